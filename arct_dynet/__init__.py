@@ -1,0 +1,1 @@
+"""Argument reasoning comprehension (Niven and Kao 2018)."""

@@ -1,0 +1,1 @@
+"""What experiments need whatever the paper: the engine, data, sweeps and the report."""

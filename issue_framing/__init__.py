@@ -1,0 +1,1 @@
+"""Issue framing across domains (Hartmann, Jansen, Augenstein and Søgaard 2019)."""
