@@ -1,0 +1,20 @@
+"""The one reader of users' tables, however they were saved, and its writer."""
+
+from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, defuse
+from experiment_kit.spreadsheets.columns import Column, unique_names
+from experiment_kit.spreadsheets.dates import month_of
+from experiment_kit.spreadsheets.reader import open_sheet
+from experiment_kit.spreadsheets.sheet import Row, Sheet
+from experiment_kit.spreadsheets.writer import write_rows
+
+__all__ = [
+    "MAX_TEXT_CHARACTERS",
+    "Column",
+    "Row",
+    "Sheet",
+    "defuse",
+    "month_of",
+    "open_sheet",
+    "unique_names",
+    "write_rows",
+]

@@ -1,0 +1,43 @@
+"""Single cells as text."""
+
+import json
+import math
+import re
+from typing import Any
+
+MAX_TEXT_CHARACTERS = 100_000
+# Bounds the memory that an unclosed quote or brace can take, in any column.
+MAX_CELL_CHARACTERS = 20_000_000
+
+FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")
+# JSON can hold half an emoji, which no encoding can write.
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def defuse(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell if cell.isascii() else LONE_SURROGATE.sub("\ufffd", cell)
+    if cell is None:
+        return ""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, list | tuple):
+        return "; ".join(map(as_text, cell))
+    if isinstance(cell, bool | dict):
+        return as_text(json.dumps(cell, ensure_ascii=False, default=str))
+    return str(cell)
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def quoted(text: str) -> str:
+    """A user's text, short and on one line, for a message."""
+    return repr(text if len(text) <= 40 else text[:40] + "…")

@@ -1,0 +1,159 @@
+"""CSV, TSV and plain lines."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets.cells import MAX_CELL_CHARACTERS, is_blank
+from experiment_kit.spreadsheets.columns import TOP_ROWS, Column, Header, Record, find_header
+from experiment_kit.spreadsheets.sheet import Sheet, grid_sheet
+from experiment_kit.spreadsheets.source import TextFile
+
+SEPARATORS = "\t,;|"
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+# Decoded text never holds a lone surrogate, so this separator keeps each line whole.
+ONE_COLUMN = "\udfff"
+EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
+CELL_WITH_DOUBLED_QUOTES = re.compile(r'"[^"]*(""[^"]*)+"')
+
+
+@dataclass(frozen=True)
+class Body:
+    """The rows under a header."""
+
+    file: TextFile
+    start: int
+    width: int
+    separator: str
+    padded: bool
+
+    def quoted_records(self) -> Iterator[Record]:
+        lines = islice(self.file.lines(), self.start - 1, None)
+        rows = csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True
+        )
+        number = self.start
+        try:
+            for cells in rows:
+                yield number, cells
+                number = self.start + rows.line_num
+        except csv.Error as error:
+            cause = "a quote opens a cell but does not close at its end; close or double it"
+            if "limit" in str(error):
+                cause = f"a cell of over {MAX_CELL_CHARACTERS:,} characters, or an unclosed quote"
+            raise InputError(f"{self.file.name}, line {number}: {cause}") from error
+
+    def literal_records(self) -> Iterator[Record]:
+        for number, line in islice(enumerate(self.file.lines(), 1), self.start - 1, None):
+            yield number, [] if line == "\n" else line.rstrip("\n").split(self.separator)
+
+    def holds_rows(self, cells: list[str]) -> bool:
+        """Whether a record looks like several rows that two stray quotes have joined."""
+        joined = self.separator.join(cells)
+        if "\n" not in joined or self.width == 1:
+            return False
+        if self.separator != "\t" and not self.padded:
+            joined = joined.replace(self.separator + " ", "")  # As in prose.
+        lines = filter(None, joined.split("\n"))
+        return all(line.count(self.separator) >= self.width - 1 for line in lines)
+
+    def quotes_are_text(self) -> bool:
+        """Whether CSV quoting fails here, and the lines make sense without it."""
+        if self.separator not in ("\t", ONE_COLUMN):
+            return False
+        with suppress(InputError):
+            if not any(self.holds_rows(cells) for _, cells in self.quoted_records()):
+                return False
+        return not any(
+            len(cells) < self.width or CELL_WITH_DOUBLED_QUOTES.fullmatch(cell)
+            for _, cells in self.literal_records()
+            for cell in cells
+            if '"' in cell
+        )
+
+    def with_warnings(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Point out the first of each kind of row that is valid but may be an accident."""
+        seen = set()
+        for number, cells in records:
+            doubt = None
+            if len(cells) < self.width and not is_blank(cells):
+                doubt = "fewer cells than the header; the rest are read as empty"
+            elif self.holds_rows(cells):
+                doubt = "a quoted cell spans lines that look like rows; check for a stray quote"
+            if doubt and doubt not in seen:
+                seen.add(doubt)
+                log.warning("%s, line %d: %s", self.file.name, number, doubt)
+            yield number, cells
+
+
+def read_delimited(
+    file: TextFile, columns: Sequence[Column], separator: str | None, may_be_plain: bool
+) -> Sheet:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    top = top_lines(file)
+    if top and (declared := EXCEL_SEPARATOR_LINE.fullmatch(top[0][1])):
+        separator, top = separator or declared[1], top[1:]
+    headers = {
+        mark: header
+        for mark in (named_separator(separator) if separator else SEPARATORS)
+        if (header := find_header([(number, split(line, mark)) for number, line in top], columns))
+    }
+    if not headers:
+        raise InputError(f"{file.name}: the file is empty")
+    mark = max(headers, key=headers.__getitem__)
+    header = headers[mark]
+    padded = mark not in "\t " and f"{mark} " in dict(top)[header.number]
+
+    required = [column for column in columns if column.required]
+    may_be_plain &= len(required) == 1 and not any(column.chosen for column in columns)
+    if may_be_plain and not separator and is_prose(header, header.number == top[0][0], padded):
+        lines = ((number, [line.rstrip("\n")]) for number, line in enumerate(file.lines(), 1))
+        return Sheet(file.name, ["text"], lines, [replace(required[0], names=("text",))])
+
+    header, start = whole_header(file, header, mark)
+    body = Body(file, start, header.width, mark if header.width > 1 else ONE_COLUMN, padded)
+    read = body.literal_records if body.quotes_are_text() else body.quoted_records
+    return grid_sheet(file.name, header, body.with_warnings(read()), read(), columns, "line")
+
+
+def named_separator(separator: str) -> str:
+    mark = SEPARATOR_NAMES.get(separator.lower(), separator)
+    if len(mark) != 1 or mark in '"\r\n':
+        raise InputError(f"--separator: {separator!r} is not one character, or the word tab")
+    return mark
+
+
+def top_lines(file: TextFile) -> list[tuple[int, str]]:
+    lines = enumerate(file.lines(), 1)
+    first = next(((number, line) for number, line in lines if line.strip()), None)
+    return [first, *islice(lines, TOP_ROWS)] if first else []
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of one line, leniently, for telling which line is the header."""
+    lines = [line[: MAX_CELL_CHARACTERS // 100]]
+    return next(csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "))
+
+
+def whole_header(file: TextFile, header: Header, separator: str) -> tuple[Header, int]:
+    """The header, whose quoted names may span lines, and the first line after it."""
+    lines = islice(file.lines(), header.number - 1, None)
+    rows = csv.reader(lines, delimiter=separator, strict=True)
+    with suppress(csv.Error):
+        cells = next(rows)
+        if rows.line_num > 1 and not any("\n" in cell and separator in cell for cell in cells):
+            return header._replace(cells=cells, width=len(cells)), header.number + rows.line_num
+    return header, header.number + 1
+
+
+def is_prose(header: Header, is_first: bool, padded: bool) -> bool:
+    """Whether the likeliest header is only one more text in a file of plain lines."""
+    if not header.complete:
+        return padded or not (is_first and header.heads_a_table)
+    if padded:
+        return not (header.heads_a_table and (is_first or header.matches > 1))
+    return not (is_first or header.heads_a_table)

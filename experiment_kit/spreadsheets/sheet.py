@@ -1,0 +1,100 @@
+"""What every format is read into."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, as_text, is_blank, quoted
+from experiment_kit.spreadsheets.columns import Column, Header, Record, distinct, locate
+
+
+@dataclass(frozen=True)
+class Row:
+    """The user's `cells`, and by role the trimmed `values` of the wanted columns."""
+
+    place: str
+    cells: list[Any]
+    values: dict[str, str]
+
+
+class Sheet:
+    """A header and rows that can be iterated once. A record with no cells is an empty row."""
+
+    def __init__(
+        self,
+        name: str,
+        header: list[str],
+        records: Iterable[tuple[int, list[Any]]],
+        columns: Sequence[Column],
+        unit: str = "line",
+    ) -> None:
+        self.name = name
+        self.header = distinct(header)
+        self._positions = locate(name, header, columns)
+        self.found = {role: self.header[position] for role, position in self._positions.items()}
+        self.empty_rows = 0
+        self._records = records
+        self._unit = unit
+
+    def __iter__(self) -> Iterator[Row]:
+        for number, cells in self._records:
+            if not cells:
+                self.empty_rows += 1
+                continue
+            place = f"{self.name}, {self._unit} {number}"
+            values = {}
+            for role, position in self._positions.items():
+                text = as_text(cells[position])
+                if len(text) > MAX_TEXT_CHARACTERS:
+                    raise InputError(
+                        f"{place}: the cell in column {quoted(self.found[role])} has {len(text):,} "
+                        f"characters; the limit is {MAX_TEXT_CHARACTERS:,}"
+                    )
+                values[role] = text.replace("\N{NO-BREAK SPACE}", " ").strip()
+            yield Row(place, cells, values)
+
+
+def grid_sheet(
+    name: str,
+    header: Header,
+    body: Iterator[Record],
+    preview: Iterator[Record],
+    columns: Sequence[Column],
+    unit: str,
+) -> Sheet:
+    """The sheet of a CSV or Excel grid, whose rows may be ragged and its margins empty.
+
+    `preview` yields the same records as `body`, and is read only if a column has no name.
+    """
+    names = [cell.strip() for cell in header.cells]
+    unused = unused_columns(names, preview) if header.complete else set()
+    kept = [position for position in range(len(names)) if position not in unused]
+
+    def aligned() -> Iterator[Record]:
+        for number, cells in body:
+            if len(cells) != len(names):
+                if not is_blank(cells[len(names) :]):
+                    raise InputError(
+                        f"{name}, {unit} {number}: {len(cells)} cells, but the header has "
+                        f"{len(names)}; name every column, and quote text that holds the separator"
+                    )
+                cells = (cells + [""] * len(names))[: len(names)] if cells else []
+            # `""` is how a one-column CSV writes an empty text, as opposed to an empty line.
+            if is_blank(cells) and not (len(names) == 1 and cells == [""]):
+                yield number, []
+            else:
+                yield number, [cells[position] for position in kept] if unused else cells
+
+    sheet = Sheet(name, [names[position] for position in kept], aligned(), columns, unit)
+    if header.number > 1:
+        log.info("%s: the header is taken from %s %d", name, unit, header.number)
+    return sheet
+
+
+def unused_columns(names: list[str], body: Iterator[Record]) -> set[int]:
+    """The positions that have no name and, all the way down, no value."""
+    unused = {position for position, name in enumerate(names) if not name}
+    while unused and (record := next(body, None)):
+        unused = {position for position in unused if is_blank(record[1][position : position + 1])}
+    return unused

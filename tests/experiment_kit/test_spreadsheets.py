@@ -1,0 +1,243 @@
+"""Reading tables as people save them."""
+
+import csv
+import datetime
+import gzip
+import io
+import json
+import tracemalloc
+from pathlib import Path
+
+import pytest
+from openpyxl import Workbook
+
+from experiment_kit.errors import InputError
+from experiment_kit.spreadsheets import MAX_TEXT_CHARACTERS, Column, open_sheet
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+TEXT = Column("text", ("text", "comment", "posts"), option="--text-column")
+LABEL = Column("label", ("label", "frame"), required=False)
+TABLE = [["text", "label"], ['It’s "free"; no, really|', "Économie"], ["two\nlines", "007"]]
+RUSSIAN = "Правительство снова повысило налоги, и жители города не могут платить за проезд."
+
+
+def read(path, columns=(TEXT, LABEL), **options):
+    with open_sheet(path, columns, **options) as sheet:
+        return sheet, list(sheet)
+
+
+def table(path, **options):
+    sheet, rows = read(path, **options)
+    return [sheet.header, *(row.cells for row in rows)]
+
+
+def texts(path, **options):
+    return [row.values["text"] for row in read(path, **options)[1]]
+
+
+def as_csv(separator=",", **options):
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=separator, lineterminator="\n", **options).writerows(TABLE)
+    return stream.getvalue()
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="posts.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def test_csv_saved_by_excel():
+    sheet, rows = read(INPUTS / "posts-excel.csv")
+    assert sheet.header == ["Text", "Frame", "Post ID"]
+    assert sheet.found == {"text": "Text", "label": "Frame"}
+    assert sheet.empty_rows == 1
+    assert [row.place.split(", ")[-1] for row in rows] == ["line 2", "line 4", "line 6", "line 7"]
+    assert rows[0].cells == ["The toll costs £4; nobody can pay that.", "Economic", "007"]
+    assert rows[2].values == {"text": "NA", "label": "Political"}
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_separators_line_ends_and_encodings(save, separator, line_end, encoding):
+    assert table(save(as_csv(separator).replace("\n", line_end).encode(encoding))) == TABLE
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sep=:\n" + as_csv(":"),
+        "Posts\nExported on Monday, by us; all of them\n\n" + as_csv(),
+        "Posts,\n,\n" + as_csv() + ",\n\n  \n",
+        "\n" * 200 + as_csv(),
+        as_csv(quoting=csv.QUOTE_ALL),
+        gzip.compress(as_csv().encode()),
+        ',text,label,,\n,"It’s ""free""; no, really|",Économie,,\n,"two\nlines",007\n',
+        'text, label\n"It’s ""free""; no, really|", "Économie"\n"two\nlines", 007',
+    ],
+)
+def test_untidy_files_read_like_a_clean_one(save, content):
+    assert table(save(content)) == TABLE
+
+
+def test_options_override_detection(save):
+    assert table(save(as_csv("~")), separator="~") == TABLE
+    assert table(save(as_csv("\t")), separator="tab") == TABLE
+    assert texts(save("text\nżółć\n".encode("cp1250")), encoding="cp1250") == ["żółć"]
+    with pytest.raises(InputError, match="'klingon' is not a known"):
+        read(save("text\n"), encoding="klingon")
+
+
+def test_legacy_encodings(save):
+    assert texts(INPUTS / "posts-cp1252.csv")[0] == "The café’s licence fee doubled."
+    late = b"text\n" + (b"plain " * 200 + b"\n") * 1000 + b"caf\xe9\n"
+    assert texts(save(late))[-1] == "café"
+    assert texts(save(("text\n" + f"{RUSSIAN}\n" * 10).encode("cp1251"))) == [RUSSIAN] * 10
+
+
+def test_tab_separated_with_and_without_quoting(save):
+    _, rows = read(INPUTS / "nli-open-quote.tsv", [Column("text", ("premise",))])
+    expected = ['"Wait for me, she said.', "The shop is shut.", 'He sold 12" records.']
+    assert [row.values["text"] for row in rows] == expected
+    assert texts(save('text\tlabel\n"Wait\ta\nb\tb\n12"\tc\n')) == ['"Wait', "b", '12"']
+    assert texts(save('text\tlabel\n"Yes"\ta\n"No" he said\tb\n')) == ['"Yes"', '"No" he said']
+    assert table(save(as_csv("\t"), "posts.txt")) == TABLE
+
+
+def test_doubtful_rows_are_pointed_out(save, caplog):
+    assert texts(save('text,label\n"Wait,a\nb,b\n12",c\nshort\n')) == ["Wait,a\nb,b\n12", "short"]
+    assert "line 2: a quoted cell spans lines that look like rows" in caplog.text
+    assert "line 5: fewer cells" in caplog.text
+
+
+def test_one_column(save):
+    assert texts(save('text\nYes, we can; no\n"a, b"\n""\n\n')) == ["Yes, we can; no", "a, b", ""]
+    assert texts(save('text\n"No," he said\n"Wait\nx\n')) == ['"No," he said', '"Wait', "x"]
+
+
+def test_plain_lines(save):
+    lines = ['"No," he said', "", "comment", "Text, please", "Yes, we can"]
+    assert table(save("\n".join(lines), "posts.txt")) == [["text"], *([line] for line in lines)]
+    assert texts(save("Text\none\n", "posts.txt")) == ["one"]
+    with pytest.raises(InputError, match="no column"):
+        read(save("one\ntwo\n", "posts.txt"), [TEXT, Column("label", ("label",))])
+    with pytest.raises(InputError, match="the columns are 'id', 'body'"):
+        read(save("id,body\n1,one\n", "posts.txt"))
+
+
+@pytest.mark.parametrize("content", ["id,text\n1,é\n", '{"text": "é"}\n', "é\n"])
+def test_standard_input(monkeypatch, content):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode()), "ascii"))
+    sheet, rows = read("-")
+    assert (sheet.name, [row.values for row in rows]) == ("standard input", [{"text": "é"}])
+
+
+def test_columns_by_name_and_by_choice(save):
+    path = save('#Post_ID,Comment,TEXT,"Notes\n(optional)"\n1,a, b\xa0c ,d\n')
+    sheet, [row] = read(path, [TEXT, LABEL, Column("id", ("post id",))])
+    assert row.values == {"text": "b c", "id": "1"}
+    assert sheet.header[-1] == "Notes\n(optional)"
+    assert read(path, [Column("text", ("text",), "comment")])[0].found == {"text": "Comment"}
+    with pytest.raises(InputError, match="no column 'topic'"):
+        read(path, [Column("label", ("text",), "topic", required=False)])
+
+
+def test_repeated_and_blank_names_lose_nothing(save, caplog):
+    expected = [["column_1", "text", "text_2", "column_4"], ["0", "a", "b", "c"]]
+    assert table(save(",text,text,\n0,a,b,c\n")) == expected
+    assert "several columns are named 'text'; reading column 2" in caplog.text
+
+
+@pytest.mark.parametrize("is_list", [False, True])
+def test_json_keeps_every_key_and_value(save, is_list):
+    items = [{"text": "a" * 70_000, "label": ["x", "y"]}, {"text": None}, {"label": 1.0, "n": 7}]
+    content = json.dumps(items, indent=2) if is_list else "\n".join(map(json.dumps, items))
+    sheet, rows = read(save(content, "posts.json"))
+    assert sheet.header == ["text", "label", "n"]
+    assert [row.cells[1:] for row in rows] == [[["x", "y"], None], [None, None], [1.0, 7]]
+    assert [row.values["label"] for row in rows] == ["x; y", "", "1"]
+    assert rows[2].place.endswith("item 3" if is_list else "line 3")
+
+
+def test_half_an_emoji_in_json_is_replaced(save):
+    assert texts(save(r'{"text": "cut \ud83d"}')) == ["cut \ufffd"]
+
+
+def test_workbook(tmp_path):
+    workbook = Workbook()
+    workbook.active.append(["Read me first"])
+    tab = workbook.create_sheet("Data")
+    day = datetime.date(2024, 3, 4)
+    for row in [["Posts"], [], ["Text", "Label", "Date"], ["007", 1.0, day], [], ["b", 2.5]]:
+        tab.append(row)
+    tab["D6"] = "a note"
+    workbook.save(path := tmp_path / "posts.xlsx")
+    sheet, rows = read(path)
+    assert (sheet.header, sheet.empty_rows) == (["Text", "Label", "Date", "column_4"], 1)
+    assert [row.cells for row in rows] == [
+        ["007", "1", "2024-03-04", ""],
+        ["b", "2.5", "", "a note"],
+    ]
+    assert rows[1].place == f"{path}, row 6"
+    assert texts(path, sheet="data") == ["007", "b"]
+    with pytest.raises(InputError, match="no sheet 'Other'; the sheets are 'Sheet', 'Data'"):
+        read(path, sheet="Other")
+
+
+ERRORS = {
+    ": the file is empty": b"\xef\xbb\xbf \n",
+    ": a binary file": bytes(range(256)) * 4,
+    ": an old (.xls)": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    ": damaged, or not an .xlsx": b"PK\x03\x04cut",
+    ": the archive is cut off": gzip.compress(b"text\na\n")[:-6],
+    ", line 4: a zero byte": b"text\na\nb\nc\0\n",
+    ", line 3: not utf-8 text": "text\ncafé\n".encode() + b"caf\xe9\n",
+    ", line 2: not utf-8 text": "text\nПривет\n".encode("cp1251"),
+    ", line 3: a quote opens": 'text,label\na,b\n"Wait,c\nd,e\n',
+    ", line 2: a quote opens": 'text,label\n"Wait,c\n"d, e",f\n',
+    ", line 4: a quote opens": 'text\tlabel\n"two\nlines"\ta\n"cut',
+    ", line 2: 3 cells, but the header has 2": "text,label\nYes, we can,a\n",
+    ", line 2: the cell in column 'text' has 100,001": "text\n" + "a" * (MAX_TEXT_CHARACTERS + 1),
+    "the columns are 'body', 'kind'; name one with --text-column": "body,kind\na,comment\nb,c\n",
+    ", line 2: the object is cut off": '{"text": "a"}\n{"text": "b\n',
+    ", line 2: expected a JSON object": '{"text": "a"}\n3\n',
+    ", line 1: the list is cut off": '[{"text": "a"},',
+}
+
+
+@pytest.mark.parametrize("message", ERRORS)
+def test_bad_files_get_one_clear_line(save, message):
+    path = save(ERRORS[message])
+    with pytest.raises(InputError) as caught:
+        read(path)
+    [line] = str(caught.value).splitlines()
+    assert line.startswith(str(path))
+    assert message in line
+
+
+def test_missing_file_and_folder(tmp_path):
+    with pytest.raises(InputError, match="no such file"):
+        read(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="cannot be read"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("start", "row", "end"), [("text,label\n", "%s,a\n", ""), ("[", '{"text": "%s"},', "{}]")]
+)
+def test_rows_are_streamed(save, start, row, end):
+    path = save(start + row % ("word " * 1000) * 4000 + end)
+    tracemalloc.start()
+    with open_sheet(path, [TEXT]) as sheet:
+        count = sum(1 for _ in sheet)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 4000
+    assert peak < path.stat().st_size / 3

@@ -1,0 +1,50 @@
+"""The months of dates as people write them."""
+
+import pytest
+
+from experiment_kit.errors import InputError
+from experiment_kit.spreadsheets import month_of
+
+MARCH = [
+    *("2024-03-04", "2024-03", "2024/3/4", "2024年3月4日", "20240304", "03/2024", "3/3/24"),
+    *("2024-03-31T23:59:59.123-05:00", "2024-03-04T10:00:00Z", "2024-03-04 10:00:00 +0100"),
+    *("3 March 2024", "March 3rd, 2024 at 5pm", "Mar 2024", "4-Mar-24", "25.03.2024 10:15"),
+    *("Mon Mar 04 20:19:24 +0000 2024", "Mon, 4 Mar 2024 20:19:24 GMT", "3/25/2024 1:05 PM"),
+    *("45355", "45355.5", "1709546400", "1709546400.0", "1709546400000"),
+]
+
+
+@pytest.mark.parametrize("value", MARCH)
+def test_spellings(value):
+    assert month_of([value, ""], day_first=None) == {value: "2024-03", "": ""}
+
+
+@pytest.mark.parametrize(
+    ("other", "day_first", "month"),
+    [
+        ("25/12/2024", None, "2024-04"),
+        ("12/25/2024", None, "2024-03"),
+        ("2024-12-01", True, "2024-04"),
+        ("2024-12-01", False, "2024-03"),
+    ],
+)
+def test_order_comes_from_the_column_or_the_option(other, day_first, month):
+    months = month_of(["03/04/2024", other], day_first=day_first)
+    assert months == {"03/04/2024": month, other: "2024-12"}
+
+
+@pytest.mark.parametrize(
+    ("values", "day_first", "message"),
+    [
+        (["03.04.2024"], None, "'03.04.2024' could be in 2024-04 or 2024-03; give --day-first or"),
+        (["25/03/2024", "03/25/2024"], None, "neither --day-first nor --month-first"),
+        (["25/03/2024"], False, "'25/03/2024' is not a date when read with --month-first"),
+        *(
+            ([value], None, f"'{value}' is not a date")
+            for value in ["yesterday", "2024", "2024-02-30", "3 March", "24-03-25"]
+        ),
+    ],
+)
+def test_nothing_is_guessed(values, day_first, message):
+    with pytest.raises(InputError, match=message):
+        month_of(values, day_first=day_first)
