@@ -1,0 +1,80 @@
+"""The `arct` command."""
+
+from pathlib import Path
+
+import click
+
+from arct_dynet import experiments
+from experiment_kit import commands
+from experiment_kit.commands import PATH, emit
+from experiment_kit.errors import InputError
+from experiment_kit.options import Options
+
+encoder_option = click.option(
+    "--encoder",
+    "encoder_files",
+    type=PATH,
+    multiple=True,
+    help="The encoder to transfer. Default: a published one if at hand, else one pre-trained here.",
+)
+
+
+@click.group(cls=commands.Program)
+def main() -> None:
+    """Argument reasoning comprehension (Niven and Kao 2018)."""
+
+
+@main.command(epilog="Names: " + ", ".join(experiments.EXPERIMENTS))
+@click.argument("name")
+@commands.experiment_options
+@encoder_option
+@commands.json_option
+def run(name: str, options: Options, encoder_files: tuple[Path, ...], as_json: bool) -> None:
+    """Run one experiment, under the authors' name for it, and write its answer.txt."""
+    from arct_dynet.study import ArctStudy
+    from experiment_kit.summaries import report_runs
+
+    if name not in experiments.EXPERIMENTS:
+        raise InputError(f"{name}: no such experiment; `arct run --help` lists them")
+    study = ArctStudy(options, encoder_files)
+    study.make([experiments.experiment(name, options, experiments.PROFILES[options.profile].seeds)])
+    study.write_answers(name, options.out / "answers" / name / "answer.txt")
+    columns = {
+        "dev": ("dev_accuracy",),
+        "test, held out": ("test_accuracy",),
+        "test, published protocol": ("published_protocol_test_accuracy",),
+    }
+    if experiments.EXPERIMENTS[name].adversarial_test:
+        columns["adversarial test"] = ("adversarial_test_accuracy",)
+    keys = [*(key for (key,) in columns.values()), "train_accuracy", "probe", "encoder"]
+    report_runs(study.results, name, keys, columns, as_json)
+
+
+@main.command()
+@commands.experiment_options
+@encoder_option
+@commands.dry_run_option
+@commands.json_option
+def tables(options: Options, encoder_files: tuple[Path, ...], dry_run: bool, as_json: bool) -> None:
+    """Make every table and figure of the paper, and add them to the report."""
+    from arct_dynet import report
+
+    if dry_run:
+        commands.report_dry_run(report.dry_run(options, encoder_files), as_json)
+    else:
+        commands.report_written(report.make(options, encoder_files), as_json)
+
+
+@main.command()
+@click.option("--gold", type=PATH, required=True, help="Correct labels, as in answer.txt.")
+@click.option("--predictions", type=PATH, required=True, help="An answer.txt.")
+@commands.json_option
+def score(gold: Path, predictions: Path, as_json: bool) -> None:
+    """Score a submission in the official format."""
+    from arct_dynet.items import score_answers
+
+    scores = score_answers(gold, predictions)
+    emit(scores, as_json, "Accuracy {accuracy:.4f} ({correct}/{total})".format(**scores))
+
+
+main.add_command(commands.compare_command("arct_dynet.reference:compare"))

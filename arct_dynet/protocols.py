@@ -1,0 +1,115 @@
+"""One run: train, return to the kept epoch, and score it under both protocols."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from arct_dynet.inputs import EncodedItem, Inputs, batches
+from arct_dynet.learner import Learner, accuracy
+from arct_dynet.models import ArgumentModel
+from arct_dynet.settings import Settings
+from experiment_kit.engine import Engine
+from experiment_kit.snapshots import Snapshot
+
+
+def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
+    learner = Learner(settings, inputs, seed, engine)
+    if settings.dev_only:
+        list(learner.epochs())
+        scores = {}
+    elif engine.device == "cpu":
+        scores = score_by_forking(learner, inputs)
+    else:
+        scores = score_by_replaying(learner, inputs, seed)
+    return {
+        "epochs": learner.schedule.epoch,
+        "kept_epoch": learner.schedule.kept_epoch,
+        "cpu_seconds": learner.cpu_seconds,
+        "dev_accuracy": max(learner.schedule.accuracies),
+        "history": learner.history,
+        **scores,
+    }
+
+
+def score_by_forking(learner: Learner, inputs: Inputs) -> dict[str, Any]:
+    snapshot = None
+    try:
+        for is_kept in learner.epochs():
+            if is_kept:
+                if snapshot:
+                    snapshot.discard()
+                    snapshot = None
+                if not learner.schedule.finished:
+                    snapshot = Snapshot(partial(score_kept, learner, inputs))
+        return snapshot.resume() if snapshot else score_kept(learner, inputs)
+    finally:
+        if snapshot:
+            snapshot.discard()
+
+
+def score_by_replaying(learner: Learner, inputs: Inputs, seed: int) -> dict[str, Any]:
+    """A GPU's state cannot be forked, so train again from the same seed up to the kept epoch."""
+    list(learner.epochs())
+    if learner.schedule.kept_epoch == learner.schedule.epoch:
+        return score_kept(learner, inputs)
+    again = Learner(learner.settings, inputs, seed, learner.model.engine)
+    list(islice(again.epochs(), learner.schedule.kept_epoch))
+    return score_kept(again, inputs)
+
+
+def score_kept(learner: Learner, inputs: Inputs) -> dict[str, Any]:
+    # The published protocol changes the model, so it has to come last.
+    return held_out(learner, inputs) | published_protocol(learner, inputs.splits["test"])
+
+
+def held_out(learner: Learner, inputs: Inputs) -> dict[str, Any]:
+    model, test = learner.model, inputs.splits["test"]
+    probabilities = model.probabilities(test)
+    scores = {
+        "dev_accuracy": learner.schedule.accuracies[-1],
+        "train_accuracy": accuracy(model.probabilities(learner.train), learner.train),
+        "test_accuracy": accuracy(probabilities, test),
+        "predictions": probabilities.argmax(axis=1).tolist(),
+        "probe": replace_arguments(model, test, probabilities),
+    }
+    if adversarial := inputs.splits.get("adversarial test"):
+        scores["adversarial_test_accuracy"] = accuracy(
+            model.probabilities(adversarial), adversarial
+        )
+    return scores
+
+
+def replace_arguments(
+    model: ArgumentModel, items: Sequence[EncodedItem], before: np.ndarray
+) -> dict[str, float]:
+    """Give each item the claim and reason of the item half the set away, and see what changes."""
+    half = len(items) // 2
+    probed = [
+        item._replace(claim=other.claim, reason=other.reason)
+        for item, other in zip(items, [*items[half:], *items[:half]], strict=True)
+    ]
+    skips, model.skips_argument = model.skips_argument, False  # or the probe would prove nothing
+    after = model.probabilities(probed)
+    model.skips_argument = skips
+    return {
+        "accuracy": accuracy(after, items),
+        "largest_change": float(np.abs(after - before).max()),
+        "changed_predictions": float(np.mean(after.argmax(axis=1) != before.argmax(axis=1))),
+    }
+
+
+def published_protocol(learner: Learner, test: Sequence[EncodedItem]) -> dict[str, float]:
+    """As the released code scores: by its training step, which updates on each batch's labels."""
+
+    def score_while_training(items: Sequence[EncodedItem]) -> float:
+        groups = batches(items, learner.settings.batch_size)
+        return fmean(learner.optimiser.step(batch, dropout=0.0)[1] for batch in groups)
+
+    return {
+        "published_protocol_train_accuracy": score_while_training(learner.train),
+        "published_protocol_test_accuracy": score_while_training(test),
+    }

@@ -1,0 +1,163 @@
+"""The `embeddings` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from embeddings.vector_sources import GLOVE_840B, locate_vectors
+from experiment_kit import commands, downloads
+from experiment_kit.commands import PATH, POSITIVE, emit
+from experiment_kit.data import DataFolder
+from experiment_kit.engine import Engine
+from experiment_kit.files import refuse_overwriting
+
+version_option = click.option(
+    "--infersent-version",
+    type=click.IntRange(1, 2),
+    help="Use this InferSent's tokens. Default: what the file records or implies.",
+)
+
+
+@click.group(cls=commands.Program)
+def main() -> None:
+    """Word vectors, and the BiLSTM-max sentence encoder of Conneau et al. (2017)."""
+
+
+@main.command()
+@click.argument("words", nargs=-1, required=True)
+@commands.vectors_option
+@commands.data_option
+@commands.json_option
+def lookup(words: tuple[str, ...], vectors: str | None, folder: Path | None, as_json: bool) -> None:
+    """Print the vector of each word: as written, else lower-cased."""
+    from embeddings.vectors import load_vectors
+
+    table = load_vectors(locate_vectors(vectors, DataFolder.choose(folder), GLOVE_840B))
+    rows = {word: table.lookup(word) for word in words}
+    # By way of text, so that 0.1 prints as 0.1 and not as the float32 nearest to it.
+    found = {
+        word: None if row is None else [float(str(x)) for x in row] for word, row in rows.items()
+    }
+    lines = [" ".join([word, *map(str, row or ["(no vector)"])]) for word, row in found.items()]
+    emit(found, as_json, "\n".join(lines))
+
+
+@main.command()
+@click.argument("sentences", type=PATH)
+@click.option(
+    "--encoder", "encoder_file", type=PATH, required=True, help="Ours or a published one."
+)
+@commands.vectors_option
+@commands.data_option
+@click.option("--pretokenized", is_flag=True, help="Split at spaces instead of by spaCy's rules.")
+@version_option
+@click.option("--zero-padded", is_flag=True, help="Let padding enter the max, as InferSent 1 does.")
+@click.option("--out", type=PATH, required=True, help="The .npy file to write.")
+@commands.json_option
+def encode(
+    sentences: Path,
+    encoder_file: Path,
+    vectors: str | None,
+    folder: Path | None,
+    pretokenized: bool,
+    infersent_version: int | None,
+    zero_padded: bool,
+    out: Path,
+    as_json: bool,
+) -> None:
+    """Encode each line of SENTENCES (- for standard input) with NumPy alone."""
+    from embeddings.array_files import save_blocks
+    from embeddings.conneau import SentenceEncoder
+    from embeddings.encoder_files import load_encoder
+    from embeddings.vector_sources import ARCHIVES
+    from embeddings.vectors import load_vectors
+    from experiment_kit.spreadsheets import plain_lines
+
+    loaded = load_encoder(encoder_file, infersent_version)
+    preferred = loaded.vectors_name if loaded.vectors_name in ARCHIVES else None
+    source = locate_vectors(vectors, DataFolder.choose(folder), preferred or GLOVE_840B)
+    refuse_overwriting(out, [sentences, encoder_file, source.path])
+    encoder = SentenceEncoder(loaded, load_vectors(source), zero_padded)
+    lines = (line.split() if pretokenized else line for line in plain_lines(sentences))
+    rows = save_blocks(out, encoder.stream(lines), encoder.dimension)
+    summary = {"out": str(out), "rows": rows, "dimension": encoder.dimension}
+    emit(summary, as_json, f"Wrote {rows:,} × {encoder.dimension} to {out}")
+
+
+@main.command()
+@click.argument("file", type=PATH)
+@click.option("--vectors", metavar="SPEC", help="Record these as the encoder's word vectors.")
+@version_option
+@click.option("--out", type=PATH, required=True, help="The safetensors file to write.")
+def convert(file: Path, vectors: str | None, infersent_version: int | None, out: Path) -> None:
+    """Turn a PyTorch or NumPy pickle of an encoder into our safetensors format."""
+    from embeddings.encoder_files import load_encoder
+    from embeddings.vectors import load_vectors
+
+    refuse_overwriting(out, [file, vectors])
+    encoder = load_encoder(file, infersent_version)
+    if vectors:
+        table = load_vectors(locate_vectors(vectors, DataFolder.choose(None), GLOVE_840B))
+        encoder.check_vectors(table)
+        encoder = encoder.with_vectors(table)
+    encoder.save(out)
+    click.echo(f"Wrote an encoder of size {encoder.size} to {out}")
+
+
+@main.command()
+@click.option("--size", type=POSITIVE, required=True, help="d, for each direction.")
+@click.option("--out", type=PATH, required=True, help="The encoder file to write.")
+@commands.data_option
+@commands.vectors_option
+@click.option("--profile", type=click.Choice(["sample"]), help="Use the made-up sample.")
+@click.option("--train", type=PATH, multiple=True, help="NLI pairs. Default: the data folder's.")
+@click.option("--dev", type=PATH, help="Pairs to select on. Default: SNLI dev.")
+@click.option(
+    "--optimizer",
+    type=click.Choice(["sgd", "adam"]),
+    help="Default: Conneau's SGD from 200,000 pairs on, else Adam.",
+)
+@click.option("--learning-rate", type=click.FloatRange(min=0, min_open=True))
+@commands.max_epochs_option
+@click.option("--max-pairs", type=POSITIVE, help="Train on a sample of this many pairs.")
+@click.option("--tanh", is_flag=True, help="Put tanh between the classifier's layers.")
+@commands.seed_option
+@commands.engine_options
+@commands.json_option
+def pretrain(
+    out: Path,
+    folder: Path | None,
+    vectors: str | None,
+    profile: str | None,
+    train: tuple[Path, ...],
+    dev: Path | None,
+    engine: Engine,
+    as_json: bool,
+    **recipe: Any,
+) -> None:
+    """Train an encoder on SNLI and MultiNLI. Run it again to continue after an interruption."""
+    from embeddings.nli import ARCHIVES, NliFiles, locate_nli
+    from embeddings.pretraining import Pretraining, Recipe
+
+    engine.check()
+    data = DataFolder.choose(None if profile else folder, profile)
+    source = locate_vectors(vectors, data, GLOVE_840B)
+    archives = () if train and dev else ARCHIVES[:1] if train else ARCHIVES
+    downloads.fetch(data.downloadable(archives) + source.downloads)
+    files = NliFiles(train or locate_nli(data).train, dev or locate_nli(data).dev)
+    refuse_overwriting(out, [*files.train, files.dev, source.path])
+    job = Pretraining(Recipe(**recipe), files, source, engine, tuple(data.stand_ins([])))
+    origin = job.run(out, progress=True).origin
+    notes = "".join(f"\nStand-in: {note}" for note in origin["stand_ins"])
+    emit(origin, as_json, f"Wrote {out}: best dev accuracy {origin['dev_accuracy']:.4f}{notes}")
+
+
+@main.command()
+@commands.reference_option
+@commands.json_option
+def compare(reference: Path, as_json: bool) -> None:
+    """Replay stored outputs of InferSent through the NumPy encoder."""
+    from embeddings.reference import compare as replay
+
+    commands.report_checks(list(replay(reference)), as_json)

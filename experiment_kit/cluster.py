@@ -1,0 +1,50 @@
+"""Sending runs to a Dask cluster. Inputs and results travel with them: no folder is shared."""
+
+import pickle
+import uuid
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from experiment_kit.errors import InputError, RunError, log
+from experiment_kit.processes import call_in_process
+
+CONNECT_SECONDS = 10
+# Workers may still be in a batch queue, so keep some runs waiting for them.
+MINIMUM_IN_FLIGHT = 16
+
+
+@contextmanager
+def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
+    """Yield a stand-in for `call_in_process`, and how many calls to keep in flight."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask: pip install '.[cluster]'") from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: no Dask scheduler answers there") from error
+
+    def call(function: str, *arguments: Any, on_progress: object = None) -> Any:
+        # Packed as bytes, so that Dask does not search the arguments for tasks.
+        message = pickle.dumps((function, arguments), protocol=5)
+        try:
+            return client.submit(_call_on_worker, message, key=f"run-{uuid.uuid4()}").result()
+        except (InputError, RunError):
+            raise
+        except Exception as error:
+            raise RunError(f"lost on the cluster ({type(error).__name__})") from error
+
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Sending large graph")
+        threads = sum(client.nthreads().values())
+        if not threads:
+            log.info(f"{address} has no worker yet; waiting for one.")
+        yield call, max(2 * threads, MINIMUM_IN_FLIGHT)
+
+
+def _call_on_worker(message: bytes) -> Any:
+    function, arguments = pickle.loads(message)
+    return call_in_process(function, *arguments)

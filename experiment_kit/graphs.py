@@ -1,0 +1,171 @@
+"""Starting DyNet, running one graph per batch, and the pieces that all models share.
+
+`import dynet` would print a banner, take 512 MB and parse `sys.argv`. Its extension module
+`_dynet` is the same API without that start-up, so it is what the models import.
+"""
+
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import _dynet as dy
+import numpy as np
+
+from experiment_kit.engine import Engine
+from experiment_kit.errors import InputError, RunError
+
+Build = Callable[[], dy.Expression]
+
+# The pools grow on demand, so a small start costs nothing but saves time and memory.
+INITIAL_MEGABYTES = 128
+POOL_ATTEMPTS = 6
+
+_started_on: str | None = None
+
+
+def start(engine: Engine, seed: int) -> None:
+    """Start DyNet, once per process, and seed its dropout masks."""
+    global _started_on
+    if _started_on is None:
+        _initialise(engine.device)
+        _started_on = engine.device
+    if _started_on != engine.device:
+        raise RunError(f"DyNet already runs on {_started_on} in this process")
+    dy.reset_random_seed(seed % (2**31 - 1) or 2**31 - 1)  # 0 would mean a random seed
+
+
+def _initialise(device: str) -> None:
+    options = dy.DynetParams()
+    options.set_mem(INITIAL_MEGABYTES)
+    if device == "cpu":
+        options.set_cpu_mode()  # or a CUDA build would ask for a GPU
+    else:
+        options.set_requested_gpus(1)
+    try:
+        with _silenced():
+            options.init()
+    except RuntimeError as error:
+        raise InputError(f"--device {device}: no usable GPU or driver ({error})") from error
+    # A build without CUDA ignores the request and would silently compute on the CPU.
+    if device == "cuda" and not any("GPU" in name for name in dy.available_devices()):
+        raise InputError(
+            "--device cuda: this DyNet was built without CUDA; run scripts/build_dynet_cuda.sh"
+        )
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Hide what C++ writes to standard error."""
+    sys.stderr.flush()
+    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(nowhere)
+
+
+def uses_gpu() -> bool:
+    return _started_on == "cuda"
+
+
+def forward(engine: Engine, build: Build) -> np.ndarray:
+    """Compute a batch of vectors in a new graph, one row for each."""
+    expression = _compute(engine, build, differentiate=False)
+    (size, *_), count = expression.dim()
+    values = expression.npvalue().reshape(size, count).T
+    if not np.isfinite(values).all():
+        raise RunError("diverged: the model's output is not a number")
+    return values
+
+
+def backward(engine: Engine, build: Build) -> float:
+    """Compute a loss and its gradients in a new graph."""
+    loss: float = _compute(engine, build, differentiate=True).scalar_value()
+    if not math.isfinite(loss):
+        raise RunError(f"diverged: the loss is {loss}")
+    return loss
+
+
+def _compute(engine: Engine, build: Build, differentiate: bool) -> dy.Expression:
+    for _ in range(POOL_ATTEMPTS):
+        dy.renew_cg(autobatching=int(engine.batching == "auto"))
+        expression = build()
+        try:
+            expression.forward()
+            if differentiate:
+                expression.backward()
+            return expression
+        except ValueError as error:
+            # Autobatching gives up when a pool grows mid-graph. The next graph finds it grown.
+            if "memory pool" not in str(error):
+                raise
+    raise MemoryError("DyNet's memory pool kept growing")
+
+
+def add_parameter(collection: dy.ParameterCollection, values: np.ndarray) -> dy.Parameters:
+    parameter = collection.add_parameters(values.shape, init=0)
+    parameter.set_value(values)
+    return parameter
+
+
+def values_of(parameter: dy.Parameters) -> np.ndarray:
+    """Read through a graph, because `as_array` ignores weight decay that is still pending."""
+    dy.renew_cg(autobatching=0)
+    return parameter.expr().npvalue().reshape(parameter.shape()).astype(np.float32)
+
+
+def batch_of_scalars(values: Sequence[float]) -> dy.Expression:
+    # `inputTensor(..., batched=True)` rejects a batch of one.
+    return dy.reshape(dy.inputVector(list(values)), (1,), batch_size=len(values))
+
+
+def column_selector(columns: Sequence[int], width: int) -> Callable[[dy.Expression], dy.Expression]:
+    """A function that picks `columns` from any matrix that is `width` columns wide."""
+    if len(columns) == width and columns == list(range(width)):
+        return lambda matrix: matrix
+    if width == 1:
+        return lambda matrix: dy.concatenate_cols([matrix] * len(columns))
+    if not uses_gpu():
+        return lambda matrix: dy.select_cols(matrix, columns)
+    # On a GPU `select_cols` launches a kernel per column; a product with ones launches one.
+    ones = dy.sparse_inputTensor(
+        (list(columns), list(range(len(columns)))), np.ones(len(columns)), (width, len(columns))
+    )
+    return lambda matrix: dy.affine_transform([dy.zeros(matrix.dim()[0][0]), matrix, ones])
+
+
+class Affine:
+    """x ↦ Wx + b, from and to the entries `<name>.weight` and `<name>.bias`."""
+
+    def __init__(
+        self, collection: dy.ParameterCollection, weights: Mapping[str, np.ndarray], name: str
+    ) -> None:
+        self.name = name
+        self.weight = add_parameter(collection, weights[f"{name}.weight"])
+        self.bias = add_parameter(collection, weights[f"{name}.bias"])
+
+    def __call__(self, inputs: dy.Expression, *, constant: bool = False) -> dy.Expression:
+        """With `constant`, gradients reach the inputs but not this layer."""
+        weight, bias = self.weight.expr(update=True), self.bias.expr(update=True)
+        if constant:
+            weight, bias = dy.nobackprop(weight), dy.nobackprop(bias)
+        return dy.affine_transform([bias, weight, inputs])
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return {
+            f"{self.name}.weight": values_of(self.weight),
+            f"{self.name}.bias": values_of(self.bias),
+        }
+
+
+def adam(collection: dy.ParameterCollection, rate: float, clip: float = 0.0) -> dy.AdamTrainer:
+    """Adam as PyTorch has it: dense updates, and no clipping unless asked for."""
+    trainer = dy.AdamTrainer(collection, alpha=rate, beta_1=0.9, beta_2=0.999, eps=1e-8)
+    trainer.set_clip_threshold(clip)
+    trainer.set_sparse_updates(False)
+    return trainer

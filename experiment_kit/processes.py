@@ -1,0 +1,123 @@
+"""Calling a function in a process of its own.
+
+DyNet never frees parameters, keeps one global graph and can abort in C++, so every run gets
+a fresh interpreter. Unlike `multiprocessing`, this also works from a notebook, from a script
+without a `__main__` guard, and inside a Dask worker.
+"""
+
+import importlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any
+
+from experiment_kit.errors import InputError, RunError
+
+# The child takes the parent's import path, never the folder that the user happens to be in.
+_BOOT = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve()"
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+_children: set[subprocess.Popen[bytes]] = set()
+_to_parent: IO[bytes] | None = None
+
+
+def call_in_process(
+    function: str, *arguments: Any, on_progress: Callable[[Any], object] | None = None
+) -> Any:
+    """Return `module:function(*arguments)`, or raise `RunError` with the cause of its death."""
+    with tempfile.TemporaryFile() as errors:
+        child = subprocess.Popen(
+            [sys.executable, "-c", _BOOT, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=os.environ | _ONE_THREAD,
+            start_new_session=True,
+        )
+        assert child.stdin and child.stdout
+        _children.add(child)
+        try:
+            pickle.dump((function, arguments), child.stdin, protocol=5)
+            child.stdin.flush()
+            while (message := pickle.load(child.stdout))[0] == "progress":
+                if on_progress:
+                    on_progress(message[1])
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            raise RunError(_cause_of_death(child.wait(), errors)) from None
+        finally:
+            _children.discard(child)
+            _kill(child)
+            child.wait()
+            child.stdout.close()
+            with suppress(BrokenPipeError):
+                child.stdin.close()
+    kind, value = message
+    if kind == "error":
+        raise value
+    return value
+
+
+def kill_children() -> None:
+    for child in list(_children):
+        _kill(child)
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+
+
+def _cause_of_death(status: int, errors: IO[bytes]) -> str:
+    if status == -signal.SIGKILL:
+        return "killed (SIGKILL), perhaps for lack of memory"
+    if status == -signal.SIGILL:
+        return "crashed (SIGILL): the DyNet wheel needs a processor with AVX2 and FMA"
+    errors.seek(0)
+    last_words = errors.read().decode(errors="replace").strip().splitlines()[-1:]
+    cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+    return ": ".join([f"crashed ({cause})", *last_words])
+
+
+def report_progress(value: Any) -> None:
+    """Pass a value to the caller's `on_progress`. Does nothing outside a child process."""
+    _send("progress", value)
+
+
+def _send(kind: str, value: Any) -> None:
+    if _to_parent:
+        pickle.dump((kind, value), _to_parent, protocol=5)
+        _to_parent.flush()
+
+
+def describe_failure(error: Exception) -> Exception:
+    """The error as one line, of a type that any process can unpickle."""
+    if isinstance(error, InputError | RunError):
+        return error
+    if isinstance(error, MemoryError) or "memory allocation failed" in str(error):
+        return RunError("ran out of memory")
+    return RunError(" ".join(f"{type(error).__name__}: {error}".split()))
+
+
+def serve() -> None:
+    """The child's side of `call_in_process`."""
+    global _to_parent
+    _to_parent = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    try:
+        function, arguments = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=_die_with_parent, daemon=True).start()
+        module, name = function.split(":")
+        _send("result", getattr(importlib.import_module(module), name)(*arguments))
+    except Exception as error:
+        _send("error", describe_failure(error))
+
+
+def _die_with_parent() -> None:
+    os.read(0, 1)  # returns when the parent's end closes, even after kill -9
+    os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,4 @@
+from issue_framing.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="issue-framing")

@@ -1,0 +1,70 @@
+"""The `issue-framing` command."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from experiment_kit import commands
+from experiment_kit.commands import PATH, emit, text_table
+from experiment_kit.options import Options
+from issue_framing import experiments
+
+
+@click.group(cls=commands.Program)
+def main() -> None:
+    """Issue framing across domains (Hartmann et al. 2019)."""
+
+
+@main.command()
+@click.argument("name", type=click.Choice(experiments.NAMES))
+@commands.experiment_options
+@click.option(
+    "--coin",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="The chance that an update takes the main task. Default: the paper's.",
+)
+@click.option(
+    "--original-case", is_flag=True, help="Give capitalised tokens zeros, like the authors."
+)
+@commands.json_option
+def run(
+    name: str, options: Options, coin: float | None, original_case: bool, as_json: bool
+) -> None:
+    """Run one system, with the paper's settings, and score it on the forum test set."""
+    from experiment_kit.summaries import report_runs
+    from issue_framing.study import FramingStudy
+
+    study = FramingStudy(options)
+    settings = experiments.settings_of(name, study.has_news, coin)
+    settings = replace(settings, fold_case=not original_case)
+    seeds = experiments.PROFILES[options.profile].seeds
+    study.make([experiments.experiment(name, settings, options, seeds)])
+    columns = {
+        f"{split} {average}-F": (split, f"{average}_f")
+        for split in ("dev", "test")
+        for average in ("macro", "micro")
+    }
+    notes = []
+    if any(record.get("ended_before_minimum") for record in study.results.records(name)):
+        notes.append(
+            f"Training ended before epoch {settings.min_epochs}, so the last model was kept."
+        )
+    report_runs(study.results, name, ("dev", "test"), columns, as_json, notes)
+
+
+@main.command()
+@commands.experiment_options
+@commands.dry_run_option
+@commands.json_option
+def tables(options: Options, dry_run: bool, as_json: bool) -> None:
+    """Make every table and figure of the paper, and add them to the report."""
+    from issue_framing import report
+
+    if dry_run:
+        commands.report_dry_run(report.dry_run(options), as_json)
+    else:
+        commands.report_written(report.make(options), as_json)
+
+
+main.add_command(commands.compare_command("issue_framing.reference:compare"))

@@ -1,0 +1,112 @@
+"""From named experiments and a data folder to runs and their records."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from embeddings.vector_sources import GLOVE_6B, locate_vectors
+from embeddings.vectors import load_vectors
+from experiment_kit import downloads
+from experiment_kit.errors import log
+from experiment_kit.options import Options
+from experiment_kit.plans import Experiment, Study
+from experiment_kit.records import Run
+from issue_framing.corpora import Corpora, Corpus
+from issue_framing.inputs import Inputs, encode
+from issue_framing.settings import Settings
+
+TWEETS_FOR_NEWS = "tweets for the news corpus"
+
+
+class Needs(NamedTuple):
+    """The part of the settings on which a run's inputs depend."""
+
+    tasks: tuple[str, ...]
+    unlabelled: bool
+    remove_overlap: bool
+    fold_case: bool
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Needs":
+        tasks = (settings.main_task, *settings.auxiliary_tasks)
+        unlabelled = bool(settings.adversarial_probability)
+        if settings.model == "codebook":
+            tasks, unlabelled = (), True
+        elif settings.model in ("random", "majority"):
+            tasks = ()
+        return cls(tasks, unlabelled, settings.remove_overlap, settings.fold_case)
+
+    @property
+    def corpora(self) -> list[str]:
+        return ["forum", *self.tasks, *(["unlabelled"] if self.unlabelled else [])]
+
+
+class FramingStudy(Study):
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.corpora = Corpora(self.data)
+        self.has_news = bool(self.corpora.news_files)
+        self.vectors = locate_vectors(options.vectors, self.data, GLOVE_6B)
+        # Each of these is worked out once per study, however many runs ask for it.
+        self.encoded = cache(self._encode)
+        self.provenance = cache(self._provenance)
+
+    def downloads(self, experiments: Sequence[Experiment]) -> list[str]:
+        names = [name for each in experiments for name in Needs.of(each.settings).corpora]
+        uses_vectors = any(map(_uses_vectors, (each.settings for each in experiments)))
+        vectors = self.vectors.downloads if uses_vectors else []
+        return self.data.downloadable(self.corpora.files(names)) + vectors
+
+    def make(self, experiments: Sequence[Experiment]) -> None:
+        downloads.fetch(self.downloads(experiments))
+        self.gather(experiments, self._run)
+
+    def _run(self, experiment: Experiment, seed: int) -> Run:
+        settings = experiment.settings
+        needs, uses_vectors = Needs.of(settings), _uses_vectors(settings)
+        checksums, stand_ins = self.provenance(needs, uses_vectors)
+        module = "training" if settings.model == "lstm" else "baselines"
+        return Run(
+            name=experiment.name,
+            seed=seed,
+            function=f"issue_framing.{module}:run",
+            settings=settings,
+            engine=self.options.engine,
+            checksums=checksums,
+            inputs=partial(self.encoded, needs, uses_vectors),
+            stand_ins=stand_ins,
+            details={"vectors": self.vectors.name if uses_vectors else None},
+            estimated_seconds=experiment.seconds_each,
+        )
+
+    def _provenance(
+        self, needs: Needs, uses_vectors: bool
+    ) -> tuple[dict[str, str], tuple[str, ...]]:
+        files = self.corpora.files(needs.corpora)
+        checksums, stand_ins = self.data.checksums(files), self.data.stand_ins(files)
+        if needs.tasks and not self.has_news:
+            stand_ins.append(TWEETS_FOR_NEWS)
+        if uses_vectors:
+            checksums[self.vectors.name] = self.vectors.checksum()
+            if self.vectors.name != GLOVE_6B and not self.data.is_sample:
+                stand_ins.append(f"{self.vectors.name} for {GLOVE_6B}")
+        return checksums, tuple(stand_ins)
+
+    def corpus(self, name: str, remove_overlap: bool) -> Corpus:
+        return self.corpora[name].without(self.corpora.evaluation_texts() if remove_overlap else ())
+
+    def _encode(self, needs: Needs, uses_vectors: bool) -> Inputs:
+        tasks = {name: self.corpus(name, needs.remove_overlap) for name in needs.tasks}
+        source = target = Corpus(())
+        if needs.unlabelled:
+            source, target = tasks[needs.tasks[0]], self.corpus("unlabelled", needs.remove_overlap)
+        vectors = load_vectors(self.vectors) if uses_vectors else None
+        domains = (source.train, target.train)
+        inputs = encode(tasks, self.corpora["forum"], domains, vectors, needs.fold_case)
+        if inputs.coverage and not needs.remove_overlap:
+            log.info(f"{', '.join(needs.corpora)}: {inputs.coverage}")
+        return inputs
+
+
+def _uses_vectors(settings: Settings) -> bool:
+    return settings.model in ("lstm", "codebook")
