@@ -7,7 +7,7 @@ import click
 from arct_dynet import experiments
 from experiment_kit import commands
 from experiment_kit.commands import PATH, emit
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, RunError
 from experiment_kit.options import Options
 
 encoder_option = click.option(
@@ -75,6 +75,30 @@ def score(gold: Path, predictions: Path, as_json: bool) -> None:
 
     scores = score_answers(gold, predictions)
     emit(scores, as_json, "Accuracy {accuracy:.4f} ({correct}/{total})".format(**scores))
+
+
+@main.command()
+@click.argument("original", type=PATH)
+@click.argument("ours", type=PATH, default="results")
+@click.option(
+    "--protocol",
+    type=click.Choice(["published", "held-out"]),
+    default="published",
+    help="Which of our test scores to compare.",
+)
+@commands.json_option
+def diff(original: Path, ours: Path, protocol: str, as_json: bool) -> None:
+    """Compare the original code's results.csv with OURS, a results folder or another such file.
+
+    The exit status is 1 if Welch's test tells them apart in any experiment.
+    """
+    from arct_dynet.diff import diff as compare_logs
+
+    rows = compare_logs(original, ours, protocol)
+    text = commands.text_table(list(rows[0]), [list(row.values()) for row in rows])
+    emit({"experiments": rows}, as_json, text)
+    if differing := [row["experiment"] for row in rows if row["verdict"] == "differs"]:
+        raise RunError(f"these differ at p < 0.05: {', '.join(differing)}")
 
 
 main.add_command(commands.compare_command("arct_dynet.reference:compare"))

@@ -14,8 +14,12 @@ PARSER = "en_core_web_sm"
 NEGATION_WORDS = frozenset({"not", "n't", "n’t", "nt", "never"})
 
 
+def has_parser() -> bool:
+    return find_spec(PARSER) is not None
+
+
 def detector_name() -> str:
-    if find_spec(PARSER):
+    if has_parser():
         return f"spaCy's parser ({PARSER})"
     return "a word list (not, n't, nt, never)"
 
@@ -30,7 +34,7 @@ def _parser() -> Any:
 def negations(items: Sequence[Item]) -> np.ndarray:
     """For each item, whether its first and its second warrant is negated."""
     warrants = [warrant for item in items for warrant in item.warrants]
-    if find_spec(PARSER):
+    if has_parser():
         parsed = _parser().pipe(warrants)
         negated = [any(token.dep_ == "neg" for token in warrant) for warrant in parsed]
     else:

@@ -64,15 +64,21 @@ class ArctStudy(Study):
             transferred_sizes(experiments)
         )
 
-    def make(self, experiments: Sequence[Experiment], more_files: Sequence[str] = ()) -> None:
-        sizes = transferred_sizes(experiments)
-        if wanted := downloads.missing(self.all_downloads(experiments, more_files)):
-            log.info(f"These experiments need {downloads.total_size(wanted)} in all.")
+    def fetch(self, experiments: Sequence[Experiment], more_files: Sequence[str] = ()) -> None:
+        everything = downloads.missing(self.all_downloads(experiments, more_files))
+        if everything != downloads.missing(self.downloads(experiments, more_files)):
+            log.info(
+                f"With the encoders, these experiments need {downloads.total_size(everything)}."
+            )
         downloads.fetch(self.downloads(experiments, more_files))
-        for name in {name for each in experiments for _, name in splits_of(each.settings)}:
-            read_split(self.data, name)  # so that a bad file stops us before any pre-training
+        self.encoders.fetch(transferred_sizes(experiments))
+
+    def make(self, experiments: Sequence[Experiment]) -> None:
+        sizes = transferred_sizes(experiments)
+        self.fetch(experiments)
         self.encoders.check_given(sizes)
-        self.encoders.fetch(sizes)
+        for name in sorted({name for each in experiments for _, name in splits_of(each.settings)}):
+            read_split(self.data, name)  # so that a bad file stops us before any pre-training
         # Runs with a random encoder keep the other cores busy during pre-training.
         random = [each for each in experiments if not each.settings.transfer]
         self.gather(random, self._run, self.encoders.chores(sizes))

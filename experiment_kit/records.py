@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -30,6 +31,14 @@ def versions() -> dict[str, str]:
         except metadata.PackageNotFoundError:
             found[package] = "not installed"
     return found
+
+
+def processor() -> str:
+    description = Path("/proc/cpuinfo")
+    model = re.search(
+        r"model name\s*: (.+)", description.read_text() if description.exists() else ""
+    )
+    return model[1] if model else platform.machine()
 
 
 @dataclass(frozen=True)

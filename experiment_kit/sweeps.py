@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from experiment_kit.errors import RunError, log
 from experiment_kit.processes import call_in_process, kill_children
-from experiment_kit.records import Run, RunStore, versions
+from experiment_kit.records import Run, RunStore, processor, versions
 
 Call = Callable[..., Any]  # has the signature of `call_in_process`
 
@@ -41,7 +41,8 @@ def available_cores() -> int:
 def execute(function: str, *arguments: Any) -> dict[str, Any]:
     """Make a run, and note the versions of the machine that really made it."""
     module, name = function.split(":")
-    return getattr(import_module(module), name)(*arguments) | {"versions": versions()}
+    result = getattr(import_module(module), name)(*arguments)
+    return result | {"versions": versions(), "processor": processor()}
 
 
 class Sweep:

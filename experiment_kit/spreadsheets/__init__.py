@@ -3,7 +3,7 @@
 from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, defuse
 from experiment_kit.spreadsheets.columns import Column, unique_names
 from experiment_kit.spreadsheets.dates import month_of
-from experiment_kit.spreadsheets.reader import open_sheet
+from experiment_kit.spreadsheets.reader import open_sheet, plain_lines
 from experiment_kit.spreadsheets.sheet import Row, Sheet
 from experiment_kit.spreadsheets.writer import write_rows
 
@@ -15,6 +15,7 @@ __all__ = [
     "defuse",
     "month_of",
     "open_sheet",
+    "plain_lines",
     "unique_names",
     "write_rows",
 ]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from experiment_kit.errors import InputError
 from experiment_kit.files import reading
+from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS
 from experiment_kit.spreadsheets.columns import Column
 from experiment_kit.spreadsheets.decoding import choose_encoding
 from experiment_kit.spreadsheets.delimited import read_delimited
@@ -49,6 +50,21 @@ def open_sheet(
                 file = TextFile(name, plain, choose_encoding(name, plain, encoding))
                 opened = read_text(file, suffix, columns, separator)
         yield opened
+
+
+def plain_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:
+    """Every line of a text file or of standard input, blank ones too, without its line end."""
+    name = "standard input" if str(path) == "-" else str(path)
+    with ExitStack() as cleanup, reading(name):
+        plain = plain_file(path, cleanup)
+        file = TextFile(name, plain, choose_encoding(name, plain, encoding))
+        for number, line in enumerate(file.lines(), 1):
+            if len(text := line.removesuffix("\n")) > MAX_TEXT_CHARACTERS:
+                raise InputError(
+                    f"{name}, line {number}: {len(text):,} characters; "
+                    f"the limit is {MAX_TEXT_CHARACTERS:,}"
+                )
+            yield text
 
 
 def is_workbook(name: str, path: Path) -> bool:

@@ -1,0 +1,38 @@
+"""Per-run logs in the format of the original code's `results.csv`."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from experiment_kit.corpus_files import delimited_rows
+from experiment_kit.errors import InputError
+
+PAPER_LOG, EARLIER_LOG = "arct-results/new_results.csv", "arct-results/all_results.csv"
+GOLD, SUBMISSION = "arct-results/truth.txt", "arct-results/437296.txt"
+FILES = (PAPER_LOG, EARLIER_LOG, GOLD, SUBMISSION)
+PAPER_RUNS = 200
+
+Log = dict[str, list[float]]
+
+
+def read_log(path: Path) -> Log:
+    """Each experiment's test accuracies, in the order of the file."""
+    log = defaultdict(list)
+    for place, row in delimited_rows(
+        path, ("experiment_name", "test_acc"), separator=",", quoted=True
+    ):
+        try:
+            accuracy = float(row["test_acc"])
+        except ValueError:
+            accuracy = -1
+        if not 0 <= accuracy <= 1:
+            raise InputError(f"{place}: test_acc is {row['test_acc'][:30]!r}, not an accuracy")
+        log[row["experiment_name"]].append(accuracy)
+    return dict(log)
+
+
+def runs_behind_the_paper(log: Log) -> Log:
+    """An experiment's first 200 rows. The Half sets' first rows repeat Full's, so their last."""
+    return {
+        name: runs[-PAPER_RUNS:] if name.endswith("Half") else runs[:PAPER_RUNS]
+        for name, runs in log.items()
+    }

@@ -1,0 +1,216 @@
+"""The tables that compare the models, all read from records."""
+
+from collections.abc import Sequence
+
+from arct_dynet.experiments import (
+    EXPERIMENTS,
+    SEARCH_GRID,
+    SIZES,
+    TRAINING_SETS,
+    Cast,
+    search_name,
+)
+from arct_dynet.tables import published
+from experiment_kit.report.builder import Builder
+from experiment_kit.report.content import Cell, Table
+from experiment_kit.statistics import Estimate, estimate
+
+PUBLISHED, HELD_OUT = ("published_protocol_test_accuracy",), ("test_accuracy",)
+PUBLISHED_TRAIN = ("published_protocol_train_accuracy",)
+PROTOCOLS = {"published": PUBLISHED, "held out": HELD_OUT}
+
+Row = list[Cell | str]
+
+
+def smaller(name: str, size: int) -> list[str]:
+    """Say so if this experiment stands for one of the paper's with a larger encoder."""
+    ours = EXPERIMENTS[name].size
+    return [] if ours == size else [f"an encoder of size {ours} for {size}"]
+
+
+def claims(build: Builder, cast: Cast) -> Table:
+    rivals = {
+        "Transfer beats a random encoder": ("r" + cast.comp[1:], published.GAIN_OF_TRANSFER),
+        "COMP beats CORR": (cast.comp + "c", published.GAIN_OVER_CORR),
+        "COMP beats COMP-RW": (cast.reason_only, published.GAIN_OVER_REASON_ONLY),
+    }
+    rows: list[Row] = []
+    for claim, (rival, gain) in rivals.items():
+        for protocol, path in PROTOCOLS.items():
+            paper = gain if path == PUBLISHED else None
+            cells = build.claim(cast.comp, rival, path, paper, smaller(cast.comp, 512))
+            rows.append([claim, protocol, *cells])
+    header = ["Claim", "Protocol", "Gain in test accuracy", "p (Welch)", "In our runs"]
+    notes = [f"At d = {EXPERIMENTS[cast.comp].size}; the paper makes these claims at d = 512."]
+    return build.table("arct-claims", "The paper's claims", header, rows, notes)
+
+
+def table_1(build: Builder) -> Table:
+    rows: list[Row] = []
+    for size, figures in published.TABLE_1.items():
+        random, transfer = f"r{size}fwcomp", f"t{size}fwcomp"
+        for protocol, path in PROTOCOLS.items():
+            paper: Sequence[str | None] = figures if path == PUBLISHED else [None] * 4
+            if path == PUBLISHED or random in build.results.planned:
+                cells = [
+                    build.mean(random, path, paper[0]),
+                    build.mean(transfer, path, paper[1]),
+                    build.difference(transfer, random, path, paper[2], relative_to=float),
+                    build.p_value(transfer, random, path, paper[3]),
+                ]
+                rows.append([str(size), protocol, *cells])
+    header = ["d", "Protocol", "Random", "Transfer", "Difference", "p (Welch)"]
+    title = "Table 1: test accuracy with a random and a transferred encoder"
+    return build.table("arct-table-1", title, header, rows, _encoder_notes(build))
+
+
+def _encoder_notes(build: Builder) -> list[str]:
+    notes = []
+    for size in SIZES:
+        for encoder in build.results.values(f"t{size}fwcomp", "encoder")[:1]:
+            accuracy = encoder["origin"].get("dev_accuracy")
+            score = f"; {accuracy:.3f} on NLI dev" if accuracy else ""
+            notes.append(f"Encoder at d = {size}: {encoder['file']} ({encoder['source']}{score}).")
+    return notes
+
+
+def table_2(build: Builder, cast: Cast) -> Table:
+    def row(model: str, name: str, data: str) -> Row:
+        train, test, overfit = published.TABLE_2[model, data.removesuffix(" by rule")]
+        unlike = smaller(name, 512)
+        if data.endswith("by rule"):
+            unlike.append("our unbalanced set for the authors' file")
+
+        def ratio() -> Estimate:
+            pairs = zip(
+                *(build.results.values(name, *x) for x in (PUBLISHED_TRAIN, PUBLISHED)), strict=True
+            )
+            return estimate([on_train / max(on_test, 1e-9) - 1 for on_train, on_test in pairs])
+
+        return [
+            f"{model}, {data}",
+            build.mean(name, PUBLISHED_TRAIN, train, unlike),
+            build.mean(name, PUBLISHED, test, unlike),
+            build.cell([name], ratio, overfit, unlike, ".1%"),
+            build.mean(name, HELD_OUT),
+        ]
+
+    rows = [
+        row(model, cast.comp + letter + suffix, data)
+        for model, letter in (("COMP", ""), ("CORR", "c"))
+        for suffix, data in TRAINING_SETS.items()
+    ]
+    notes = [
+        f"At d = {EXPERIMENTS[cast.comp].size}. Train, test and overfit (each run's train / test − 1) "
+        "follow the published protocol. “Unbalanced” is the authors' file; “by rule” is ours, "
+        "built as the paper describes."
+    ]
+    header = ["Model and data", "Train", "Test", "Overfit", "Test, held out"]
+    return build.table(
+        "arct-table-2", "Table 2: COMP and CORR on less or skewed data", header, rows, notes
+    )
+
+
+def other_models(build: Builder, cast: Cast) -> Table:
+    def row(title: str, name: str, paper: str | None = None, size: int = 0) -> Row:
+        scored = build.mean(name, PUBLISHED, paper, smaller(name, size) if paper else ())
+        return [title, name, scored, build.mean(name, HELD_OUT)]
+
+    rows = [
+        row("COMP (Figure 3)", cast.comp, published.TABLE_1[512][1], 512),
+        row("COMP-RW (Figure 3)", cast.reason_only, published.REASON_ONLY, 640),
+        row("The submission's settings", cast.submission, published.SUBMISSION, 2048),
+        *(row("Linear", f"{kind}{size}fwlin") for size in SIZES for kind in "rt"),
+    ]
+    notes = ["The submission's published figure is that of a single run, on the official scorer."]
+    header = ["Model", "Experiment", "Published protocol", "Held out"]
+    return build.table(
+        "arct-other-models", "COMP-RW, compX and Linear: test accuracy", header, rows, notes
+    )
+
+
+def protocols(build: Builder) -> Table:
+    def row(name: str) -> Row:
+        def gain() -> Estimate:
+            records = build.results.records(name)
+            return estimate([each[PUBLISHED[0]] - each[HELD_OUT[0]] for each in records])
+
+        cells = [build.mean(name, HELD_OUT), build.mean(name, PUBLISHED)]
+        return [name, *cells, build.cell([name], gain, style="+.3f")]
+
+    names = [name for name in build.results.planned if name in EXPERIMENTS and "Adv" not in name]
+    header = ["Experiment", "Held out", "Published protocol", "Gain of the same model"]
+    title = "Test accuracy held out, and as the released code scores it"
+    return build.table("arct-protocols", title, header, map(row, names))
+
+
+def search(build: Builder, bases: Sequence[str]) -> Table:
+    rows: list[Row] = []
+    for base in bases:
+        cells = {x: build.mean(search_name(base, *x), ("dev_accuracy",)) for x in SEARCH_GRID}
+        best = max(cells, key=lambda point: cells[point].value or 0)
+        theirs = (EXPERIMENTS[base].learning_rate, EXPERIMENTS[base].dropout)
+        for point, cell in cells.items():
+            choices = [who for who, x in (("ours", best), ("the authors'", theirs)) if x == point]
+            rows.append([base, *map(str, point), cell, " and ".join(choices)])
+    notes = [
+        "The search never scores the test set, and the other tables keep the authors' choices. "
+        "The paper profile searches every size."
+    ]
+    header = ["Experiment", "Rate", "Dropout", "Dev accuracy", "Choice"]
+    return build.table("arct-search", "The search for rate and dropout", header, rows, notes)
+
+
+def probe(build: Builder, cast: Cast) -> Table:
+    def row(title: str, name: str) -> Row:
+        def largest() -> Estimate:
+            return Estimate(max(build.results.values(name, "probe", "largest_change")), None)
+
+        paths = (HELD_OUT, ("probe", "accuracy"), ("probe", "changed_predictions"))
+        cells = [build.mean(name, path) for path in paths]
+        return [f"{title} ({name})", *cells, build.cell([name], largest, style=".1e")]
+
+    names = {
+        "COMP": cast.comp,
+        "COMP-RW": cast.reason_only,
+        "CORR": cast.comp + "c",
+        "Linear": "t100fwlin",
+        "Interaction, ours": "r100fwinter",
+    }
+    notes = [
+        "Each test item gets the claim and reason of the item half the test set away. The probe "
+        "always computes the whole model. A change near 1e-7 is rounding."
+    ]
+    header = [
+        "Model",
+        "Held out",
+        "Replaced",
+        "Share of answers changed",
+        "Largest change of a probability",
+    ]
+    rows = [row(*pair) for pair in names.items()]
+    return build.table("arct-probe", "Replacing every claim and reason", header, rows, notes)
+
+
+def adversarial(build: Builder, cast: Cast) -> Table:
+    rows: list[Row] = [
+        [
+            f"{title} ({name})",
+            data,
+            *(build.mean(name, x) for x in (HELD_OUT, ("adversarial_test_accuracy",))),
+        ]
+        for title, name, data in (
+            ("COMP", cast.adversarial, "swapped train, adversarial dev"),
+            ("Interaction, ours", "r100fwinter", "original train and dev"),
+            ("Interaction, ours", "r100fwinterAdv", "swapped train, adversarial dev"),
+        )
+    ]
+    notes = [
+        "The adversarial set repeats each item with its claim negated and its label flipped, so "
+        "a model that reads only the warrants scores 0.5. Niven and Kao (2019) report 0.770 and "
+        "0.533 for the best run of BERT-large."
+    ]
+    header = ["Model", "Trained and chosen on", "Original test", "Adversarial test"]
+    return build.table(
+        "arct-adversarial", "The adversarial test set, held out", header, rows, notes
+    )

@@ -1,0 +1,1 @@
+"""Tables and figures beside the published ones, in every format and on one page."""

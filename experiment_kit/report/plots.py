@@ -1,0 +1,49 @@
+"""A common look for figures, and saving them with their caveats attached."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from matplotlib import cycler, rc_context
+from matplotlib.figure import Figure
+
+from experiment_kit.errors import InputError
+from experiment_kit.files import atomic_path
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
+STYLE: Any = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "font.size": 10,
+    "text.parse_math": False,  # a user's $ is a dollar sign
+}
+
+
+def check_plot_name(path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"{path}: the name of a plot must end in .png, .pdf or .svg")
+
+
+@contextmanager
+def plot(
+    paths: Sequence[Path], size: tuple[float, float] = (7.5, 4), stand_ins: Sequence[str] = ()
+) -> Iterator[Figure]:
+    """Yield a figure to draw on, and save it to each path."""
+    with rc_context(STYLE):
+        figure = Figure(size, layout="constrained")
+        yield figure
+        if stand_ins:
+            caveat = textwrap.fill(f"Stand-in: {'; '.join(stand_ins)}.", int(size[0] * 15))
+            figure.supxlabel(caveat, fontsize=8, color="#8a4b00")
+        for path in paths:
+            with atomic_path(path) as temporary:
+                figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=130)
+
+
+def figure_paths(out: Path, name: str) -> list[Path]:
+    return [out / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf")]

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Regenerates every table and figure of both papers in results/. The first call sets up .venv.
+#   ./run_all.sh [--profile sample|quick|standard|paper] [--data DIR] [--dry-run] [--help] ...
+#   ./run_all.sh --test [pytest options]
+set -euo pipefail
+project=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+venv=$project/.venv
+
+# Installs the package, unless the same setup.cfg has been installed with the same extras.
+install() {
+    local stamp=$venv/installed${1:+-$1}
+    cmp -s "$project/setup.cfg" "$stamp" && return
+    echo "Installing into $venv" >&2
+    [[ -x $venv/bin/pip ]] || "${PYTHON:-python3}" -m venv "$venv"
+    "$venv/bin/python" -m pip install --quiet --editable "$project${1:+[$1]}" >&2
+    cp "$project/setup.cfg" "$stamp"
+}
+
+case " $* " in
+    " --test "*)
+        install test
+        cd "$project"
+        "$venv/bin/ruff" check .
+        "$venv/bin/ruff" format --check --quiet .
+        "$venv/bin/mypy"
+        exec "$venv/bin/pytest" --numprocesses auto --maxprocesses 4 "${@:2}" ;;
+    *" --help "* | *" -h "*) install && exec "$venv/bin/issue-framing" tables --help ;;
+    *" --scheduler"*) install cluster ;;
+    *) install ;;
+esac
+
+# A failed run (status 1) must not hold up the other paper; bad input (2) or Ctrl-C stops both.
+status=0 outputs=()
+for program in issue-framing arct; do
+    outputs+=("$("$venv/bin/$program" tables "$@")") || status=$?
+    ((status <= 1)) || exit "$status"
+done
+if [[ " $* " == *" --json "* ]]; then
+    echo "{\"issue_framing\": ${outputs[0]:-null}, \"arct\": ${outputs[1]:-null}}"
+else
+    printf '%s\n' "${outputs[@]}"
+fi
+exit "$status"
