@@ -5,10 +5,12 @@ from pathlib import Path
 import click
 
 from arct_dynet import experiments
+from arct_dynet.classifier import commands as classifier_commands
 from experiment_kit import commands
 from experiment_kit.commands import PATH, emit
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.options import Options
+from experiment_kit.terminal import text_table
 
 encoder_option = click.option(
     "--encoder",
@@ -95,10 +97,11 @@ def diff(original: Path, ours: Path, protocol: str, as_json: bool) -> None:
     from arct_dynet.diff import diff as compare_logs
 
     rows = compare_logs(original, ours, protocol)
-    text = commands.text_table(list(rows[0]), [list(row.values()) for row in rows])
+    text = text_table(list(rows[0]), [list(row.values()) for row in rows])
     emit({"experiments": rows}, as_json, text)
     if differing := [row["experiment"] for row in rows if row["verdict"] == "differs"]:
         raise RunError(f"these differ at p < 0.05: {', '.join(differing)}")
 
 
 main.add_command(commands.compare_command("arct_dynet.reference:compare"))
+main.add_commands_of(classifier_commands)

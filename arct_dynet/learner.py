@@ -12,8 +12,10 @@ from arct_dynet.inputs import EncodedItem, Inputs, batches
 from arct_dynet.models import ArgumentModel
 from arct_dynet.settings import Settings
 from arct_dynet.weights import initial_weights
+from embeddings.initialisers import Weights
 from experiment_kit import graphs
 from experiment_kit.engine import Engine
+from experiment_kit.processes import report_progress
 
 
 def accuracy(probabilities: np.ndarray, items: Sequence[EncodedItem]) -> float:
@@ -92,3 +94,15 @@ class Learner:
             self.history.append({"rate": rate, "loss": loss, "dev_accuracy": dev_accuracy})
             self.cpu_seconds += time.process_time() - started
             yield is_kept
+
+
+def best_weights(
+    settings: Settings, inputs: Inputs, seed: int, engine: Engine
+) -> tuple[Weights, list[float]]:
+    """The kept epoch's weights, and every epoch's dev accuracy."""
+    learner = Learner(settings, inputs, seed, engine)
+    for is_kept in learner.epochs():
+        report_progress((learner.schedule.epoch, learner.schedule.accuracies[-1]))
+        if is_kept:
+            weights = learner.model.weights()
+    return weights, learner.schedule.accuracies

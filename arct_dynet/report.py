@@ -20,8 +20,9 @@ INTRODUCTION = [
     "Given a claim, a reason and two warrants, pick the warrant that makes the claim follow. "
     "The published figures are means of 200 runs.",
     "The released code scores the test set with its training step, so it updates on each test "
-    "batch's labels just after scoring that batch. We call this the published protocol, and compare "
-    "only it with the paper. Held out is the same trained model, scored without updates.",
+    "batch's labels just after scoring that batch. We call this the published protocol, and "
+    "compare only it with the paper. "
+    "Held out is the same trained model, scored without updates.",
     "COMP adds the same term for the argument to both warrants' scores, and the softmax cancels "
     "it. COMP and COMP-RW therefore choose by the warrants alone.",
 ]

@@ -19,7 +19,7 @@ from experiment_kit.options import Options
 from experiment_kit.sweeps import Call, Chore
 
 PUBLISHED = {512: "e512_dict_np.pkl", 640: "e640_dict_np.pkl", 2048: "infersent1.pkl"}
-BUDGET_PAIRS = 100_000  # outside the paper profile: one epoch of Adam on this many at most
+BUDGET_PAIRS, BUDGET_EPOCHS = 75_000, 2  # of Adam, outside the paper profile
 PAIRS_PER_COMP_EPOCH = 1100  # that take as long
 
 
@@ -75,7 +75,7 @@ class Encoders:
         downloads.fetch(self.downloads(sizes))
 
     def _pretraining(self, size: int) -> Pretraining:
-        recipe = Recipe(size, "adam", max_epochs=1, max_pairs=BUDGET_PAIRS)
+        recipe = Recipe(size, "adam", max_epochs=BUDGET_EPOCHS, max_pairs=BUDGET_PAIRS)
         if self.options.profile == "paper":
             recipe = Recipe(size)
         files, stand_ins = nli.locate_nli(self.data), tuple(self.data.stand_ins([]))
@@ -87,7 +87,11 @@ class Encoders:
         )
 
     def chores(self, sizes: set[int], *, even_if_done: bool = False) -> list[Chore]:
-        pairs = BUDGET_PAIRS if self.options.profile != "paper" else 10 * nli.ALL_TRAINING_PAIRS
+        pairs = (
+            BUDGET_EPOCHS * BUDGET_PAIRS
+            if self.options.profile != "paper"
+            else 10 * nli.ALL_TRAINING_PAIRS
+        )
         epochs = 1 if self.data.is_sample else pairs / PAIRS_PER_COMP_EPOCH
         return [
             Chore(

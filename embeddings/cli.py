@@ -39,7 +39,9 @@ def lookup(words: tuple[str, ...], vectors: str | None, folder: Path | None, as_
     found = {
         word: None if row is None else [float(str(x)) for x in row] for word, row in rows.items()
     }
-    lines = [" ".join([word, *map(str, row or ["(no vector)"])]) for word, row in found.items()]
+    lines = [
+        f"{word} {' '.join(map(str, row)) if row else '(no vector)'}" for word, row in found.items()
+    ]
     emit(found, as_json, "\n".join(lines))
 
 

@@ -25,7 +25,7 @@ INFERSENT_BATCH = 64
 def bilstm_max(weights: Weights, matrix: np.ndarray, sentences: Sequence[Sentence]) -> np.ndarray:
     """One row for each sentence, whose ids index `matrix`. An empty one gives zeros."""
     size = weights["weight_hh_l0"].shape[1]
-    encoded = np.zeros((len(sentences), 2 * size), np.float32)
+    encoded = np.zeros((len(sentences), 2 * size), matrix.dtype)
     for group in _groups_of_like_length(sentences):
         forward = [sentences[number] for number in group]
         backward = [sentence[::-1] for sentence in forward]
@@ -48,7 +48,7 @@ def _lstm_max(
     recurrent = weights["weight_hh" + suffix]
     projected = matrix[tokens] @ weights["weight_ih" + suffix].T
     projected += weights["bias_ih" + suffix] + weights["bias_hh" + suffix]
-    hidden = cell = np.zeros((1, recurrent.shape[1]), np.float32)
+    hidden = cell = np.zeros((1, recurrent.shape[1]), matrix.dtype)
     pooled, ended = np.full_like(hidden, -np.inf), []
     for time, step in enumerate(steps):
         gates = projected[step.tokens]

@@ -167,8 +167,8 @@ class Lstm:
         for step in steps:
             carry = column_selector(step.parents, width)
             width = len(step.parents)
-            previous = [State(carry(hidden), carry(cell)) for hidden, cell in states]
-            before: Sequence[State | None] = previous or [None] * len(layers)
+            before: list[State | None] = [State(*map(carry, state)) for state in states]
+            before = before or [None] * len(layers)
             read = column_selector(step.tokens, len(tokens))
             states = [layers[0].step_projected([read(gate) for gate in projected], before[0])]
             for layer, state in zip(layers[1:], before[1:], strict=True):

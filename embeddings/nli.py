@@ -18,6 +18,8 @@ from experiment_kit.files import checksum, zip_members
 LABELS = ("entailment", "neutral", "contradiction")
 ARCHIVES = ("nli/snli_1.0.zip", "nli/multinli_1.0.zip")
 ALL_TRAINING_PAIRS = 549_367 + 392_702
+# The longest real sentence has about 400 words. A longer one is rows that a conversion merged.
+MAX_WORDS = 1000
 COLUMNS = (("premise", "sentence1"), ("hypothesis", "sentence2"), ("gold_label", "label"))
 
 
@@ -66,6 +68,8 @@ def read_pairs(path: Path, split: str = "train") -> list[Pair]:
             skipped += 1
         elif label.lower() not in LABELS:
             raise InputError(f"{place}: the label {label[:30]!r} is none of {', '.join(LABELS)}")
+        elif max(premise.count(" "), hypothesis.count(" ")) >= MAX_WORDS:
+            log.warning(f"{place}: skipped, as a sentence has over {MAX_WORDS:,} words.")
         else:
             pairs.append(Pair(premise, hypothesis, LABELS.index(label.lower())))
     if not pairs:

@@ -67,7 +67,7 @@ class WordVectors:
         hashes = word_hashes(words)
         places = np.minimum(np.searchsorted(self.index[0], hashes), len(self) - 1)
         rows = np.where(self.index[0, places] == hashes, self.index[1, places].astype(int), MISSING)
-        if fold_case and len(absent := np.flatnonzero(rows == MISSING)):
+        if fold_case and (absent := np.flatnonzero(rows == MISSING).tolist()):
             rows[absent] = self.rows([words[place].lower() for place in absent], fold_case=False)
         return rows
 

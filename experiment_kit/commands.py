@@ -7,8 +7,9 @@ import functools
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -47,6 +48,12 @@ class Program(click.Group):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         options["context_settings"] = {"help_option_names": ["-h", "--help"], "show_default": True}
         super().__init__(*arguments, **options)
+
+    def add_commands_of(self, *modules: ModuleType) -> None:
+        for module in modules:
+            for value in vars(module).values():
+                if isinstance(value, click.Command):
+                    self.add_command(value)
 
     def invoke(self, context: click.Context) -> Any:
         handler = _AboveProgressBars()
@@ -156,12 +163,6 @@ def emit(value: Any, as_json: bool, text: str) -> None:
     click.echo(json.dumps(value) if as_json else text)
 
 
-def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    from tabulate import tabulate
-
-    return tabulate(list(rows), header, floatfmt=".3f")
-
-
 def end_after(failures: Mapping[str, str]) -> None:
     if failures:
         raise RunError(f"{len(failures)} run(s) failed: {', '.join(failures)}")
@@ -184,7 +185,7 @@ def report_checks(checks: Sequence["Check"], as_json: bool) -> None:
     """Print each case's largest error, and end with status 1 if any is too large."""
     failed = [check for check in checks if not check.passed]
     lines = [
-        f"{'ok' if x.passed else 'MISMATCH':9}{x.error:8.1e} (tolerance {x.tolerance:.0e})  {x.case}"
+        f"{'ok' if x.passed else 'MISMATCH':9}{x.error:8.1e} (limit {x.tolerance:.0e})  {x.case}"
         for x in checks
     ]
     cases = [

@@ -92,7 +92,7 @@ def _download(source: Source, target: Path) -> None:
         try:
             downloader(source.url, str(target), None)
         except requests.HTTPError as error:
-            cause = f"HTTP status {error.response.status_code}"
+            cause = str(error).partition(" for url")[0]
         except requests.RequestException as error:
             cause = f"the connection failed ({type(error).__name__})"
         else:

@@ -33,7 +33,7 @@ def load_data(
     unpickler = _DataUnpickler(stream, encoding="latin1")
     unpickler.path, unpickler.builders = path, builders or {}
     if persistent_load:
-        unpickler.persistent_load = persistent_load  # type: ignore[method-assign, assignment]
+        unpickler.persistent_load = persistent_load  # type: ignore[method-assign]
     try:
         return unpickler.load()
     except InputError:

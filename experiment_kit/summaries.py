@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from experiment_kit.commands import emit, end_after, text_table
+from experiment_kit.commands import emit, end_after
 from experiment_kit.plans import Results
+from experiment_kit.terminal import text_table
 
 
 def report_runs(

@@ -1,14 +1,14 @@
 """The `issue-framing` command."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
 from experiment_kit import commands
-from experiment_kit.commands import PATH, emit, text_table
 from experiment_kit.options import Options
-from issue_framing import experiments
+from issue_framing import experiments, scoring_commands
+from issue_framing.classifier import commands as classifier_commands
+from issue_framing.original import commands as original_commands
 
 
 @click.group(cls=commands.Program)
@@ -68,3 +68,4 @@ def tables(options: Options, dry_run: bool, as_json: bool) -> None:
 
 
 main.add_command(commands.compare_command("issue_framing.reference:compare"))
+main.add_commands_of(scoring_commands, classifier_commands, original_commands)

@@ -71,7 +71,7 @@ def read_corpus(path: Path, needs: Sequence[str] = (), *, labelled: bool = True)
         splits = {
             "train": tuple(_example(at, row.get("text"), row.get("labels")) for at, row in rows)
         }
-        declared = []
+        declared: Any = []
     else:
         content = read_json(path)
         if not isinstance(content, dict) or not set(SPLITS) & set(content):

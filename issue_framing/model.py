@@ -22,7 +22,7 @@ def initial_weights(
     settings: Settings, input_size: int, classes: Mapping[str, int], random: np.random.Generator
 ) -> tuple[list[LayerWeights], Weights]:
     """Glorot matrices and zero biases, as `VanillaLSTMBuilder` has them."""
-    size, heads = settings.hidden_size, {}
+    size, heads = settings.hidden_size, Weights()
     layers = [
         LayerWeights(
             glorot(random, 4 * size, size if depth else input_size),

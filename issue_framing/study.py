@@ -1,21 +1,24 @@
 """From named experiments and a data folder to runs and their records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from embeddings.vector_sources import GLOVE_6B, locate_vectors
 from embeddings.vectors import load_vectors
 from experiment_kit import downloads
 from experiment_kit.errors import log
+from experiment_kit.files import checksum
 from experiment_kit.options import Options
 from experiment_kit.plans import Experiment, Study
 from experiment_kit.records import Run
+from issue_framing.classifier.codebook import SHIPPED
 from issue_framing.corpora import Corpora, Corpus
 from issue_framing.inputs import Inputs, encode
 from issue_framing.settings import Settings
 
 TWEETS_FOR_NEWS = "tweets for the news corpus"
+MODULES = {"lstm": "training", "codebook": "classifier.experiment"}
 
 
 class Needs(NamedTuple):
@@ -49,6 +52,7 @@ class FramingStudy(Study):
         self.vectors = locate_vectors(options.vectors, self.data, GLOVE_6B)
         # Each of these is worked out once per study, however many runs ask for it.
         self.encoded = cache(self._encode)
+        self.codebook_inputs = cache(self._codebook_inputs)
         self.provenance = cache(self._provenance)
 
     def downloads(self, experiments: Sequence[Experiment]) -> list[str]:
@@ -65,15 +69,17 @@ class FramingStudy(Study):
         settings = experiment.settings
         needs, uses_vectors = Needs.of(settings), _uses_vectors(settings)
         checksums, stand_ins = self.provenance(needs, uses_vectors)
-        module = "training" if settings.model == "lstm" else "baselines"
+        inputs: Callable[[], Any] = partial(self.encoded, needs, uses_vectors)
+        if settings.model == "codebook":
+            inputs, checksums = self.codebook_inputs, checksums | {SHIPPED.name: checksum(SHIPPED)}
         return Run(
             name=experiment.name,
             seed=seed,
-            function=f"issue_framing.{module}:run",
+            function=f"issue_framing.{MODULES.get(settings.model, 'baselines')}:run",
             settings=settings,
             engine=self.options.engine,
             checksums=checksums,
-            inputs=partial(self.encoded, needs, uses_vectors),
+            inputs=inputs,
             stand_ins=stand_ins,
             details={"vectors": self.vectors.name if uses_vectors else None},
             estimated_seconds=experiment.seconds_each,
@@ -106,6 +112,12 @@ class FramingStudy(Study):
         if inputs.coverage and not needs.remove_overlap:
             log.info(f"{', '.join(needs.corpora)}: {inputs.coverage}")
         return inputs
+
+    def _codebook_inputs(self) -> Any:
+        from issue_framing.classifier.experiment import prepare
+
+        unlabelled = self.corpus("unlabelled", remove_overlap=True)
+        return prepare(unlabelled, self.corpora["forum"], load_vectors(self.vectors))
 
 
 def _uses_vectors(settings: Settings) -> bool:

@@ -35,7 +35,8 @@ def against_logs(build: Builder) -> Table:
                 mean = Cell(f"{fmean(theirs):.3f}", fmean(theirs), seeds=len(theirs))
                 rows.append([name, title, build.mean(name, path), mean, p_cell(test.p)])
     notes = [
-        "The paper's log repeats rows, which makes its p-values too small. The earlier log's test "
+        "Of the paper's log we take each experiment's first 200 rows (for Half, its last 200). "
+        "That log repeats rows, which makes p-values too small. The earlier log's test "
         "accuracies are exact counts out of 444, so it stands beside our held-out scores; its "
         "Half and Unbalanced rows repeat Full's."
     ]
@@ -61,8 +62,8 @@ def recomputed(build: Builder) -> Table:
         accuracy = exact(score["accuracy"], published.SUBMISSION, style=".4f")
     rows.append(["The submission's accuracy", accuracy])
     notes = [
-        "None of these is a run of ours. They come from the first 200 rows of each experiment in the "
-        "authors' log, which do not give the paper's d = 2048 row, and from their submitted answers."
+        "None of these is a run of ours. They come from the first 200 rows of each experiment in "
+        "the authors' log, which do not give the paper's d = 2048 row, and from their answers."
     ]
     title = "Table 1 and the submission, recomputed from the authors' files"
     return build.table("arct-recomputed", title, ["Figure", "Recomputed"], rows, notes, files)

@@ -101,7 +101,8 @@ def table_2(build: Builder, cast: Cast) -> Table:
         for suffix, data in TRAINING_SETS.items()
     ]
     notes = [
-        f"At d = {EXPERIMENTS[cast.comp].size}. Train, test and overfit (each run's train / test − 1) "
+        f"At d = {EXPERIMENTS[cast.comp].size}. Train, test and overfit "
+        "(each run's train / test − 1) "
         "follow the published protocol. “Unbalanced” is the authors' file; “by rule” is ours, "
         "built as the paper describes."
     ]

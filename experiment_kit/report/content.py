@@ -1,7 +1,7 @@
 """What a report is made of, whatever its format."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 AGREES, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS = (
@@ -16,7 +16,7 @@ VERDICT_RULE = (
     "and differs otherwise, also when ours is higher; few seeds make a wide interval that is "
     "easy to agree with. A count agrees only if equal. A p-value agrees if both lead to the "
     "same conclusion at 0.05. A cell is not comparable if stand-in data or other settings went "
-    "into it, and not run if there is no record of it. No published figure ever fills a cell of ours."
+    "into it, and not run if there is no record of it. No published figure fills a cell of ours."
 )
 
 
@@ -47,7 +47,7 @@ class Table:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Table":
-        return cls(**stored | {"rows": [[Cell(**cell) for cell in row] for row in stored["rows"]]})
+        return replace(cls(**stored), rows=[[Cell(**x) for x in row] for row in stored["rows"]])
 
     @property
     def cells(self) -> list[Cell]:
@@ -98,4 +98,4 @@ class Section:
     def from_json(cls, stored: dict[str, Any]) -> "Section":
         tables = [Table.from_json(table) for table in stored["tables"]]
         figures = [Figure(**figure) for figure in stored["figures"]]
-        return cls(**stored | {"tables": tables, "figures": figures})
+        return replace(cls(**stored), tables=tables, figures=figures)

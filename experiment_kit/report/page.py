@@ -48,8 +48,9 @@ def _effort(study: Study) -> str:
     processors = " and ".join(sorted({record["processor"] for record in records})) or "no machine"
     engine = study.options.engine
     return (
-        f"Profile {study.options.profile}: {len(records):,} runs, {seconds} of CPU time in training "
-        f"and dev scoring, on {processors} ({engine.device}, {engine.batching} batching)."
+        f"Profile {study.options.profile}: {len(records):,} runs, {seconds} of CPU time in "
+        f"training and dev scoring, "
+        f"on {processors} ({engine.device}, {engine.batching} batching)."
     )
 
 

@@ -1,16 +1,18 @@
 """A common look for figures, and saving them with their caveats attached."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from experiment_kit.errors import InputError
-from experiment_kit.files import atomic_path
+from experiment_kit.files import atomic_path, refuse_overwriting
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
@@ -24,9 +26,14 @@ STYLE: Any = {
 }
 
 
-def check_plot_name(path: Path | None) -> None:
-    if path and path.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"{path}: the name of a plot must end in .png, .pdf or .svg")
+def plot_path(chosen: Path | None, folder: Path, source: Path, subject: str) -> Path:
+    """Where the plot about a user's file goes."""
+    if chosen and chosen.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"{chosen}: the name of a plot must end in .png, .pdf or .svg")
+    stem = "input" if str(source) == "-" else source.stem
+    path = chosen or folder / (re.sub(r"[^\w.]+", "-", f"{stem}-{subject}") + ".png")
+    refuse_overwriting(path, [source])
+    return path
 
 
 @contextmanager

@@ -110,16 +110,10 @@ class DatasetTables:
                 *blank,
             ],
             ["Argument quality", self._count("quality", published.SIZES["quality"]), "", *blank],
-            *(
-                [
-                    f"Argument quality, class {label}",
-                    self._count("quality", paper, label),
-                    "",
-                    *blank,
-                ]
-                for label, paper in published.CLASS_COUNTS["quality"].items()
-            ),
         ]
+        for label, paper in published.CLASS_COUNTS["quality"].items():
+            count = self._count("quality", paper, label)
+            rows.append([f"Argument quality, class {label}", count, "", *blank])
         header = ["Data", "Sentences", "With several labels", *FRAME_HEADER]
         note = "The paper's news counts by frame add up to 6,884, not to its total of 10,480."
         return self._table("framing-table-6", "Table 6: every data set", header, rows, note)

@@ -1,0 +1,49 @@
+"""How far the warrants alone solve a data set, with no claim, reason or word vector."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import binomtest
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
+
+from arct_dynet.classifier.fitting import warrant_pair
+from arct_dynet.cues import cues, differing_words
+from arct_dynet.items import Item
+
+FOLDS = 5
+
+
+def audit(items: Sequence[Item], top: int) -> dict[str, Any]:
+    """Needs at least `FOLDS` different pairs of warrants."""
+    labels = np.array([item.label for item in items])
+    margins = _cross_validated_margins(items, labels)
+    credit = float(np.sum(np.where(margins == 0, 0.5, (margins > 0) == labels)))  # a tie is a coin
+    interval = binomtest(round(credit), len(items)).proportion_ci(method="wilson")
+    return {
+        "items": len(items),
+        "warrant_only_accuracy": credit / len(items),
+        "interval": [interval.low, interval.high],
+        "share_of_label_1": float(labels.mean()),
+        "cues": [cue._asdict() for cue in cues(items)[:top] if cue.gain],
+    }
+
+
+def _cross_validated_margins(items: Sequence[Item], labels: np.ndarray) -> np.ndarray:
+    """A regression on the words in which the warrants differ. Copies of an item share a fold."""
+    rows = [
+        dict.fromkeys(first, -1) | dict.fromkeys(second, 1)
+        for first, second in map(differing_words, items)
+    ]
+    features = DictVectorizer().fit_transform([row | {"": 0} for row in rows])
+    groups, margins = ["\n".join(warrant_pair(item)) for item in items], np.zeros(len(items))
+    for train, test in GroupKFold(FOLDS).split(features, labels, groups):
+        # Each item also with its warrants swapped, so that position cannot help.
+        both = sparse.vstack([features[train], -features[train]])
+        regression = LogisticRegression(C=0.3, fit_intercept=False, max_iter=500)
+        regression.fit(both, np.concatenate([labels[train], 1 - labels[train]]))
+        margins[test] = regression.decision_function(features[test])
+    return margins

@@ -1,0 +1,77 @@
+"""Training an argument model on a user's items. Only held-out scores are ever computed."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from arct_dynet.classifier.model import MODELS, WarrantModel
+from arct_dynet.inputs import encode
+from arct_dynet.items import Item
+from arct_dynet.settings import Settings
+from embeddings.encoder_files import load_encoder
+from embeddings.portable import portable
+from embeddings.tokens import tokenize
+from embeddings.vectors import MISSING, WordVectors
+from experiment_kit.applying import split_off_dev
+from experiment_kit.engine import Engine
+from experiment_kit.errors import InputError, log
+from experiment_kit.processes import call_in_process
+
+
+def warrant_pair(item: Item) -> tuple[str, ...]:
+    """What a swapped copy of an item, or one with its claim negated, has in common with it."""
+    return tuple(sorted(warrant.lower() for warrant in item.warrants))
+
+
+def fit(
+    items: Sequence[Item],
+    dev: Sequence[Item],
+    vectors: WordVectors,
+    settings: Settings,
+    *,
+    encoder_file: Path | None,
+    frequent_words: int,
+    seed: int,
+    engine: Engine,
+) -> WarrantModel:
+    if settings.model not in MODELS:
+        raise InputError(f"the model {settings.model!r} is none of {', '.join(MODELS)}")
+    engine.check()
+    encoder = load_encoder(encoder_file) if encoder_file else None
+    if encoder:
+        encoder.check_vectors(vectors, strict=True)
+        settings = replace(settings, size=encoder.size)
+    train, dev = (items, dev) if dev else _split(items, seed)
+    seen = set(map(warrant_pair, train))
+    shared = sum(warrant_pair(item) in seen for item in dev)
+    log.info(
+        f"{len(train):,} items to train on and {len(dev):,} for dev, "
+        f"of which {shared:,} share warrants with them."
+    )
+    words = list(
+        {x: None for item in (*train, *dev) for text in item.texts for x in tokenize(text)}
+    )
+    if (vectors.rows(words) == MISSING).all():
+        raise InputError(f"{vectors.name}: has a vector for no word of these items")
+    vectors = portable(vectors, words, frequent_words)
+    inputs = replace(
+        encode({"train": train, "dev": dev}, vectors), encoder=encoder.weights if encoder else None
+    )
+    log.info(inputs.coverage)
+    weights, accuracies = call_in_process(
+        "arct_dynet.learner:best_weights",
+        *(settings, inputs, seed, engine),
+        on_progress=lambda epoch: log.info("Epoch {}: dev accuracy {:.3f}".format(*epoch)),
+    )
+    training = {"items": len(train), "dev_items": len(dev), "dev_accuracy": max(accuracies)}
+    training |= {"epochs": len(accuracies), "seed": seed}
+    return WarrantModel(
+        settings.model, weights, vectors, {**training, "settings": asdict(settings)}
+    )
+
+
+def _split(items: Sequence[Item], seed: int) -> tuple[list[Item], list[Item]]:
+    if len(set(pairs := list(map(warrant_pair, items)))) < 2:
+        raise InputError("training needs at least two items with different warrants")
+    marked = list(zip(items, split_off_dev([0] * len(items), pairs, seed), strict=True))
+    return [x for x, is_dev in marked if not is_dev], [x for x, is_dev in marked if is_dev]

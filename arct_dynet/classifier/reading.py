@@ -1,0 +1,56 @@
+"""Reading users' items, and saying what was read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from arct_dynet.items import FIELDS, LABEL_COLUMN, Item, parse_label
+from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets import Column, Row
+from experiment_kit.table_options import Reading
+
+NAMES = {
+    "claim": ("claim", "conclusion"),
+    "reason": ("reason", "premise"),
+    "warrant0": ("warrant0", "w0", "warrant a"),
+    "warrant1": ("warrant1", "w1", "warrant b"),
+    "label": (LABEL_COLUMN, "label", "correct", "answer", "gold"),
+}
+
+
+def item_of(row: Row) -> Item:
+    claim, reason, first, second = (row.values[field] for field in FIELDS)
+    return Item(claim, reason, first, second)
+
+
+@dataclass(frozen=True)
+class ItemReader:
+    reading: Reading
+    chosen: Mapping[str, str | None]  # the user's names for columns
+
+    @classmethod
+    def from_options(cls, reading: Reading, **columns: str | None) -> "ItemReader":
+        return cls(reading, {name.removesuffix("_column"): x for name, x in columns.items()})
+
+    def columns(self, *roles: str) -> list[Column]:
+        return [Column(x, NAMES[x], self.chosen[x], f"--{x}-column") for x in (*FIELDS, *roles)]
+
+    def labelled(self, path: Path) -> list[Item]:
+        items, incomplete = [], 0
+        with self.reading.open(path, self.columns("label")) as sheet:
+            for row in sheet:
+                if all(row.values.values()):
+                    items.append(
+                        replace(item_of(row), label=parse_label(row.place, row.values["label"]))
+                    )
+                else:
+                    incomplete += 1
+        if not items:
+            raise InputError(f"{path}: no row has a claim, a reason, two warrants and a label")
+        second = sum(item.label for item in items)
+        log.info(
+            f"{path}: {len(items):,} items, {len(items) - second:,} with label 0 and "
+            f"{second:,} with label 1; "
+            f"skipped {incomplete:,} incomplete and {sheet.empty_rows:,} empty rows."
+        )
+        return items

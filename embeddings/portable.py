@@ -1,0 +1,44 @@
+"""The word vectors that travel inside a saved model."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from embeddings.initialisers import Weights
+from embeddings.vectors import MISSING, WordVectors
+
+# Vector files list frequent words first. This many take 120 MB at 300 dimensions.
+FREQUENT_WORDS = 200_000
+
+
+def portable(
+    vectors: WordVectors, words: Iterable[str], frequent: int = FREQUENT_WORDS
+) -> WordVectors:
+    """The first `frequent` words of the table and these `words`, in half precision."""
+    forms = [form for word in dict.fromkeys(words) for form in (word, word.lower())]
+    candidates = list(dict.fromkeys([*islice(vectors.words(), frequent), *forms]))
+    rows = vectors.rows(candidates, fold_case=False)
+    kept = [word for word, row in zip(candidates, rows, strict=True) if row != MISSING]
+    matrix = vectors.take(rows[rows != MISSING]).clip(-6e4, 6e4).astype(np.float16)
+    return WordVectors.from_words(vectors.name, kept, matrix)
+
+
+def to_tensors(vectors: WordVectors) -> Weights:
+    words = np.frombuffer("\n".join(vectors.words()).encode(), np.uint8)
+    return {"vectors.words": words, "vectors.matrix": vectors.matrix}
+
+
+def from_tensors(name: str, tensors: Weights) -> WordVectors:
+    words, matrix = (
+        tensors["vectors.words"].tobytes().decode().split("\n"),
+        tensors["vectors.matrix"],
+    )
+    if matrix.ndim != 2 or len(matrix) != len(words):
+        raise ValueError("the words and their vectors do not match")
+    return WordVectors.from_words(name, words, matrix)
+
+
+def is_word(token: str) -> bool:
+    """Punctuation has vectors too, but a text of nothing else says nothing."""
+    return any(map(str.isalnum, token))

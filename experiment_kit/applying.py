@@ -1,0 +1,80 @@
+"""Applying a classifier to a user's table, row for row."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiment_kit.errors import log
+from experiment_kit.spreadsheets import Row, Sheet, unique_names, write_rows
+
+CHUNK_ROWS = 1000
+
+
+class Answers(NamedTuple):
+    probabilities: np.ndarray  # a row of NaN for a text that the model cannot read
+    evidence: Sequence[str] | None = None
+
+
+def write_predictions(
+    sheet: Sheet,
+    answer: Callable[[list[Row]], Answers],
+    labels: Sequence[Any],
+    out: Path | None,
+    *,
+    as_json: bool = False,
+    threshold: float = 0.0,
+    with_evidence: bool = False,
+) -> None:
+    """The user's rows and columns, then the prediction and each label's probability."""
+    added = [
+        "prediction",
+        *(f"p_{label}" for label in labels),
+        *(["evidence"] if with_evidence else []),
+    ]
+    counts = dict.fromkeys(("predicted", "below the threshold", "with no known word"), 0)
+
+    def rows() -> Iterator[list[Any]]:
+        remaining = iter(sheet)
+        while chunk := list(islice(remaining, CHUNK_ROWS)):
+            probabilities, evidence = answer(chunk)
+            for number, (row, shares) in enumerate(zip(chunk, probabilities.tolist(), strict=True)):
+                best = max(shares)
+                if np.isnan(best):
+                    counts["with no known word"] += 1
+                    yield [*row.cells, *[None] * len(added)]
+                    continue
+                is_sure = best >= threshold
+                counts["predicted" if is_sure else "below the threshold"] += 1
+                label = labels[shares.index(best)] if is_sure else None
+                words = [evidence[number] if is_sure else None] if evidence else []
+                yield [*row.cells, label, *(round(share, 6) for share in shares), *words]
+
+    write_rows(out, [*sheet.header, *unique_names(sheet.header, added)], rows(), as_json=as_json)
+    counts["empty and skipped"] = sheet.empty_rows
+    log.info("Rows: " + (", ".join(f"{n:,} {what}" for what, n in counts.items() if n) or "none"))
+
+
+def in_chunks(compute: Callable[[Any], np.ndarray], items: Sequence[Any], width: int) -> np.ndarray:
+    """`compute(items)`, in memory that does not grow with them."""
+    parts = (compute(items[at : at + CHUNK_ROWS]) for at in range(0, len(items), CHUNK_ROWS))
+    return np.concatenate([np.zeros((0, width)), *parts])
+
+
+def log_softmax(scores: np.ndarray) -> np.ndarray:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def split_off_dev(strata: Sequence[Any], groups: Sequence[Any], seed: int) -> list[bool]:
+    """Mark about 15% of each stratum, and 3,000 at most, as dev. A group stays together."""
+    members: dict[Any, list[Any]] = {}
+    for group, stratum in dict(zip(groups, strata, strict=True)).items():
+        members.setdefault(stratum, []).append(group)
+    random, share, dev = np.random.default_rng(seed), min(0.15, 3000 / len(strata)), set()
+    for each in members.values():
+        count = min(max(round(share * len(each)), 1), len(each) - 1)
+        dev |= {each[number] for number in random.permutation(len(each))[:count]}
+    return [group in dev for group in groups]

@@ -1,0 +1,242 @@
+"""Training a frame classifier, and choosing on dev how much each member counts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, product
+from typing import Any
+
+import numpy as np
+
+from embeddings.portable import portable
+from embeddings.vectors import MISSING, WordVectors
+from embeddings.vocabulary import Vocabulary
+from experiment_kit.applying import split_off_dev
+from experiment_kit.errors import InputError, log
+from experiment_kit.processes import call_in_process
+from issue_framing.classifier.codebook import Codebook
+from issue_framing.classifier.members import Gold, Linear, Member, Network, Seeds
+from issue_framing.classifier.model import FrameModel, mix
+from issue_framing.classifier.recipe import Material, NetworkInputs, Post, Recipe
+from issue_framing.classifier.texts import Texts, Tokens
+from issue_framing.inputs import Labelled
+from issue_framing.metric import score_classes
+
+STRENGTHS = (10.0, 1.0)  # the regression's C; the second is tried only with a large dev set
+LARGE_DEV, SMALL_DEV = 300, 30
+NETWORK_FROM_EXAMPLES = 100
+NETWORK_TOKENS = 512  # of each training text
+CONFIDENT_SHARE = 0.3  # of the posts that the seeds give to each frame
+CODEBOOK_WEIGHTS = {"seeds": 0.6, "linear": 0.15, "network": 0.15}
+
+
+def fit(material: Material, vectors: WordVectors, recipe: Recipe) -> FrameModel:
+    labels = _labels(material)
+    words = Vocabulary()
+    for tokens in _all_texts(material):
+        words.add(tokens)
+    log.info(words.coverage(vectors))
+    seed_words = chain.from_iterable(material.codebook.values())
+    vectors = portable(vectors, [*words.words, *seed_words], recipe.frequent_words)
+    if not (vectors.rows(words.words) != MISSING).any():
+        raise InputError(f"{vectors.name}: has a vector for no word of these texts")
+    fitter = _Fitter(material, labels, vectors, recipe)
+    return fitter.from_labels() if material.labelled else fitter.from_codebook()
+
+
+def _all_texts(material: Material) -> Iterator[Tokens]:
+    posts = chain(material.labelled, material.dev or (), *material.auxiliary)
+    return chain((post.tokens for post in posts), material.unlabelled)
+
+
+def _labels(material: Material) -> list[str]:
+    used = sorted({label for post in material.labelled for label in post.labels})
+    if material.labelled and len(used) < 2:
+        raise InputError(f"every example has the label {used[0]!r}; training needs at least two")
+    if not material.labelled and not (material.codebook and material.unlabelled):
+        raise InputError("training needs labelled examples, or a codebook and unlabelled texts")
+    labels = list(material.codebook) or used
+    for post in chain(material.labelled, material.dev or ()):
+        if unknown := [label for label in post.labels if label not in labels]:
+            source = "the codebook" if material.codebook else "the training examples"
+            raise InputError(f"the label {unknown[0]!r} is not in {source}")
+    return labels
+
+
+class _Fitter:
+    def __init__(self, material: Material, labels: list[str], vectors: WordVectors, recipe: Recipe):
+        self.material, self.labels, self.vectors, self.recipe = material, labels, vectors, recipe
+        self.dev_losses: list[float] = []  # of the network, by epoch
+
+    def from_labels(self) -> FrameModel:
+        material = self.material
+        train, dev = (
+            (material.labelled, material.dev) if material.dev else self._split(material.labelled)
+        )
+        texts, dev_texts, dev_gold = self._texts(train), self._texts(dev), self._gold(dev)
+        strengths = STRENGTHS if len(dev) >= LARGE_DEV else STRENGTHS[:1]
+        fitted = {x: Linear.fit(texts, self._gold(train), len(self.labels), x) for x in strengths}
+        strength = min(
+            fitted, key=lambda x: _loss(mix({"": fitted[x].scores(dev_texts)}, {"": 1}), dev_gold)
+        )
+        members: dict[str, Member] = {"linear": fitted[strength]}
+        if len(train) >= NETWORK_FROM_EXAMPLES or material.auxiliary or material.unlabelled:
+            members |= self._network(train, dev, material.unlabelled)
+        if material.codebook:
+            members["seeds"] = self._seeds(Texts(list(_all_texts(material)), self.vectors))
+        scores = {name: member.scores(dev_texts) for name, member in members.items()}
+        weights = min(_mixtures(members, len(dev)), key=lambda x: _loss(mix(scores, x), dev_gold))
+        if not material.dev and dev:  # with few examples, every one of them counts
+            everything = self._texts(material.labelled), self._gold(material.labelled)
+            members["linear"] = Linear.fit(*everything, len(self.labels), strength)
+        training = {"examples": len(material.labelled)} | self._dev_scores(
+            mix(scores, weights), dev_gold
+        )
+        return self._model(members, weights, training)
+
+    def from_codebook(self) -> FrameModel:
+        """The seeds label the posts that they are surest of; the other members learn from those."""
+        texts = Texts(self.material.unlabelled, self.vectors)
+        seeds = self._seeds(texts)
+        members: dict[str, Member] = {"seeds": seeds}
+        confident = [
+            Post(texts.tokens[number], (self.labels[frame],))
+            for number, frame in _confident(seeds.scores(texts), texts.has_known_word())
+        ]
+        log.info(f"The codebook labels {len(confident):,} of {len(texts):,} posts with confidence.")
+        if len({post.labels for post in confident}) > 1:
+            examples = self._texts(confident), self._gold(confident)
+            members["linear"] = Linear.fit(*examples, len(self.labels), STRENGTHS[0], balanced=True)
+        if len(confident) >= NETWORK_FROM_EXAMPLES:
+            members |= self._network(*self._split(confident), target=())
+        weights = {name: CODEBOOK_WEIGHTS[name] for name in members}
+        training: dict[str, Any] = {"examples": 0, "model_labelled": len(confident)}
+        if dev := self.material.dev:
+            scores = {name: member.scores(self._texts(dev)) for name, member in members.items()}
+            training |= self._dev_scores(mix(scores, weights), self._gold(dev))
+        return self._model(members, weights, training)
+
+    def _model(
+        self, members: dict[str, Member], weights: dict[str, float], training: dict[str, Any]
+    ) -> FrameModel:
+        used = {name: weight for name, weight in weights.items() if weight}
+        training |= {
+            "codebook": self.material.codebook,
+            "seed": self.recipe.seed,
+            "epochs": len(self.dev_losses),
+        }
+        return FrameModel(self.labels, self.vectors, {x: members[x] for x in used}, used, training)
+
+    def _dev_scores(self, mixed: np.ndarray, gold: Gold) -> dict[str, Any]:
+        scores = score_classes(gold, mixed.argmax(axis=1).tolist(), self.labels)
+        summary = {
+            "examples": len(gold),
+            "macro_f": scores["macro_f"],
+            "micro_f": scores["micro_f"],
+        }
+        return {"dev": summary} if gold else {}
+
+    def _texts(self, posts: Sequence[Post]) -> Texts:
+        return Texts([post.tokens for post in posts], self.vectors)
+
+    def _gold(self, posts: Sequence[Post]) -> list[tuple[int, ...]]:
+        return [tuple(map(self.labels.index, post.labels)) for post in posts]
+
+    def _split(self, posts: Sequence[Post]) -> tuple[list[Post], list[Post]]:
+        groups = [" ".join(post.tokens).lower() for post in posts]
+        is_dev = split_off_dev([post.labels[0] for post in posts], groups, self.recipe.seed)
+        train = [post for post, chosen in zip(posts, is_dev, strict=True) if not chosen]
+        dev = [post for post, chosen in zip(posts, is_dev, strict=True) if chosen]
+        if len({label for post in train for label in post.labels}) < 2:
+            train, dev = list(posts), []
+        log.info(
+            f"Split into {len(train):,} to train on and {len(dev):,} for dev; no text is in both."
+        )
+        return train, dev
+
+    def _seeds(self, texts: Texts) -> Seeds:
+        return Seeds.fit(_seed_vectors(self.material.codebook, self.vectors), texts)
+
+    def _network(
+        self, train: Sequence[Post], dev: Sequence[Post], target: Sequence[Tokens]
+    ) -> dict[str, Member]:
+        if not self.recipe.size:
+            return {}
+        inputs = _network_inputs(
+            replace(self.material, labelled=train, dev=dev, unlabelled=target),
+            self.labels,
+            self.vectors,
+        )
+        if not inputs.dev or not inputs.tasks["main"]:
+            return {}
+        self.recipe.engine.check()
+        weights = call_in_process(
+            "issue_framing.classifier.network:train",
+            self.recipe,
+            inputs,
+            on_progress=self._note_epoch,
+        )
+        return {"network": Network(weights)}
+
+    def _note_epoch(self, loss: float) -> None:
+        self.dev_losses.append(loss)
+        log.info(f"Network, epoch {len(self.dev_losses)}: dev loss {loss:.3f}")
+
+
+def _seed_vectors(codebook: Codebook, vectors: WordVectors) -> list[np.ndarray]:
+    matrices = []
+    for frame, words in codebook.items():
+        rows = vectors.rows(words)
+        absent = ", ".join(word for word, row in zip(words, rows, strict=True) if row == MISSING)
+        if (rows == MISSING).all():
+            raise InputError(
+                f"the codebook's frame {frame!r}: no seed word has a vector ({absent})"
+            )
+        if absent:
+            log.warning(f"{frame}: no vector for {absent}.")
+        matrices.append(vectors.take(rows[rows != MISSING]))
+    return matrices
+
+
+def _confident(scores: np.ndarray, readable: np.ndarray) -> Iterator[tuple[int, int]]:
+    """For each frame, the posts where it leads the runner-up by most."""
+    ordered, frames = np.sort(scores, axis=1), scores.argmax(axis=1)
+    margins = ordered[:, -1] - ordered[:, -2]
+    for frame in range(scores.shape[1]):
+        posts = np.flatnonzero((frames == frame) & readable)
+        surest = posts[np.argsort(-margins[posts], kind="stable")]
+        yield from ((int(post), frame) for post in surest[: round(CONFIDENT_SHARE * len(posts))])
+
+
+def _mixtures(members: dict[str, Member], dev_size: int) -> list[dict[str, float]]:
+    """The weights to choose among, the safest first. A small dev set gets fewer choices."""
+    shares = (0, 0.25, 0.5, 0.75, 1) if dev_size >= SMALL_DEV else (0, 0.25)
+    choices = product(
+        shares if "network" in members else [0], (0.5, 0.25, 1) if "seeds" in members else [0]
+    )
+    mixtures = ({"linear": 1 - share, "network": share, "seeds": seeds} for share, seeds in choices)
+    return [{name: mixture[name] for name in members} for mixture in mixtures]
+
+
+def _loss(log_probabilities: np.ndarray, gold: Gold) -> float:
+    return -sum(
+        row[list(labels)].mean() for row, labels in zip(log_probabilities, gold, strict=True)
+    )
+
+
+def _network_inputs(material: Material, labels: list[str], vectors: WordVectors) -> NetworkInputs:
+    texts = Texts([tokens[:NETWORK_TOKENS] for tokens in _all_texts(material)], vectors)
+    sentences = iter(texts.sentences)  # taken below in the order of `_all_texts`
+
+    def take(posts: Sequence[Post], names: list[str]) -> list[Labelled]:
+        examples = [Labelled(next(sentences), tuple(map(names.index, x.labels))) for x in posts]
+        return [example for example in examples if example.sentence]
+
+    tasks, classes = {"main": take(material.labelled, labels)}, {"main": len(labels)}
+    dev = take(material.dev or (), labels)
+    for number, posts in enumerate(material.auxiliary):
+        names = sorted({label for post in posts for label in post.labels})
+        if examples := take(posts, names):
+            tasks[f"auxiliary{number}"], classes[f"auxiliary{number}"] = examples, len(names)
+    return NetworkInputs(
+        texts.matrix.astype(np.float32), classes, tasks, dev, list(filter(None, sentences))
+    )

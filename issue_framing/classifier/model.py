@@ -1,0 +1,91 @@
+"""A trained frame classifier, and its file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from embeddings import portable
+from embeddings.initialisers import under_prefix, with_prefix
+from embeddings.vectors import WordVectors
+from experiment_kit.applying import Answers, in_chunks, log_softmax
+from experiment_kit.errors import InputError
+from experiment_kit.tensor_files import load_tensors, save_tensors
+from issue_framing.classifier.members import MEMBERS, Linear, Member, Seeds
+from issue_framing.classifier.texts import Texts, tokens_of
+
+KIND = "framing model"
+
+
+def mix(scores: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
+    """Log-probabilities from a weighted sum of the members' scores."""
+    return log_softmax(np.sum([weight * scores[name] for name, weight in weights.items()], axis=0))
+
+
+@dataclass(frozen=True)
+class FrameModel:
+    labels: list[str]
+    vectors: WordVectors
+    members: dict[str, Member]
+    weights: dict[str, float]
+    training: dict[str, Any] = field(default_factory=dict)  # what it learnt from, and dev scores
+
+    @property
+    def gives_evidence(self) -> bool:
+        return "seeds" in self.members
+
+    def probabilities(self, texts: Iterable[str]) -> np.ndarray:
+        """A column for each of `labels`. A text with no known word gets a row of NaN."""
+        return in_chunks(
+            lambda chunk: self.answer(chunk).probabilities, list(texts), len(self.labels)
+        )
+
+    def predict(self, texts: Iterable[str], threshold: float = 0.0) -> list[str | None]:
+        """None for a text with no known word, or whose best probability is below `threshold`."""
+        rows = self.probabilities(texts)
+        return [self.labels[row.argmax()] if row.max() >= threshold else None for row in rows]
+
+    def answer(self, chunk: Iterable[str]) -> Answers:
+        return self.answer_tokenized(Texts(list(map(tokens_of, chunk)), self.vectors))
+
+    def answer_tokenized(self, texts: Texts) -> Answers:
+        scores = {name: member.scores(texts) for name, member in self.members.items()}
+        probabilities = np.exp(mix(scores, self.weights))
+        evidence = None
+        if isinstance(seeds := self.members.get("seeds"), Seeds):
+            evidence = list(map(", ".join, seeds.evidence(texts, probabilities.argmax(axis=1))))
+        probabilities[~self._is_readable(texts)] = np.nan
+        return Answers(probabilities, evidence)
+
+    def _is_readable(self, texts: Texts) -> np.ndarray:
+        """A word is known if it has a vector or was seen in training, as a hashtag may be."""
+        readable, linear = texts.has_known_word(), self.members.get("linear")
+        if isinstance(linear, Linear):
+            for number in np.flatnonzero(~readable).tolist():
+                words = filter(portable.is_word, texts.tokens[number])
+                readable[number] = any(word.lower() in linear.terms for word in words)
+        return readable
+
+    def save(self, path: Path | str) -> None:
+        tensors = portable.to_tensors(self.vectors)
+        for name, member in self.members.items():
+            tensors |= with_prefix(f"{name}.", member.arrays)
+        description = {"labels": self.labels, "vectors": self.vectors.name, "weights": self.weights}
+        save_tensors(Path(path), KIND, tensors, description | {"training": self.training})
+
+    @classmethod
+    def load(cls, path: Path | str) -> "FrameModel":
+        tensors, description = load_tensors(Path(path), KIND)
+        try:
+            weights, labels = description["weights"], description["labels"]
+            members = {name: MEMBERS[name](under_prefix(f"{name}.", tensors)) for name in weights}
+            vectors = portable.from_tensors(description["vectors"], tensors)
+            model = cls(labels, vectors, members, weights, description["training"])
+            model.answer_tokenized(Texts([[next(vectors.words())]], vectors)).probabilities.reshape(
+                len(labels)
+            )
+        except (KeyError, TypeError, ValueError, IndexError) as error:
+            raise InputError(f"{path}: the model is damaged ({error})") from error
+        return model

@@ -1,0 +1,90 @@
+"""Training the classifier's network: the paper's coins and adversary, with Adam and max-pooling."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import _dynet as dy
+import numpy as np
+
+from embeddings.bilstm_max import BiLstmMax
+from embeddings.initialisers import Weights, pytorch_bilstm, pytorch_layer, with_prefix
+from embeddings.lstm import WordTable
+from experiment_kit import graphs
+from experiment_kit.processes import report_progress
+from issue_framing.classifier.recipe import NetworkInputs, Recipe
+from issue_framing.inputs import Labelled
+from issue_framing.losses import cross_entropy, domain_losses
+from issue_framing.sampler import DOMAIN, Batch, CoinSampler
+from issue_framing.settings import Settings
+
+RATE, CLIP_NORM, DROPOUT, BATCH_SIZE, PATIENCE = 0.003, 5.0, 0.3, 32, 3
+MAIN_PROBABILITY, ADVERSARIAL_PROBABILITY, REVERSAL_SCALE = 0.7, 0.2, 0.1
+# An "epoch" lies between two looks at dev: not too few updates on 20 examples, nor too many.
+FEWEST_UPDATES, MOST_UPDATES = 20, 1000
+
+
+class Classifier:
+    def __init__(self, recipe: Recipe, inputs: NetworkInputs, random: np.random.Generator) -> None:
+        self.engine, self.collection = recipe.engine, dy.ParameterCollection()
+        self.words = WordTable(inputs.matrix)
+        weights = pytorch_bilstm(random, inputs.matrix.shape[1], recipe.size)
+        self.encoder = BiLstmMax(self.collection, weights)
+        self.heads = {
+            task: graphs.Affine(
+                self.collection, pytorch_layer(random, task, count, 2 * recipe.size), task
+            )
+            for task, count in (inputs.classes | {DOMAIN: 2}).items()
+        }
+
+    def loss(self, batch: Batch, dropout: float) -> dy.Expression:
+        sentences, gold = zip(*batch.examples, strict=True)
+        (hidden,) = self.encoder.encode(self.words, [sentences], self.engine.batching)
+        hidden = dy.dropout(hidden, dropout) if dropout else hidden
+        if batch.task == DOMAIN:
+            return dy.esum(domain_losses(self.heads[DOMAIN], hidden, gold, REVERSAL_SCALE))
+        return cross_entropy(self.heads[batch.task](hidden), gold)
+
+    def mean_loss(self, examples: Sequence[Labelled]) -> float:
+        parts = [examples[at : at + BATCH_SIZE] for at in range(0, len(examples), BATCH_SIZE)]
+        losses = [
+            graphs.forward(self.engine, partial(self.loss, Batch("main", x), 0)) for x in parts
+        ]
+        return float(np.average(np.ravel(losses), weights=list(map(len, parts))))
+
+    def weights(self) -> Weights:
+        return with_prefix("encoder.", self.encoder.weights()) | self.heads["main"].weights()
+
+
+def train(recipe: Recipe, inputs: NetworkInputs) -> Weights:
+    """The weights with the lowest dev loss. The rate halves whenever that fails to fall."""
+    graphs.start(recipe.engine, recipe.seed)
+    random = np.random.default_rng(recipe.seed)
+    model, sampler = Classifier(recipe, inputs, random), _sampler(inputs, random)
+    trainer = graphs.adam(model.collection, RATE, CLIP_NORM)
+    lowest, stale = math.inf, 0
+    for _ in range(recipe.max_epochs):
+        for batch in sampler.epoch():
+            graphs.backward(recipe.engine, partial(model.loss, batch, DROPOUT))
+            trainer.update()
+        report_progress(loss := model.mean_loss(inputs.dev))
+        if loss < lowest:
+            lowest, stale, best = loss, 0, model.weights()
+        elif (stale := stale + 1) == PATIENCE:
+            break
+        else:
+            trainer.learning_rate /= 2
+    return best
+
+
+def _sampler(inputs: NetworkInputs, random: np.random.Generator) -> CoinSampler:
+    main = inputs.tasks["main"]
+    settings = Settings(
+        main_task="main",
+        auxiliary_tasks=tuple(inputs.tasks)[1:],
+        main_probability=MAIN_PROBABILITY,
+        adversarial_probability=ADVERSARIAL_PROBABILITY if inputs.target else 0.0,
+        batch_size=BATCH_SIZE,
+        updates_per_epoch=min(max(len(main) // BATCH_SIZE, FEWEST_UPDATES), MOST_UPDATES),
+    )
+    return CoinSampler(settings, inputs.tasks, ([x.sentence for x in main], inputs.target), random)

@@ -1,0 +1,46 @@
+"""What a frame classifier is trained from, and how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from embeddings.portable import FREQUENT_WORDS
+from embeddings.vocabulary import Sentence
+from experiment_kit.engine import Engine
+from issue_framing.classifier.codebook import Codebook
+from issue_framing.classifier.texts import Tokens
+from issue_framing.inputs import Labelled
+
+
+class Post(NamedTuple):
+    tokens: Tokens
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Material:
+    labelled: Sequence[Post] = ()
+    dev: Sequence[Post] | None = None  # None: split off from `labelled`
+    auxiliary: Sequence[Sequence[Post]] = ()  # other tasks, each with its own labels
+    unlabelled: Sequence[Tokens] = ()  # of the target domain
+    codebook: Codebook = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    size: int = 64  # of the BiLSTM, for each direction; 0 leaves the network out
+    max_epochs: int = 30
+    seed: int = 1
+    frequent_words: int = FREQUENT_WORDS
+    engine: Engine = field(default_factory=Engine)
+
+
+@dataclass(frozen=True)
+class NetworkInputs:
+    matrix: np.ndarray
+    classes: dict[str, int]
+    tasks: dict[str, list[Labelled]]  # the first is called "main"
+    dev: list[Labelled]
+    target: list[Sentence]  # if there are any, an adversary tells them from the main task's

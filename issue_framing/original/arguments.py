@@ -1,0 +1,89 @@
+"""The authors' flags. They need argparse, since click has no option that takes a list."""
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from experiment_kit.errors import InputError, log
+from issue_framing.settings import Settings
+
+WITHOUT_EFFECT = {
+    "model_dir": "no model is saved; the same seed trains the same model again",
+    "mem": "DyNet's memory grows as needed",
+    "update_rnn": "the LSTM is always trained, as in the original",
+    "share_vocabs": "all tasks share one vocabulary",
+    "retrain": "it crashes the original; every call trains from scratch",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{self.prog}: {message}")
+
+
+def switch(text: str) -> bool:
+    return bool(["false", "true", "no", "yes", "0", "1"].index(text.lower()) % 2)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def whole(text: str) -> int:
+    return 0 if int(text) == 0 else count(text)
+
+
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ValueError(text)
+    return float(text)
+
+
+def parse(script: str, words: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(f"issue-framing original {script}")
+    add = parser.add_argument
+    add("--config", required=True, help="INI file with [Dirs] and [Files]")
+    add("--exp_id", default="experiment")
+    add("--setting", choices=["development", "testing"], default="development")
+    add("--main_task", default="dialogue", help="the target")
+    add("--aux_tasks", nargs="*", default=[], help="the tasks to train on")
+    add("--concat", nargs="*", default=[], help="tasks to join into one, named a#b")
+    add("--prediction_layer", help="the task whose layer predicts the target")
+    add("--eval_set", help="keep only this task's frames; default: the target's")
+    for flag, kind, default in (
+        ("--seed", whole, 1),
+        ("--num_layers", count, Settings.layers),
+        ("--input_dim", count, 100),
+        ("--hidden_dim", count, Settings.hidden_size),
+        ("--num_epochs", count, Settings.max_epochs),
+        ("--min_epochs", whole, 20),
+        ("--batch_size", count, Settings.batch_size),
+        ("--num_updates", whole, 0),
+        ("--patience", whole, Settings.patience),
+        ("--prob_main_task", fraction, Settings.main_probability),
+        ("--weight_decay", fraction, Settings.weight_decay),
+    ):
+        add(flag, type=kind, default=default, help=f"default: {default}")
+    for flag in ("--early_stopping", "--update_wembeds", "--cuda"):
+        add(flag, nargs="?", type=switch, const=True, default=False)
+    for name in WITHOUT_EFFECT:
+        add(f"--{name}", nargs="?", const=True, help="accepted, with a warning")
+    add("--vectors", help="ours: other vectors than those in glovedir")
+    if script == "adversarial":
+        add("--src_domain", help="default: the prediction layer's task")
+        add("--trg_domain", help="default: the target")
+        add("--prob_adv", type=fraction, default=0.7)
+        add("--scale_gradient", type=float, default=1.0, help="λ")
+    else:
+        parser.set_defaults(prob_adv=0.0, scale_gradient=1.0)
+    flags = parser.parse_args(words)
+    for name, reason in WITHOUT_EFFECT.items():
+        if getattr(flags, name) is not None:
+            log.warning(f"--{name} has no effect: {reason}.")
+    if flags.num_updates or flags.scale_gradient != 1:
+        log.warning(
+            "--num_updates and --scale_gradient take effect here; the original ignores them."
+        )
+    return flags

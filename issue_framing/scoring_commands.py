@@ -1,0 +1,87 @@
+"""`issue-framing score` and `agreement`, for files of labels."""
+
+from pathlib import Path
+
+import click
+
+from experiment_kit import commands, downloads
+from experiment_kit.commands import PATH, emit
+from experiment_kit.data import DataFolder
+from experiment_kit.errors import InputError
+from experiment_kit.spreadsheets import Column
+from experiment_kit.table_options import Reading, reading_options
+from issue_framing import metric
+from issue_framing.corpora import FILES, FRAMES, read_corpus
+from issue_framing.label_files import LABEL_NAMES, PREDICTION_NAMES, check_same_length, read_labels
+
+
+@click.command()
+@click.option("--predictions", type=PATH, required=True, help="Labels, or a .predictions file.")
+@click.option("--gold", type=PATH, help="Labels, or a .json split file. Default: the forum's.")
+@click.option("--split", type=click.Choice(["dev", "test"]), default="test")
+@click.option("--label-column", help="Of the gold file. Default: found by name.")
+@commands.data_option
+@reading_options
+@commands.json_option
+def score(
+    predictions: Path,
+    gold: Path | None,
+    split: str,
+    label_column: str | None,
+    folder: Path | None,
+    reading: Reading,
+    as_json: bool,
+) -> None:
+    """Score one prediction for each sentence by the authors' metric."""
+    if gold is None:
+        data = DataFolder.choose(folder)
+        downloads.fetch(data.downloadable([FILES["forum"]]))
+        gold = data / FILES["forum"]
+    if gold.suffix == ".json":
+        corpus = read_corpus(gold, [split])
+        corpus = corpus.only(FRAMES) if set(FRAMES) <= set(corpus.labels) else corpus
+        truth, labels = [example.labels for example in getattr(corpus, split)], list(corpus.labels)
+    else:
+        truth = read_labels(
+            gold, Column("label", LABEL_NAMES, label_column, "--label-column"), reading
+        )
+        labels = sorted({label for each in truth for label in each})
+    guesses = read_labels(predictions, Column("prediction", PREDICTION_NAMES), reading, labels)
+    check_same_length(truth, gold, guesses, predictions)
+    for number, guess in enumerate(guesses, 1):
+        if len(guess) > 1 or (gold.suffix == ".json" and not set(guess) <= set(labels)):
+            raise InputError(
+                f"{predictions}, prediction {number}: {'; '.join(guess)!r} is not one of "
+                f"{', '.join(labels)}; class indices need a file named *.predictions"
+            )
+    labels += sorted({label for guess in guesses for label in guess} - set(labels))
+    scores = metric.score(truth, [guess[0] if guess else None for guess in guesses], labels)
+    emit(scores, as_json, metric.describe(scores))
+
+
+@click.command()
+@click.argument("first", type=PATH)
+@click.argument("second", type=PATH)
+@click.option("--label-column", help="Default: found by name, such as label or frame.")
+@reading_options
+@commands.json_option
+def agreement(
+    first: Path, second: Path, label_column: str | None, reading: Reading, as_json: bool
+) -> None:
+    """Macro-F and Cohen's κ of two files that label the same sentences in the same order."""
+    from issue_framing.agreement import agreement as measure
+
+    column = Column("label", (*LABEL_NAMES, "prediction"), label_column, "--label-column")
+    ones = read_labels(first, column, reading)
+    others = read_labels(
+        second, column, reading, sorted({label for each in ones for label in each})
+    )
+    check_same_length(ones, first, others, second)
+    if not any(map(all, zip(ones, others, strict=True))):
+        raise InputError(f"{second}: labels none of the sentences that {first} labels")
+    scores = measure(ones, others)
+    text = (
+        "{sentences:,} sentences. Macro-F {macro_f_first_as_gold:.3f} with the first as gold, "
+        "{macro_f_second_as_gold:.3f} with the second. Cohen's κ {kappa:.3f}."
+    )
+    emit(scores, as_json, text.format(**scores))

@@ -1,0 +1,61 @@
+"""A spaCy pipeline component that sets `doc.cats` from a saved frame model.
+
+nlp.add_pipe("issue_framing", config={"model": "frames.model"})
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import minibatch
+
+if TYPE_CHECKING:
+    from issue_framing.classifier.model import FrameModel
+
+SAVED_NAME = "frames.safetensors"
+
+
+class FrameCategorizer:
+    """A document with no known word gets no categories."""
+
+    def __init__(self, source: Path | None) -> None:
+        self.source = source
+        self._model: FrameModel | None = None
+
+    @property
+    def model(self) -> "FrameModel":
+        # Late, since a saved pipeline brings its own copy and the configured file may be gone.
+        from issue_framing.classifier.model import FrameModel
+
+        if self._model is None:
+            if self.source is None:
+                raise ValueError('name a saved model: config={"model": "frames.model"}')
+            self._model = FrameModel.load(self.source)
+        return self._model
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(self.pipe([doc]))
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            rows = self.model.probabilities(doc.text for doc in batch)
+            for doc, row in zip(batch, rows, strict=True):
+                if not np.isnan(row).any():
+                    doc.cats.update(zip(self.model.labels, row.tolist(), strict=True))
+                yield doc
+
+    def to_disk(self, path: Path, exclude: Iterable[str] = ()) -> None:
+        self.model.save(Path(path) / SAVED_NAME)
+
+    def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> "FrameCategorizer":
+        self.source, self._model = Path(path) / SAVED_NAME, None
+        self._model = self.model
+        return self
+
+
+@Language.factory("issue_framing", default_config={"model": None}, assigns=["doc.cats"])
+def make_component(nlp: Language, name: str, model: str | None) -> FrameCategorizer:
+    return FrameCategorizer(Path(model) if model else None)
