@@ -182,7 +182,7 @@ def sweeps(data: Path, many: int, large: bool) -> None:
 @click.option("--data", type=commands.PATH, envvar="FRAMING_ARCT_DATA", required=True)
 @click.option("--posts", type=POSITIVE, default=100_000, help="And then ten times as many.")
 def predicting(data: Path, posts: int) -> None:
-    """Time and memory of `issue-framing predict` with a codebook model, against the file's length."""
+    """Time and memory of `issue-framing predict` against the file's length."""
     texts = [
         example.text for example in Corpora(VectorChoice(folder=data).data)["unlabelled"].train
     ]
