@@ -55,7 +55,7 @@ class Profile:
     search_seeds: int
     is_small: bool = False  # the other tables use the small encoder
     is_complete: bool = False  # every size of every model, and every search
-    other_max_epochs: int | None = None
+    other_max_epochs: int | None = None  # outside Tables 1 and 2 and Figure 3
 
 
 PROFILES = {
@@ -101,14 +101,15 @@ def plan(options: Options) -> list[Experiment]:
     cast = Cast.of(profile)
     first = [f"{kind}{size}fwcomp" for size in profile.sizes for kind in "rt"]
     linear_sizes = SIZES if profile.is_complete else (SMALL,)
-    others = [
-        *(f"{cast.comp}{model}{suffix}" for model in ("", "c") for suffix in TRAINING_SETS),
-        *(f"{kind}{size}fwlin" for size in linear_sizes for kind in "rt"),
-        *(cast.reason_only, cast.submission, cast.adversarial, "r100fwinter", "r100fwinterAdv"),
-    ]
+    # These are compared with Table 1's COMP, so they must train as long as it does.
+    rivals = [f"{cast.comp}{model}{suffix}" for model in ("", "c") for suffix in TRAINING_SETS]
+    rivals = [name for name in (*rivals, cast.reason_only) if name not in first]
+    others = [f"{kind}{size}fwlin" for size in linear_sizes for kind in "rt"]
+    others += [cast.submission, cast.adversarial, "r100fwinter", "r100fwinterAdv"]
     cap = profile.other_max_epochs
     planned = [experiment(name, options, profile.seeds) for name in first]
-    planned += [experiment(x, options, profile.other_seeds, cap) for x in others if x not in first]
+    planned += [experiment(name, options, profile.other_seeds) for name in rivals]
+    planned += [experiment(name, options, profile.other_seeds, cap) for name in others]
     for base, (rate, dropout) in product(searched(profile), SEARCH_GRID):
         settings = replace(EXPERIMENTS[base], learning_rate=rate, dropout=dropout, dev_only=True)
         name = search_name(base, rate, dropout)

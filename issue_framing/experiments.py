@@ -24,7 +24,7 @@ class Profile:
 
 PROFILES = {
     "sample": Profile(2, search_seeds=1, hidden_size=16, max_epochs=15),
-    "quick": Profile(3, hidden_size=48),
+    "quick": Profile(3, hidden_size=32),
     "standard": Profile(5, search_seeds=3),
     "paper": Profile(200, search_seeds=3),
 }

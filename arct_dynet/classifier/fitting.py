@@ -1,5 +1,6 @@
 """Training an argument model on a user's items. Only held-out scores are ever computed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -16,6 +17,9 @@ from experiment_kit.applying import split_off_dev
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
 from experiment_kit.processes import call_in_process
+
+# A smaller set is repeated within each epoch, or annealing would end training before it learns.
+EPOCH_ITEMS = 600
 
 
 def warrant_pair(item: Item) -> tuple[str, ...]:
@@ -58,6 +62,7 @@ def fit(
         encode({"train": train, "dev": dev}, vectors), encoder=encoder.weights if encoder else None
     )
     log.info(inputs.coverage)
+    inputs.splits["train"] *= math.ceil(EPOCH_ITEMS / len(train))
     weights, accuracies = call_in_process(
         "arct_dynet.learner:best_weights",
         *(settings, inputs, seed, engine),

@@ -63,7 +63,7 @@ def recomputed(build: Builder) -> Table:
     rows.append(["The submission's accuracy", accuracy])
     notes = [
         "None of these is a run of ours. They come from the first 200 rows of each experiment in "
-        "the authors' log, which do not give the paper's d = 2048 row, and from their answers."
+        "the authors' log, which do not give the paper's d = 2048 means, and from their answers."
     ]
     title = "Table 1 and the submission, recomputed from the authors' files"
     return build.table("arct-recomputed", title, ["Figure", "Recomputed"], rows, notes, files)

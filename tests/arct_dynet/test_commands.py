@@ -1,0 +1,140 @@
+import pickle
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from arct_dynet.transfer import Encoders
+from embeddings.encoder_files import Encoder
+from embeddings.initialisers import pytorch_bilstm, with_prefix
+from embeddings.vector_sources import VectorSource
+from embeddings.vectors import WordVectors
+from experiment_kit import downloads
+from experiment_kit.downloads import Source
+from experiment_kit.options import Options
+
+
+def weights(size, seed=0, inputs=16):
+    return pytorch_bilstm(np.random.default_rng(seed), inputs, size)
+
+
+@pytest.fixture
+def command(data, tmp_path):
+    flags = ("--data", data, "--out", tmp_path / "out", "--seeds", 1, "--max-epochs", 2)
+    return lambda name, *more: ("arct", "run", name, *flags, *more)
+
+
+def test_a_run_gives_both_scores_and_an_official_answer_file(cli, command, data, tmp_path):
+    (run,) = cli.json(*command("r100fwcomp"))["runs"]
+    assert {
+        "seed",
+        "epochs",
+        "cpu_seconds",
+        "dev_accuracy",
+        "published_protocol_test_accuracy",
+    } < set(run)
+    answers = tmp_path / "out/answers/r100fwcomp/answer.txt"
+    scored = cli.json(
+        "arct", "score", "--gold", data / "arct/test-labels.txt", "--predictions", answers
+    )
+    assert scored["accuracy"] == run["test_accuracy"]
+    assert "sample data" in answers.read_text().splitlines()[0]
+
+
+def test_an_encoder_is_pretrained_once_and_again_if_cut_off(cli, command, cache):
+    assert "NLI, d = 100" in cli(*command("t100fwcomp")).stderr
+    assert "NLI, d = 100" not in cli(*command("t100fwlin")).stderr
+    (path,) = cache.glob("encoders/*")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:1000])
+    assert cli.json(*command("t100fwcomp"))["runs"][0]["encoder"]["source"] == "pre-trained here"
+    assert path.read_bytes() == whole
+
+
+def test_a_given_encoder_is_used_and_a_changed_one_makes_a_new_run(cli, command, tmp_path):
+    path, runs = tmp_path / "encoder", []
+    for seed in (0, 1):
+        Encoder(weights(100, seed)).save(path)
+        runs += cli.json(*command("t100fwcomp", "--encoder", path))["runs"]
+    assert runs[0]["encoder"]["source"] == "given"
+    assert len(list(tmp_path.glob("out/runs/*.json"))) == 2
+    assert runs[0]["probe"] != runs[1]["probe"]
+
+
+def test_an_encoder_that_does_not_fit_is_refused(cli, command, tmp_path):
+    other, path = WordVectors.from_words("other", ["the"], np.ones((1, 16))), tmp_path / "encoder"
+    for name, encoder, cause in (
+        ("t100fwcomp", Encoder(weights(8)), "size 8, but this needs 100"),
+        ("t100fwcomp", Encoder(weights(100, inputs=5)), "takes 5-dimensional"),
+        ("t100fwcomp", Encoder(weights(100)).with_vectors(other), "trained with other"),
+        ("r100fwcomp", Encoder(weights(100)), "has a random encoder"),
+    ):
+        encoder.save(path)
+        assert cause in cli.error(*command(name, "--encoder", path))
+
+
+def test_a_published_encoder_is_downloaded_and_preferred(mirror, monkeypatch, tmp_path):
+    (tmp_path / "v.txt").write_text("the 0.27204 -0.06203 -0.1884\n")
+    name = "encoders/e512_dict_np.pkl"
+    address = downloads.sources()[name].address
+    monkeypatch.setitem(downloads.sources(), name, Source(name, address, None, ""))
+    mirror.files[urlsplit(address).path] = pickle.dumps(
+        with_prefix("encoder.", weights(512, inputs=3))
+    )
+    encoders = Encoders(Options(), VectorSource("glove.840B.300d", tmp_path / "v.txt"))
+    assert encoders.downloads({100}) == ["nli/snli_1.0.zip", "nli/multinli_1.0.zip"]
+    encoders.fetch({512})
+    assert not encoders.chores({512})
+    assert (encoders.load(512).description["source"], encoders.load(512).stand_ins) == (
+        "published",
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "cause"),
+    [
+        ("train-full.txt", None, "no such file"),
+        ("train-full.txt", lambda text: "", "empty"),
+        ("train-full.txt", lambda text: text[:130], "line 2: 3 field(s), not 8"),
+        ("dev-full.txt", lambda text: text[:-5], "line 17: no line end"),
+        ("dev-full.txt", lambda text: text.replace("\t0\t", "\t2\t"), "not 0 or 1"),
+        ("dev-full.txt", lambda text: text.replace("claim", "thesis", 1), "no column 'claim'"),
+        ("test-labels.txt", lambda text: text.split("\n", 1)[1], "lacks 1 id(s)"),
+        ("test-labels.txt", lambda text: text * 2, "line 21: the id"),
+    ],
+)
+def test_a_bad_data_file(cli, command, data, file, damage, cause):
+    path = data / "arct" / file
+    text = path.read_text()
+    path.unlink()
+    if damage:
+        path.write_text(damage(text))
+    error = cli.error(*command("r100fwcomp"))
+    assert file in error
+    assert cause in error
+
+
+def test_cuda_is_refused_without_a_gpu(cli, command, monkeypatch, tmp_path):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert "--device cuda: " in cli.error(*command("r100fwcomp", "--device", "cuda"))
+    assert not list(tmp_path.glob("out/runs/*.json"))
+
+
+def test_diff_compares_logs_and_records(cli, command, tmp_path):
+    def log(name, scores):
+        rows = "".join(f"{row},r100fwcomp,{score}\n" for row, score in enumerate(scores))
+        (tmp_path / name).write_text(",experiment_name,test_acc\n" + rows)
+        return tmp_path / name
+
+    theirs = log("results.csv", [0.60, 0.61, 0.62])
+    (row,) = cli.json("arct", "diff", theirs, log("far.csv", [0.5, 0.51, 0.52]), status=1)[
+        "experiments"
+    ]
+    assert (row["verdict"], row["p"]) == ("differs", pytest.approx(0.000255, abs=1e-6))
+    (run,) = cli.json(*command("r100fwcomp"))["runs"]
+    (row,) = cli.json("arct", "diff", theirs, tmp_path / "out")["experiments"]
+    assert (row["our_mean"], row["verdict"]) == (run["published_protocol_test_accuracy"], "no test")
+    assert "line 2: test_acc is 'high'" in cli.error(
+        "arct", "diff", log("bad.csv", ["high"]), theirs
+    )

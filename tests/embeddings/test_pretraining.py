@@ -1,0 +1,133 @@
+import logging
+import zipfile
+
+import pytest
+
+from embeddings.encoder_files import load_encoder
+from embeddings.nli import locate_nli, read_pairs
+from embeddings.pretraining import Pretraining, Recipe, next_rate
+from embeddings.vector_sources import GLOVE_840B, locate_vectors
+from experiment_kit.data import DataFolder
+from experiment_kit.engine import Engine
+from experiment_kit.errors import InputError
+from experiment_kit.processes import call_in_process
+
+HEADER = "label\tpremise\thypothesis\n"
+
+
+def test_pairs_without_a_gold_label_are_skipped_aloud(inputs, caplog):
+    with caplog.at_level(logging.INFO, "framing_arct"):
+        assert [pair.label for pair in read_pairs(inputs / "nli-no-consensus.jsonl")] == [0, 2]
+    assert "skipped 1 without a gold label" in caplog.text
+
+
+def test_a_quote_is_only_a_character(inputs):
+    premises = [pair.premise for pair in read_pairs(inputs / "nli-open-quote.tsv")]
+    assert premises == ['"Wait for me, she said.', "The shop is shut.", 'He sold 12" records.']
+
+
+def test_merged_rows_are_skipped_aloud(tmp_path, caplog):
+    (tmp_path / "n.tsv").write_text(f"{HEADER}neutral\t{'word ' * 2000}\tb\nneutral\ta\tb\n")
+    assert read_pairs(tmp_path / "n.tsv") == [("a", "b", 1)]
+    assert "line 2: skipped" in caplog.text
+
+
+def test_the_official_archives(data, inputs):
+    content = (inputs / "nli-no-consensus.jsonl").read_text()
+    with zipfile.ZipFile(data / "nli/snli_1.0.zip", "w") as archive:
+        archive.writestr("__MACOSX/snli_1.0/._snli_1.0_train.jsonl", "litter")
+        archive.writestr("snli_1.0/snli_1.0_train.jsonl", content * 3)
+        archive.writestr("snli_1.0/snli_1.0_dev.jsonl", content)
+    with zipfile.ZipFile(data / "nli/multinli_1.0.zip", "w") as archive:
+        archive.writestr(
+            "m/multinli_1.0_train.txt", "gold_label\tsentence1\tsentence2\nneutral\ta\tb\n"
+        )
+    files = locate_nli(DataFolder(data))
+    assert [len(read_pairs(path)) for path in files.train] == [6, 1]
+    assert len(read_pairs(files.dev, "dev")) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("n.tsv", "", "empty"),
+        ("n.tsv", HEADER + "neutral\tcut of", "line 2: 2 field"),
+        ("n.tsv", HEADER + "maybe\ta\tb\n", "line 2: the label 'maybe'"),
+        ("n.jsonl", '{"gold_label": "neutral", "sentence1": "a"}', "line 1: no hypothesis"),
+        ("n.jsonl", '{"gold_label": "neu', "line 1: cut off"),
+    ],
+)
+def test_bad_files(tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=cause):
+        read_pairs(tmp_path / name)
+
+
+def test_conneaus_schedule():
+    recipe = Recipe(8).completed(pairs=942_069)
+    assert (recipe.optimizer, recipe.max_epochs) == ("sgd", 20)
+    # The fourth epoch beats the third, but not the best.
+    accuracies = [0.6, 0.7, 0.65, 0.68]
+    rates = [next_rate(recipe, accuracies[:epoch]) for epoch in range(5)]
+    assert rates == pytest.approx([0.1, 0.099, 0.1 * 0.99**2, 0.02 * 0.99**3, 0.004 * 0.99**4])
+    assert next_rate(recipe, [0.5] * 6) > 1e-5
+    assert next_rate(recipe, [0.5] * 7) is None
+    assert Recipe(8).completed(pairs=70_000).optimizer == "adam"
+
+
+def test_an_interrupted_job_continues_to_the_same_encoder(sample, tmp_path):
+    data, epochs = DataFolder(sample), []
+
+    def job(size):
+        recipe = Recipe(size, max_epochs=3, classifier_size=8)
+        return Pretraining(
+            recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine()
+        )
+
+    def failing_once(function, *arguments, **options):
+        epochs.append(arguments[4])
+        if epochs == [1, 2]:
+            raise KeyboardInterrupt
+        return call_in_process(function, *arguments, **options)
+
+    job(4).run(tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        job(4).run(tmp_path / "resumed", failing_once)
+    with pytest.raises(InputError, match="other settings or data"):
+        job(5).run(tmp_path / "resumed")
+    job(4).run(tmp_path / "resumed", failing_once)
+    assert epochs == [1, 2, 2, 3]
+    assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "whole"]
+
+
+def test_the_best_epoch_is_saved(sample, tmp_path):
+    data, accuracies = DataFolder(sample), [0.5, 0.9, 0.7]
+
+    def scripted(function, recipe, inputs, weights, rate, epoch, engine, **_):
+        return {name: values * 0 + epoch for name, values in weights.items()}, accuracies[epoch - 1]
+
+    job = Pretraining(Recipe(2), locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
+    job.run(tmp_path / "encoder", scripted)
+    assert (load_encoder(tmp_path / "encoder").weights["bias_ih_l0"] == 2).all()
+
+
+def test_the_command_learns_and_names_its_stand_ins(cli, sample, tmp_path):
+    pairs = sample / "nli/snli_train_subset.tsv"
+    flags = ("--train", pairs, "--dev", pairs, "--learning-rate", 0.003, "--batching", "auto")
+    origin = cli.json(
+        "embeddings",
+        "pretrain",
+        "--profile",
+        "sample",
+        "--size",
+        16,
+        "--max-epochs",
+        4,
+        "--out",
+        tmp_path / "e",
+        *flags,
+    )
+    assert origin["dev_accuracy"] == max(origin["dev_accuracies"]) > 0.4
+    assert origin["stand_ins"][1] == "an NLI subset (120 of 942,069 pairs)"
+    assert load_encoder(tmp_path / "e").vectors_name == "sample.16d"

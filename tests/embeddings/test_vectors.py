@@ -1,0 +1,117 @@
+import gzip
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embeddings.vector_formats import read_text_vectors
+from embeddings.vector_sources import GLOVE_6B, locate_vectors
+from embeddings.vectors import WordVectors
+from embeddings.vocabulary import Vocabulary, vectors_or_random
+from experiment_kit.data import DataFolder
+
+TEXT = b"river 0.1 0.2\nRiver 0.3 0.4\nferry 0.5 0.6\n"
+
+
+@pytest.fixture
+def lookup(cli):
+    return lambda vectors, *words: cli.json("embeddings", "lookup", "--vectors", vectors, *words)
+
+
+def test_tokens_may_hold_anything_and_the_first_wins(lookup, inputs):
+    words = ["river", ". . .", "at home@example.org", "a\xa0b", "\x85", "null", '"']
+    found = lookup(inputs / "vectors-spaced-tokens.txt", *words, "at")
+    assert [found[word][0] for word in words] == [0.1, 0.4, 0.7, 1.0, 1.3, 1.6, 1.9]
+    assert found["at"] is None
+
+
+def test_a_header_trailing_spaces_and_crlf(lookup, inputs):
+    found = lookup(inputs / "vectors-header-crlf.vec", "naïve", "2019", "3")
+    assert found == {"naïve": [0.4, 0.5, 0.6], "2019": [0.7, 0.8, 0.9], "3": None}
+
+
+def test_a_truncated_file_is_refused_and_leaves_no_cache(cli, inputs, cache):
+    error = cli.error("embeddings", "lookup", "--vectors", inputs / "vectors-truncated.txt", "a")
+    assert "vectors-truncated.txt, line 3" in error
+    assert not [path for path in cache.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("v.txt", b"", "empty"),
+        ("v.txt", b"just words\n", "line 1: expected a word and its numbers"),
+        ("v.txt", TEXT + b"x 0.1 nan\n", "line 4: expected 2 finite"),
+        ("v.txt", TEXT + b"x 0.1 0.2 0.3\n", "line 4: more than 2"),
+        ("v.vec", b"5 2\n" + TEXT, "promises 5 words, but 3 follow"),
+        ("v.txt.gz", gzip.compress(TEXT, mtime=0)[:-9], "cut off"),
+        ("v.zip", b"PK not really", "cut off or damaged"),
+    ],
+)
+def test_bad_files(cli, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    error = cli.error("embeddings", "lookup", "--vectors", tmp_path / name, "river")
+    assert name in error
+    assert cause in error
+
+
+def test_every_container_gives_the_same_vectors(lookup, tmp_path):
+    import spacy
+
+    (tmp_path / "v.txt").write_bytes(b"\xef\xbb\xbf" + TEXT.replace(b" ", b"\t"))
+    (tmp_path / "v.txt.gz").write_bytes(gzip.compress(TEXT))
+    with zipfile.ZipFile(tmp_path / "v.zip", "w") as archive:
+        archive.writestr("other.txt", "river 9 9\n")
+        archive.writestr("wanted.txt", TEXT)
+    pipeline = spacy.blank("en")
+    for word, *values in map(str.split, TEXT.decode().splitlines()):
+        pipeline.vocab.set_vector(word, np.array(values, np.float32))
+    pipeline.to_disk(tmp_path / "pipeline")
+    expected = {"river": [0.1, 0.2], "River": [0.3, 0.4], "FERRY": [0.5, 0.6], "sea": None}
+    files = [tmp_path / name for name in ("v.txt", "v.txt.gz", "v.zip/wanted.txt")]
+    for spec in [*files, f"spacy:{tmp_path / 'pipeline'}"]:
+        assert lookup(spec, *expected) == expected
+
+
+def test_the_papers_vectors_are_preferred(data):
+    assert locate_vectors(None, DataFolder(data), GLOVE_6B).name == "sample.16d"
+    with zipfile.ZipFile(data / "vectors/glove.6B.zip", "w") as archive:
+        for size in (50, 100):
+            archive.writestr(f"glove.6B.{size}d.txt", TEXT)
+    assert locate_vectors(None, DataFolder(data), GLOVE_6B).member() == "glove.6B.100d.txt"
+
+
+@pytest.mark.parametrize("part", ["matrix", "index", "words", "json"])
+def test_the_cache_is_used_and_heals(lookup, tmp_path, cache, part):
+    (tmp_path / "v.txt").write_bytes(TEXT)
+    lookup(tmp_path / "v.txt", "ferry")
+    (path,) = cache.glob(f"vectors/*.{part}")
+    whole, written = path.read_bytes(), path.stat().st_mtime_ns
+    lookup(tmp_path / "v.txt", "ferry")
+    assert path.stat().st_mtime_ns == written
+    path.write_bytes(whole[:-4])
+    assert lookup(tmp_path / "v.txt", "ferry") == {"ferry": [0.5, 0.6]}
+    assert path.read_bytes() == whole
+
+
+@given(
+    st.lists(st.text("aé\x85\xa0.'\"# ", min_size=1).map("w{}w".format), min_size=1, unique=True)
+)
+def test_any_words_are_read_back(tmp_path_factory, words):
+    path = tmp_path_factory.mktemp("vectors") / "v.txt"
+    path.write_bytes("".join(f"{word} {row} -1.5\n" for row, word in enumerate(words)).encode())
+    ((found, matrix),) = read_text_vectors(path)
+    assert (found, matrix.tolist()) == (words, [[row, -1.5] for row in range(len(words))])
+
+
+def test_unknown_words_get_fixed_random_vectors_and_lower_coverage():
+    vectors = WordVectors.from_words("toy", ["river", "<s>"], np.full((2, 3), 7.0))
+    matrix = vectors_or_random(["River", "<s>", "zeppelin"], vectors)
+    assert matrix[0].tolist() == [7, 7, 7]
+    assert 7 not in matrix[1]
+    assert (matrix[2] == vectors_or_random(["zeppelin"], vectors)[0]).all()
+    vocabulary = Vocabulary()
+    vocabulary.add_wrapped(["river", "river", "river", "zeppelin"])
+    assert vocabulary.coverage(vectors) == "toy covers 75.0% of 4 tokens and 1 of 2 distinct words"

@@ -1,0 +1,117 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from experiment_kit.data import DataFolder
+from experiment_kit.plans import Experiment, Results
+from experiment_kit.report import formats, verdicts
+from experiment_kit.report.builder import Builder
+from experiment_kit.report.content import Section
+from experiment_kit.report.page import render
+from experiment_kit.statistics import estimate, welch
+
+SCORE = ("score",)
+HOSTILE = r"=1+1 <script>x</script> | *a* $5 & 100% \input{x}"
+
+
+@pytest.fixture
+def build(tmp_path):
+    results = Results()
+    for name, scores, seeds, stand_ins in (
+        ("high", [0.60, 0.62, 0.64], 3, []),
+        ("low", [0.50, 0.51, 0.52], 4, []),
+        ("stood in", [0.60, 0.62], 2, ["tweets for news"]),
+        ("single", [0.60], 1, []),
+        ("failed", [], 2, []),
+    ):
+        common = {"stand_ins": stand_ins, "checksums": {"file": "ab" * 32}, "versions": {"x": "1"}}
+        results.planned[name] = Experiment(name, None, seeds)
+        results.found[name] = [common | {"score": score} for score in scores]
+    return Builder(results, DataFolder(tmp_path), "make tables", lambda name: f"run {name}")
+
+
+@pytest.fixture
+def table(build):
+    rows = [
+        ["Within", build.mean("high", SCORE, "0.650")],
+        ["Higher than published", build.mean("high", SCORE, "0.500")],
+        ["With a gap", build.mean("low", SCORE, "0.510")],
+        ["Stand-in", build.mean("stood in", SCORE, "0.610")],
+        ["One seed", build.mean("single", SCORE, "0.600")],
+        ["All failed", build.mean("failed", SCORE, "0.700")],
+        ["Not planned", build.mean("large", SCORE, "0.700")],
+        ["Relative gain", build.difference("high", "low", SCORE, "+20.00%", relative_to=float)],
+        ["Same conclusion", build.p_value("high", "low", SCORE, "9.68e-41")],
+        ["Opposite conclusion", build.p_value("low", "high", SCORE, "9.68e-41")],
+        [HOSTILE, verdicts.exact(1636, "1,636")],
+    ]
+    return build.table("golden", "A golden table", ["Case", "Score"], rows, ["A note."])
+
+
+def test_verdicts_follow_the_stated_rule(table):
+    assert [row[1].verdict for row in table.rows] == [
+        *("agrees", "differs", "agrees", "not comparable", "not comparable", "not run", "not run"),
+        *("agrees", "agrees", "differs", "agrees"),
+    ]
+    assert table.rows[2][1].text == "0.510 ± 0.025 (1 failed)"
+    assert (table.rows[6][1].value, table.rows[6][1].reason) == (
+        None,
+        "Not in this profile. To run: run large",
+    )
+
+
+@pytest.mark.parametrize("suffix", [".md", ".tex", ".csv"])
+def test_golden_files(table, tmp_path, tests_folder, suffix):
+    formats.save_table(table, tmp_path)
+    ours, golden = (
+        x / f"golden{suffix}" for x in (tmp_path, tests_folder / "experiment_kit/golden")
+    )
+    if suffix != ".csv":
+        assert ours.read_text("utf-8") == golden.read_text("utf-8")
+    else:  # whose last digits may differ between versions of SciPy
+        assert _rounded(ours) == _rounded(golden)
+
+
+def _rounded(path):
+    rows = csv.reader(io.StringIO(path.read_text("utf-8")))
+    return [[cell[:10] if cell.startswith("0.") else cell for cell in row] for row in rows]
+
+
+def test_text_stays_text_on_the_page(table, tmp_path):
+    page = render(
+        tmp_path, [Section("s", HOSTILE, [HOSTILE], False, [table], [], {HOSTILE: HOSTILE}, "")]
+    )
+    assert "<script" not in page
+    assert page.count("&lt;script&gt;") == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "rounding"),
+    [
+        ("0.6443", 0.6443, 5e-5),
+        ("−0.55%", -0.0055, 5e-5),
+        ("10,480", 10480, 0.5),
+        ("about 70%", 0.7, 0.05),
+        ("1.72e-1", 0.172, 5e-4),
+    ],
+)
+def test_published_figures_are_read_with_their_rounding(text, value, rounding):
+    assert verdicts.read_published(text) == pytest.approx((value, rounding))
+
+
+def test_statistics_match_values_worked_by_hand():
+    assert estimate([1, 2, 3]) == pytest.approx((2, 4.302653 / 3**0.5))
+    # Equal variances of 1 and n = 3: t = 3 / √(2/3) on 4 degrees of freedom.
+    assert welch([4, 5, 6], [1, 2, 3]) == pytest.approx(
+        (3, 2.776445 * (2 / 3) ** 0.5, 0.0213116), rel=1e-5
+    )
+    assert welch([1, 1], [2, 2]) == (-1, None, None)
+
+
+@given(*[st.lists(st.integers(0, 444), min_size=2, max_size=9)] * 2)
+def test_the_interval_excludes_zero_just_when_the_test_is_significant(first, second):
+    test = welch(first, second)
+    assert test.is_significant == (test.margin is not None and abs(test.mean) > test.margin)

@@ -1,0 +1,219 @@
+import csv
+import io
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+from experiment_kit.errors import InputError
+from issue_framing.classifier.codebook import read_codebook
+from issue_framing.classifier.model import FrameModel
+from issue_framing.estimator import FrameClassifier
+from issue_framing.label_files import split_labels
+
+CODEBOOK = (
+    "# Two frames\nMoney: tax, cost, money\nCrime: Talk of the police, of murder or of prison.\n"
+)
+LABELS = ["Crime", "Economic", "Legality", "Policy", "Political"]
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+@pytest.fixture(scope="module")
+def posts(sample):
+    return rows_of((sample / "posts.csv").read_text())
+
+
+@pytest.fixture(scope="module")
+def model(cli, sample, sample_vectors, tmp_path_factory):
+    """Trained on a vector file that is then deleted."""
+    folder = tmp_path_factory.mktemp("model")
+    vectors, posts = shutil.copy(sample_vectors, folder / "vectors.txt"), sample / "posts.csv"
+    flags = ("--auxiliary", posts, "--unlabelled", posts, "--size", 8, "--max-epochs", 4)
+    result = cli(
+        "issue-framing", "train", posts, "--vectors", vectors, "--out", folder / "m", *flags
+    )
+    vectors.unlink()
+    for fact in (
+        "60 labelled texts",
+        "5 labels: Policy 15",
+        "covers",
+        "no text is in both",
+        "Network, epoch 4",
+    ):
+        assert fact in result.stderr
+    return folder / "m"
+
+
+def test_predict_keeps_rows_and_columns(cli, model, inputs):
+    rows = rows_of(cli("issue-framing", "predict", model, inputs / "posts-excel.csv").stdout)
+    assert list(rows[0]) == ["Text", "Frame", "Post ID", "prediction", *(f"p_{x}" for x in LABELS)]
+    assert [row["Post ID"] for row in rows] == ["007", "008", "009", "010"]
+    assert [row["prediction"] for row in rows[:3]] == ["Economic", "Legality", ""]
+    assert (rows[2]["Text"], rows[3]["Text"][:5]) == ("NA", "'=1+1")
+    assert sum(float(rows[0][f"p_{x}"]) for x in LABELS) == pytest.approx(1, abs=1e-5)
+
+
+def test_unreadable_texts_keep_their_rows_and_a_threshold_abstains(cli, model):
+    text = "The police made an arrest.\n\nqwzx\n...\nthe\n"
+    rows = cli.json("issue-framing", "predict", model, "-", "--threshold", 0.8, stdin=text)
+    assert [row["prediction"] for row in rows] == ["Crime", None, None, None, None]
+    assert [row["p_Crime"] is None for row in rows] == [False, True, True, True, False]
+
+
+def test_a_prediction_does_not_depend_on_its_neighbours(posts, tests_folder):
+    model, texts = (
+        FrameModel.load(tests_folder / "formats/framing-model-1.safetensors"),
+        [x["text"] for x in posts],
+    )
+    assert set(model.members) == {"seeds", "linear", "network"}
+    alone = [model.probabilities([text])[0] for text in texts]
+    np.testing.assert_allclose(model.probabilities(texts[::-1])[::-1], alone, atol=1e-12)
+
+
+def test_words_unseen_in_training_count(sample_vectors):
+    texts, labels = ["the tax", "more money", "the prison", "more police"], [7, 7, 10, 10]
+    estimator = FrameClassifier(sample_vectors).fit(texts, labels)
+    assert estimator.predict(["economy", "murder"]).tolist() == [7, 10]
+    assert estimator.predict_proba(["", None]).tolist() == [[0.5, 0.5]] * 2
+
+
+def test_evaluate(cli, model, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "text,label\npolice murder,crime\ntax money,Crime\nqwzx,Economic\n"
+    )
+    scores = cli.json("issue-framing", "evaluate", model, tmp_path / "t.csv", "--out", tmp_path)
+    assert scores["per_class"]["Crime"] == {
+        "p": 1,
+        "r": 0.5,
+        "f": pytest.approx(2 / 3),
+        "support": 2,
+    }
+    assert (scores["confusion"], scores["without_prediction"]) == ([[1, 1], [0, 0]], 1)
+    assert scores["micro_f"] == pytest.approx(1 / 3)
+    assert (tmp_path / "t-confusion.png").read_bytes()[1:4] == b"PNG"
+
+
+def test_a_codebook_is_enough_and_shows_its_words(cli, sample, tmp_path):
+    (tmp_path / "book.txt").write_text(CODEBOOK)
+    flags = ("--codebook", tmp_path / "book.txt", "--unlabelled", sample / "posts.csv")
+    cli("issue-framing", "train", *flags, "--profile", "sample", "--out", tmp_path / "m")
+    text = "There was a murder and the police came.\nThe tax will cost us.\n"
+    rows = cli.json("issue-framing", "predict", tmp_path / "m", "-", stdin=text)
+    found = [(row["prediction"], set(row["evidence"].split(", "))) for row in rows]
+    assert found == [("Crime", {"murder", "police"}), ("Money", {"tax", "cost"})]
+
+
+def test_codebook_files(tmp_path):
+    (tmp_path / "book.txt").write_text(CODEBOOK)
+    (tmp_path / "book.csv").write_text(
+        'Frame,Keywords\nMoney,"tax, cost, money"\nCrime,Talk police murder prison\n'
+    )
+    expected = {"Money": ["tax", "cost", "money"], "Crime": ["Talk", "police", "murder", "prison"]}
+    assert read_codebook(tmp_path / "book.txt") == read_codebook(tmp_path / "book.csv") == expected
+    assert len(read_codebook("policy-frames")) == 14
+    assert list(read_codebook("policy-frames", ["moral", "Econ"])) == ["Morality", "Economic"]
+    for content, cause in (
+        ("A: a\nB\n", "line 2: expected"),
+        ("A: a\nA: b\n", "twice"),
+        ("A: a\n", "two frames"),
+    ):
+        (tmp_path / "book.txt").write_text(content)
+        with pytest.raises(InputError, match=cause):
+            read_codebook(tmp_path / "book.txt")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["A; B", "a | B", "A", ""], [("A", "B"), ("A", "B"), ("A",), ()]),
+        (["A, B", "A", "B"], [("A", "B"), ("A",), ("B",)]),
+        (["Law, order and courts", "B"], [("Law, order and courts",), ("B",)]),
+        (["1,13", "5.0"], [("1", "13"), ("5",)]),
+        (["['A', 'B']", "[1, 2]"], [("A", "B"), ("1", "2")]),
+    ],
+)
+def test_labels_as_people_write_them(cells, expected):
+    assert split_labels(cells) == expected
+
+
+def test_summarize_by_group_and_by_month(cli, tmp_path):
+    (tmp_path / "p.csv").write_text(
+        "Wave,Date,prediction\nw10,13/01/2024,A\nw2,02/01/2024,B\nw2,02/03/2024,A\nw2,03/03/2024,\n"
+    )
+
+    def summary(by):
+        found = cli.json(
+            "issue-framing", "summarize", tmp_path / "p.csv", "--by", by, "--out", tmp_path
+        )
+        return [(x["group"], x["rows"], x["shares"]["A"]) for x in found["groups"]]
+
+    assert summary("wave") == [("w2", 3, 0.5), ("w10", 1, 1)]
+    assert summary("Date") == [("2024-01", 2, 0.5), ("2024-03", 2, 1)]
+    assert (tmp_path / "p-by-Date.png").read_bytes()[1:4] == b"PNG"
+    (tmp_path / "p.csv").write_text("Date,prediction\n01/02/2024,A\n")
+    assert "--day-first" in cli.error(
+        "issue-framing", "summarize", tmp_path / "p.csv", "--by", "Date"
+    )
+
+
+def test_bad_input(cli, model, tmp_path):
+    file, train = tmp_path / "t.csv", ("issue-framing", "train", "--profile", "sample")
+    file.write_text("text,label\nthe tax,A\nthe cost,A\n")
+    assert "every row has the label 'A'" in cli.error(*train, file, "--out", tmp_path / "m")
+    assert "also an input" in cli.error(*train, file, "--out", file)
+    assert "also an input" in cli.error("issue-framing", "predict", model, file, "--out", file)
+    assert "no framing model file" in cli.error("issue-framing", "predict", file, file)
+    assert "--codebook and --unlabelled" in cli.error(*train, "--out", tmp_path / "m")
+    file.write_text(json.dumps({"text": "a " * 60_000}))
+    assert "the limit is 100,000" in cli.error("issue-framing", "predict", model, file)
+
+
+def test_scikit_learn_drives_the_estimator(posts, sample_vectors):
+    texts, labels = [x["text"] for x in posts], [x["frame"].split(";")[0] for x in posts]
+    estimator = clone(FrameClassifier(sample_vectors))
+    assert cross_val_score(estimator, texts, labels, cv=3, scoring="f1_macro").mean() > 0.7
+    search = GridSearchCV(estimator, {"frequent_words": [0, 1000]}, cv=2, scoring="neg_log_loss")
+    best = pickle.loads(pickle.dumps(search.fit(texts, labels).best_estimator_))
+    assert best.classes_.tolist() == LABELS
+    assert best.score(texts, [post["frame"].split("; ") for post in posts]) > 0.9
+
+
+def test_the_estimator_learns_from_a_codebook_alone(posts, sample_vectors):
+    estimator = FrameClassifier(sample_vectors, {"Money": ["tax"], "Crime": "police, prison"})
+    estimator.fit([post["text"] for post in posts])
+    assert estimator.predict(["the economy", "a murder"]).tolist() == ["Money", "Crime"]
+
+
+def test_the_network_learns_word_order(sample_vectors):
+    fillers = ["the", "a", "town", "is", "and", "of", "more", "for"]
+    random, texts, labels = np.random.default_rng(0), [], []
+    for number in range(300):
+        pair = ["tax", "court"][:: 1 if number % 2 else -1]
+        texts.append(" ".join([*random.choice(fillers, 2), *pair, *random.choice(fillers, 2)]))
+        labels.append(number % 2)
+    estimator = FrameClassifier(sample_vectors, size=16, max_epochs=8).fit(
+        texts[:250], labels[:250]
+    )
+    assert estimator.score(texts[250:], labels[250:]) > 0.9
+
+
+def test_the_spacy_component_sets_cats_and_is_saved_whole(model, tmp_path):
+    import spacy
+
+    pipeline, copy = spacy.blank("en"), shutil.copy(model, tmp_path / "m")
+    pipeline.add_pipe("issue_framing", config={"model": str(copy)})
+    pipeline.to_disk(tmp_path / "pipeline")
+    copy.unlink()
+    crime, empty = spacy.load(tmp_path / "pipeline").pipe(["The police made an arrest.", ""])
+    assert (max(crime.cats, key=crime.cats.get), list(crime.cats), empty.cats) == (
+        "Crime",
+        LABELS,
+        {},
+    )

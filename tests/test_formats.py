@@ -1,0 +1,71 @@
+"""Files of every released format must go on opening, and giving what they gave.
+
+The files in `formats/` are tiny models of the made-up sample. Never write them again.
+"""
+
+import json
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from arct_dynet.classifier.model import WarrantModel
+from arct_dynet.items import Item
+from embeddings.conneau import SentenceEncoder
+from experiment_kit.errors import InputError
+from experiment_kit.records import RECORD_FORMAT, open_record
+from experiment_kit.tensor_files import FORMAT_VERSIONS, load_tensors
+from issue_framing.classifier.model import FrameModel
+
+
+@pytest.fixture
+def formats(tests_folder):
+    return tests_folder / "formats"
+
+
+def test_every_version_has_a_file(formats):
+    newest = FORMAT_VERSIONS | {"run record": RECORD_FORMAT}
+    names = {f"{kind} {x}".replace(" ", "-") for kind in newest for x in range(1, newest[kind] + 1)}
+    assert {path.stem for path in formats.iterdir()} == names
+
+
+def test_encoder_1(formats, sample_vectors):
+    encoder = SentenceEncoder.load(formats / "encoder-1.safetensors", sample_vectors)
+    expected = [[0.362997, 0.394355, 0.690412, 0.409947]]
+    np.testing.assert_allclose(encoder.encode(["The tax zeppelin."]), expected, atol=1e-5)
+
+
+def test_pretraining_state_1(formats):
+    tensors, state = load_tensors(formats / "pretraining-state-1.safetensors", "pretraining state")
+    assert (len(state["dev_accuracies"]), tensors["best.weight_ih_l0"].shape) == (1, (8, 16))
+
+
+def test_framing_model_1(formats):
+    model = FrameModel.load(formats / "framing-model-1.safetensors")
+    probabilities, evidence = model.answer(["The police want more money for the prison."])
+    assert (model.labels, evidence) == (["Money", "Crime"], ["police, prison"])
+    np.testing.assert_allclose(probabilities, [[0.217750, 0.782250]], atol=1e-5)
+
+
+def test_argument_model_1(formats):
+    model = WarrantModel.load(formats / "argument-model-1.safetensors")
+    item = Item("the town is good", "the shops", "people do not stop", "people stop")
+    np.testing.assert_allclose(model.probabilities([item]), [[0.468511, 0.531489]], atol=1e-5)
+
+
+def test_run_record_1(formats):
+    record = open_record(formats / "run-record-1.json")
+    assert (record["name"], record["test_accuracy"], len(record["history"])) == (
+        "r100fwcomp",
+        0.7,
+        2,
+    )
+
+
+def test_a_file_of_a_newer_version_or_another_kind_is_refused(formats, tmp_path):
+    description = json.dumps({"kind": "framing model", "format": 99})
+    save_file({"a": np.zeros(1)}, tmp_path / "m", {"framing_arct": description})
+    with pytest.raises(InputError, match="format 99 needs a newer release"):
+        FrameModel.load(tmp_path / "m")
+    with pytest.raises(InputError, match="is of kind 'encoder'"):
+        FrameModel.load(formats / "encoder-1.safetensors")

@@ -1,0 +1,49 @@
+"""These run when FRAMING_ARCT_DATA names a folder with the real data."""
+
+import pytest
+
+from arct_dynet import logs, negation
+from arct_dynet.items import read_split
+from experiment_kit.data import DataFolder
+from experiment_kit.plans import Results
+from experiment_kit.report.builder import Builder
+from experiment_kit.statistics import welch
+from issue_framing.corpora import Corpora
+from issue_framing.tables.datasets import DatasetTables
+
+
+def test_the_framing_counts_are_the_papers(real_data):
+    data = DataFolder(real_data)
+    tables = DatasetTables(Builder(Results(), data, "", str), Corpora(data))
+    assert [row[1].value for row in tables.table_2().rows] == [78, 96, 234, 166, 186]
+    rows = {row[0].text: row[1:] for row in tables.table_6().rows}
+    assert [cell.value for cell in rows["Tweets, five frames"]] == [630, 80, 73, 300, 137, 27, 174]
+    del rows["News"]
+    assert [cell.verdict for row in rows.values() for cell in row if cell.verdict] == [
+        "agrees"
+    ] * 19
+    assert [[cell.value for cell in row[1:]] for row in tables.overlap().rows] == [
+        [171, 289],
+        [119, 135],
+    ]
+
+
+def test_the_arct_sets(real_data):
+    sizes = {"train": 1210, "dev": 316, "test": 444, "unbalanced": 1210, "adversarial test": 888}
+    assert {split: len(read_split(DataFolder(real_data), split)) for split in sizes} == sizes
+    negated = negation.negations(read_split(DataFolder(real_data), "train"))
+    assert negated.any(axis=1).mean() == pytest.approx(0.706, abs=0.005)
+
+
+def test_the_authors_submission_and_log(cli, real_data):
+    scores = cli.json(
+        "arct",
+        "score",
+        "--gold",
+        real_data / logs.GOLD,
+        "--predictions",
+        real_data / logs.SUBMISSION,
+    )
+    assert scores["accuracy"] == 262 / 444
+    log = logs.runs_behind_the_paper(logs.read_log(real_data / logs.PAPER_LOG))
+    assert f"{welch(log['t512fwcomp'], log['r512fwcomp']).p:.2e}" == "9.68e-41"

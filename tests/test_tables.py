@@ -1,0 +1,73 @@
+"""Both `tables` commands from end to end."""
+
+import csv
+
+import pytest
+
+from arct_dynet.experiments import EXPERIMENTS
+from experiment_kit import sweeps
+from experiment_kit.errors import RunError
+from experiment_kit.report.page import read_sections
+
+
+def test_without_the_real_data_the_sample_runs_and_marks_every_output(
+    cli, mirror, tmp_path, monkeypatch
+):
+    flags, real = ("--out", tmp_path, "--seeds", 1, "--max-epochs", 1), sweeps.call_in_process
+
+    def one_diverges(function, *arguments, **options):
+        if getattr(arguments[1], "model", None) == "comp-rw":
+            raise RunError("diverged: the loss is nan")
+        return real(function, *arguments, **options)
+
+    monkeypatch.setattr(sweeps, "call_in_process", one_diverges)
+    assert "runs the made-up SAMPLE" in cli("issue-framing", "tables", *flags).stderr
+    summary = cli.json("arct", "tables", *flags, status=1)
+    assert summary["failures"] == {"t100fwcomprw2 seed 1": "diverged: the loss is nan"}
+    assert "Every run failed" in (tmp_path / "tables/arct-other-models.md").read_text("utf-8")
+
+    monkeypatch.setattr(sweeps, "call_in_process", real)
+    assert "1/1 runs" in cli("arct", "tables", *flags).stderr
+    assert " runs " not in cli("issue-framing", "tables", "--profile", "sample", *flags).stderr
+
+    tables = [table for section in read_sections(tmp_path) for table in section.tables]
+    assert len(tables) == 28
+    for table in tables:
+        for suffix in ("md", "csv", "tex"):
+            assert "made-up sample data" in (tmp_path / f"tables/{table.name}.{suffix}").read_text(
+                "utf-8"
+            )
+        assert table.name == "arct-parameters" or not {"agrees", "differs"} & set(table.verdicts)
+    assert (
+        len(list(tmp_path.glob("figures/*.png"))) == len(list(tmp_path.glob("figures/*.pdf"))) == 3
+    )
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert (page.count("SAMPLE DATA"), page.count("data:image/png;base64,iVBOR")) == (2, 3)
+    assert "://" not in page
+    with (tmp_path / "tables/arct-table-1.csv").open(encoding="utf-8") as file:
+        largest = next(csv.DictReader(file))
+    assert [largest[f"Random{x}"] for x in ("", ": published", ": verdict")] == [
+        "",
+        "0.5975",
+        "not run",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("profile", "first", "other"), [("quick", 3, 3), ("standard", 10, 5), ("paper", 200, 200)]
+)
+def test_dry_runs(cli, mirror, profile, first, other):
+    plan = cli.json("arct", "tables", "--profile", profile, "--dry-run")
+    seeds = {row["name"]: row["seeds"] for row in plan["experiments"]}
+    assert (seeds["r100fwcomp"], seeds["r100fwlin"]) == (first, other)
+    assert any(each["url"].endswith("glove.840B.300d.zip") for each in plan["downloads"])
+    if profile == "paper":  # all that it leaves out are our small copies
+        assert all("100" in name for name in set(EXPERIMENTS) - set(seeds))
+    names = [
+        x["name"]
+        for x in cli.json("issue-framing", "tables", "--profile", profile, "--dry-run")[
+            "experiments"
+        ]
+    ]
+    assert sum("-coin" in name for name in names) == (0 if profile == "quick" else 18)
+    assert not mirror.requests

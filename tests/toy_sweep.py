@@ -1,0 +1,63 @@
+"""A sweep of instant runs that fail or stall on request: `python -m tests.toy_sweep FOLDER`."""
+
+import os
+import random
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from experiment_kit import commands
+from experiment_kit.engine import Engine
+from experiment_kit.records import Run, RunStore
+from experiment_kit.sweeps import Sweep
+
+
+@dataclass(frozen=True)
+class Settings:
+    fault: str = ""  # strikes seed 2
+
+
+def toy(settings, folder, seed, engine):
+    """Leaves its process id in `started`, and waits while `stall-<seed>` exists."""
+    (folder / "started").mkdir(parents=True, exist_ok=True)
+    (folder / "started" / f"{seed}-{os.getpid()}").touch()
+    deadline = time.monotonic() + 60
+    while (folder / f"stall-{seed}").exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    if seed == 2 and settings.fault == "abort":
+        print("terminate called", file=sys.stderr, flush=True)
+        os.abort()
+    if seed == 2 and settings.fault == "memory":
+        bytearray(2**60)
+    return {"score": random.Random(seed).random()}
+
+
+def runs(folder, fault="", seeds=4):
+    from tests.toy_sweep import Settings  # not `__main__`'s, which a child could not unpickle
+
+    function = "tests.toy_sweep:toy"
+    return [
+        Run("toy", seed, function, Settings(fault), Engine(), {}, lambda: folder)
+        for seed in range(1, seeds + 1)
+    ]
+
+
+@click.group(cls=commands.Program)
+def main():
+    pass
+
+
+@main.command()
+@click.argument("folder", type=Path)
+@click.option("--scheduler")
+def sweep(folder, scheduler):
+    made = Sweep(RunStore(folder / "runs"), 2, scheduler)
+    made.make(runs(folder))
+    commands.end_after(made.failures)
+
+
+if __name__ == "__main__":
+    main(["sweep", *sys.argv[1:]])
