@@ -16,6 +16,9 @@ class Usage(NamedTuple):
     seconds: float
     megabytes: float  # the peak of all its processes together, shared pages counted once
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
+
 
 def watch(package: str, *arguments: object) -> Usage:
     command, peak, started = (

@@ -1,0 +1,158 @@
+"""How time, memory and accuracy change with the amount of work."""
+
+import os
+import time
+from collections.abc import Sequence
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.watching import watch
+from embeddings.nli import ALL_TRAINING_PAIRS, LABELS, locate_nli, read_pairs
+from experiment_kit import commands
+from experiment_kit.commands import POSITIVE
+from experiment_kit.data import DataFolder
+from experiment_kit.records import open_record
+from experiment_kit.spreadsheets import write_rows
+from experiment_kit.terminal import text_table
+from issue_framing.corpora import Corpora
+from issue_framing.estimator import FrameClassifier
+
+data_option = click.option("--data", type=commands.PATH, envvar="FRAMING_ARCT_DATA", required=True)
+
+
+@click.command()
+@data_option
+@click.option("--many", type=POSITIVE, default=200, help="Runs in the long sweep.")
+@click.option("--large", is_flag=True, help="Also the memory of runs at d = 512 and 2048.")
+def sweeps(data: Path, many: int, large: bool) -> None:
+    """Start-up, two jobs against one, and memory against the number of runs."""
+    cases = [("r100fwcomp", 1, 1, 1), ("r100fwcomp", 8, 1, 2), ("r100fwcomp", 8, 2, 2)]
+    cases += [("r100fwcomp", 2, 2, 1), ("r100fwcomp", many, 2, 1)]
+    cases += (
+        [("r512fwcomp", 1, 1, 2), ("r512fwlin", 1, 1, 2), ("r2048fwcomp", 1, 1, 2)] if large else []
+    )
+    click.echo("experiment    runs  jobs  epochs  seconds  in training  peak MB")
+    for name, seeds, jobs, epochs in cases:
+        with TemporaryDirectory() as out:
+            flags = (
+                "--seeds",
+                seeds,
+                "--jobs",
+                jobs,
+                "--max-epochs",
+                epochs,
+                "--data",
+                data,
+                "--out",
+                out,
+            )
+            seconds, megabytes = watch("arct_dynet", "run", name, *flags)
+            trained = sum(
+                open_record(path)["cpu_seconds"] for path in Path(out).glob("runs/*.json")
+            )
+        click.echo(
+            f"{name:12}{seeds:6}{jobs:6}{epochs:8}{seconds:9.1f}{trained:13.1f}{megabytes:9.0f}"
+        )
+
+
+@click.command()
+@data_option
+@click.option("--posts", type=POSITIVE, default=100_000, help="And then ten times as many.")
+def predicting(data: Path, posts: int) -> None:
+    """Time and memory of `issue-framing predict` against the file's length."""
+    texts = [example.text for example in Corpora(DataFolder(data))["unlabelled"].train]
+    with TemporaryDirectory() as folder:
+        model, file, out = (Path(folder) / name for name in ("model", "posts.csv", "out.csv"))
+        write_rows(file, ["text"], ([text] for text in texts))
+        watch(
+            "issue_framing",
+            "train",
+            "--codebook",
+            "policy-frames",
+            "--unlabelled",
+            file,
+            "--data",
+            data,
+            "--out",
+            model,
+        )
+        usages = []
+        for count in (posts, 10 * posts):
+            # Each post gets a word of its own, as real ones keep bringing new words.
+            rows = enumerate(islice(cycle(texts), count))
+            write_rows(
+                file, ["id", "text"], ([number, f"{text} w{number}"] for number, text in rows)
+            )
+            usages.append(watch("issue_framing", "predict", model, file, "--out", out))
+            click.echo(f"{count:>11,} posts: {usages[-1]}")
+    click.echo("Ratios: time {:.2f}, memory {:.2f}".format(*np.divide(usages[1], usages[0])))
+
+
+@click.command()
+@data_option
+@click.option("--words", type=POSITIVE, default=2_196_017, help="As many as GloVe 840B has.")
+@click.option("--pairs", type=POSITIVE, default=ALL_TRAINING_PAIRS)
+def loading(data: Path, words: int, pairs: int) -> None:
+    """Memory for made-up files of the size of GloVe 840B, and of SNLI and MultiNLI together."""
+    numbers = np.random.default_rng(1).normal(0, 0.4, (1000, 300))
+    rows = [" ".join(f"{number:.5g}" for number in row) for row in numbers]
+    files = locate_nli(DataFolder(data))
+    real = [pair for path in files.train for pair in read_pairs(path)]
+    with TemporaryDirectory() as folder:
+        os.environ["FRAMING_ARCT_CACHE"] = folder
+        vectors, train = Path(folder) / "vectors.txt", Path(folder) / "train.tsv"
+        with vectors.open("w") as file:
+            file.writelines(f"w{number} {rows[number % 1000]}\n" for number in range(words))
+        wanted = [f"w{number}" for number in range(0, words, 500)]
+        for state in ("parsing", "cached"):
+            usage = watch("embeddings", "lookup", "--vectors", vectors, *wanted)
+            click.echo(f"{vectors.stat().st_size / 1e9:.1f} GB of vectors, {state}: {usage}")
+        with train.open("w", encoding="utf-8") as file:
+            file.write("label\tpremise\thypothesis\n")
+            for number, (first, second, label) in enumerate(islice(cycle(real), pairs)):
+                # A word of their own keeps the copies apart, and enlarges the vocabulary.
+                word = f"w{number % 100_000}"
+                file.write(f"{LABELS[label]}\t{first} {word}\t{second} {word}\n")
+        flags = ("--train", train, "--dev", files.dev, "--vectors", vectors, "--max-epochs", 1)
+        usage = watch(
+            "embeddings", "pretrain", "--size", 8, "--out", Path(folder) / "encoder", *flags
+        )
+        click.echo(f"An epoch at d = 8 on {pairs:,} pairs: {usage}")
+
+
+@click.command()
+@data_option
+def learning(data: Path) -> None:
+    """Held-out accuracy of `issue-framing train`'s defaults, against a regression on tf-idf."""
+    tweets, files = Corpora(DataFolder(data))["tweets"], locate_nli(DataFolder(data))
+    # The largest labelled set at hand: an NLI label can partly be told from the hypothesis alone.
+    train = [(pair.hypothesis, (pair.label,)) for path in files.train for pair in read_pairs(path)]
+    dev = [(pair.hypothesis, (pair.label,)) for pair in read_pairs(files.dev, "dev")]
+    tasks: list[tuple[str, Sequence[Any], Sequence[Any], list[int]]] = [
+        ("tweet frames", tweets.train, tweets.dev, [20, 100, len(tweets.train)]),
+        ("NLI hypotheses", train, dev, [5000, len(train)]),
+    ]
+    os.environ["FRAMING_ARCT_DATA"], rows = str(data), []
+    for name, pool, held_out, sizes in tasks:
+        texts, gold = zip(*held_out, strict=True)
+        for size in sizes:
+            scores, draws = [], 5 if size <= 100 else 1
+            for seed in range(draws):
+                chosen = np.random.default_rng(seed).permutation(len(pool))[:size]
+                examples, labels = zip(*(pool[number] for number in chosen), strict=True)
+                plain = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=500))
+                plain.fit(examples, [each[0] for each in labels])
+                hits = [x in each for x, each in zip(plain.predict(texts), gold, strict=True)]
+                started = time.monotonic()
+                ours = FrameClassifier().fit(examples, labels)
+                scores.append([ours.score(texts, gold), np.mean(hits), time.monotonic() - started])
+            rows.append([name, size, draws, *np.mean(scores, axis=0)])
+    click.echo(text_table(["task", "examples", "draws", "ours", "tf-idf", "our seconds"], rows))
