@@ -1,6 +1,6 @@
 """The task's items, and the files that hold them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from experiment_kit.data import DataFolder
 from experiment_kit.errors import InputError
 from experiment_kit.files import numbered_lines, reading, write_text
 from experiment_kit.pickles import load_data
+from experiment_kit.spreadsheets import Column, open_sheet
 
 FIELDS = ("claim", "reason", "warrant0", "warrant1")
 LABEL_COLUMN = "correctLabelW0orW1"
@@ -87,8 +88,7 @@ def parse_label(place: str, label: object) -> int:
 def read_answers(path: Path) -> dict[str, int]:
     """The official format: an id and 0 or 1 on each line; blank and `#` lines are ignored."""
     answers = {}
-    for number, line in numbered_lines(path):
-        place, parts = f"{path}, line {number}", line.split()
+    for place, parts in _answer_rows(path):
         if not parts or parts[0].startswith("#"):
             continue
         if len(parts) != 2:
@@ -99,6 +99,15 @@ def read_answers(path: Path) -> dict[str, int]:
     if not answers:
         raise InputError(f"{path}: the file is empty")
     return answers
+
+
+def _answer_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
+    if path.suffix.lower() in (".csv", ".xlsx", ".jsonl", ".json"):  # as `arct predict` writes
+        columns = [Column("id", ("id",)), Column("label", ("prediction", LABEL_COLUMN, "label"))]
+        with open_sheet(path, columns) as sheet:
+            yield from ((row.place, [row.values["id"], row.values["label"]]) for row in sheet)
+    else:
+        yield from ((f"{path}, line {n}", line.split()) for n, line in numbered_lines(path))
 
 
 def write_answers(path: Path, answers: Mapping[str, int], comment: str) -> None:

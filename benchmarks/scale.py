@@ -153,6 +153,8 @@ def learning(data: Path) -> None:
                 hits = [x in each for x, each in zip(plain.predict(texts), gold, strict=True)]
                 started = time.monotonic()
                 ours = FrameClassifier().fit(examples, labels)
-                scores.append([ours.score(texts, gold), np.mean(hits), time.monotonic() - started])
+                scores.append(
+                    [ours.score(texts, gold), float(np.mean(hits)), time.monotonic() - started]
+                )
             rows.append([name, size, draws, *np.mean(scores, axis=0)])
     click.echo(text_table(["task", "examples", "draws", "ours", "tf-idf", "our seconds"], rows))

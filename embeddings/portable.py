@@ -1,5 +1,6 @@
 """The word vectors that travel inside a saved model."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from embeddings.initialisers import Weights
 from embeddings.vectors import MISSING, WordVectors
+from experiment_kit.errors import InputError, log
 
 # Vector files list frequent words first. This many take 120 MB at 300 dimensions.
 FREQUENT_WORDS = 200_000
@@ -42,3 +44,15 @@ def from_tensors(name: str, tensors: Weights) -> WordVectors:
 def is_word(token: str) -> bool:
     """Punctuation has vectors too, but a text of nothing else says nothing."""
     return any(map(str.isalnum, token))
+
+
+def check_coverage(tokens: Iterable[str], vectors: WordVectors) -> None:
+    """Notice texts in another language than the vectors, which digits and commas would hide."""
+    counts = Counter(token for token in tokens if token.isalpha())
+    known = vectors.rows(list(counts)) != MISSING
+    share = np.dot(known, list(counts.values())) / max(counts.total(), 1)
+    advice = "; are they in its language? --vectors names others"
+    if not share:
+        raise InputError(f"{vectors.name}: has a vector for no word of these texts{advice}")
+    if share < 0.5:
+        log.warning(f"{vectors.name} has a vector for only {share:.0%} of these words{advice}.")

@@ -1,5 +1,6 @@
 """Applying a classifier to a user's table, row for row."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -52,9 +53,15 @@ def write_predictions(
                 words = [evidence[number] if is_sure else None] if evidence else []
                 yield [*row.cells, label, *(round(share, 6) for share in shares), *words]
 
-    write_rows(out, [*sheet.header, *unique_names(sheet.header, added)], rows(), as_json=as_json)
+    names = unique_names(sheet.header, added)
+    if names[0] != added[0]:
+        log.warning(f"{sheet.name} has a column `prediction`, so the new one is `{names[0]}`.")
+    write_rows(out, [*sheet.header, *names], rows(), as_json=as_json)
     counts["empty and skipped"] = sheet.empty_rows
-    log.info("Rows: " + (", ".join(f"{n:,} {what}" for what, n in counts.items() if n) or "none"))
+    summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    log.info(f"Rows, from {', '.join(map(repr, sheet.found.values()))}: {summary or 'none'}")
+    if out and as_json:
+        print(json.dumps({"out": str(out), "rows": counts}))
 
 
 def in_chunks(compute: Callable[[Any], np.ndarray], items: Sequence[Any], width: int) -> np.ndarray:

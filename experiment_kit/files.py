@@ -76,6 +76,7 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[Path | str | None])
     if output.is_dir():
         raise InputError(f"{output}: is a folder; name a file to write")
     for source in inputs:
+        source = "/dev/stdin" if str(source) == "-" else source  # which may be a redirected file
         if source is not None and Path(source).exists() and output.samefile(source):
             raise InputError(f"{output}: is also an input; choose another output file")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.metrics import cohen_kappa_score
 
-from issue_framing.label_files import Labels
+from issue_framing.labels import Labels
 from issue_framing.metric import score
 
 

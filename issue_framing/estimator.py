@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,10 @@ from embeddings.options import VectorChoice
 from embeddings.portable import FREQUENT_WORDS
 from experiment_kit.engine import Engine
 from experiment_kit.estimators import Classifier, as_text
-from issue_framing.classifier.codebook import read_codebook, seed_words
+from issue_framing.classifier.codebook import Codebook, checked, read_codebook
 from issue_framing.classifier.fitting import fit
 from issue_framing.classifier.model import FrameModel
-from issue_framing.classifier.recipe import Material, Post, Recipe
-from issue_framing.classifier.texts import tokens_of
+from issue_framing.classifier.recipe import Material, Post, Recipe, tokens_of
 
 
 class FrameClassifier(Classifier):
@@ -48,45 +48,58 @@ class FrameClassifier(Classifier):
         self, X: Iterable[str], y: Any = None, unlabelled: Iterable[str] = ()
     ) -> "FrameClassifier":
         tokens, target = (list(map(tokens_of, _texts(each))) for each in (X, unlabelled))
+        codebook = self._codebook()
         if y is None:
-            material, originals = (
-                Material(unlabelled=tokens + target, codebook=self._codebook()),
-                {},
-            )
+            material, gold = Material(unlabelled=tokens + target, codebook=codebook), []
         else:
-            gold = [list(each) if np.ndim(each) else [each] for each in y]
-            originals = {str(label): label for each in gold for label in each}
+            gold = _labels(y)
             pairs = zip(tokens, gold, strict=True)
             posts = [Post(text, tuple(map(str, each))) for text, each in pairs if each]
-            material = Material(posts, unlabelled=target, codebook=self._codebook())
+            material = Material(posts, unlabelled=target, codebook=codebook)
         vectors = VectorChoice(self.vectors, os.environ.get("FRAMING_ARCT_DATA")).load()
         engine = Engine(device=self.device)
         recipe = Recipe(self.size, self.max_epochs, self.seed(), self.frequent_words, engine)
-        return self._adopt(fit(material, vectors, recipe), originals)
+        model = fit(material, vectors, recipe)
+        # The model names its labels by strings; this restores numbers, also after loading.
+        given = [*(self.codebook if isinstance(self.codebook, Mapping) else ()), *chain(*gold)]
+        numbers = {str(label): label for label in given if isinstance(label, int | float)}
+        model.training["classes"] = [numbers.get(label, label) for label in model.labels]
+        return self._adopt(model)
 
-    def _codebook(self) -> dict[str, list[str]]:
-        if isinstance(self.codebook, Mapping):
-            entries = self.codebook.items()
-            return {x: seed_words(y if isinstance(y, str) else ",".join(y)) for x, y in entries}
-        return read_codebook(self.codebook) if self.codebook else {}
+    def _codebook(self) -> Codebook:
+        if not isinstance(self.codebook, Mapping):
+            return read_codebook(self.codebook) if self.codebook else {}
+        texts = {x: y if isinstance(y, str) else ",".join(y) for x, y in self.codebook.items()}
+        return checked("codebook", [("codebook", str(x), text) for x, text in texts.items()])
 
-    def _adopt(self, model: FrameModel, originals: Mapping[str, Any]) -> "FrameClassifier":
-        labels = np.array([originals.get(label, label) for label in model.labels])
+    def _adopt(self, model: FrameModel) -> "FrameClassifier":
+        labels = np.array(model.training.get("classes", model.labels))
         self.model_, self.columns_ = model, np.argsort(labels)  # scikit-learn sorts its classes
         self.classes_ = labels[self.columns_]
         return self
 
     @classmethod
     def load(cls, path: Path | str) -> "FrameClassifier":
-        return cls()._adopt(FrameModel.load(path), {})
+        return cls()._adopt(FrameModel.load(path))
 
     def _probabilities(self, X: Iterable[str]) -> np.ndarray:
         return self.model_.probabilities(_texts(X))[:, self.columns_]
 
     def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
         """The share of texts whose prediction is one of their labels."""
-        hits = [guess in np.ravel(gold) for guess, gold in zip(self.predict(X), y, strict=True)]
-        return float(np.average(hits, weights=sample_weight))
+        pairs = zip(self.predict(X).tolist(), _labels(y), strict=True)
+        return float(np.average([guess in gold for guess, gold in pairs], weights=sample_weight))
+
+
+def _labels(y: Any) -> list[list[Any]]:
+    """Each text's labels, as plain values. A missing label is left out."""
+    if len(shape := getattr(y, "shape", ())) > 1:
+        if shape[1] > 1:
+            raise ValueError("y must hold labels or lists of labels, not an indicator matrix")
+        y = np.ravel(y)
+    rows = [each if isinstance(each, list | tuple | set | np.ndarray) else [each] for each in y]
+    plain = [[x.item() if isinstance(x, np.generic) else x for x in row] for row in rows]
+    return [[label for label in row if as_text(label)] for row in plain]
 
 
 def _texts(texts: Any) -> list[str]:

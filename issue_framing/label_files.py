@@ -1,84 +1,63 @@
-"""Labels as people write them: several to a cell, in a table or one on each line."""
+"""Files with one row of labels for each sentence, to be set side by side."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, plain_lines
 from experiment_kit.table_options import Reading
 from issue_framing.corpora import FRAMES
+from issue_framing.labels import TEXT_NAMES, Labels, labels_in
 
-LABEL_NAMES = ("label", "labels", "frame", "frames", "class", "category", "code", "codes", "gold")
-PREDICTION_NAMES = ("prediction", "predicted", *LABEL_NAMES)
-
-Labels = tuple[str, ...]
-
-
-def split_labels(
-    cells: Sequence[str], separator: str | None = None, known: Sequence[str] = ()
-) -> list[Labels]:
-    """The labels in each cell of a column.
-
-    `;` and `|` always separate. A comma does only between numbers, or if one of the parts is
-    also a label on its own, since "Legality, constitutionality and jurisprudence" is one label.
-    """
-    pattern = re.escape(separator) if separator else r"[;|\n]"
-    parts = {cell: _tidy(re.split(pattern, _unlisted(cell))) for cell in dict.fromkeys(cells)}
-    if not separator:
-        alone = {x.lower() for each in parts.values() for x in each if "," not in x}
-        alone |= set(map(str.lower, known))
-
-        def pieces(label: str) -> list[str]:
-            split = _tidy(label.split(","))
-            is_list = all(map(str.isdigit, split)) or any(piece.lower() in alone for piece in split)
-            return split if is_list and label.lower() not in alone else [label]
-
-        parts = {cell: [x for label in each for x in pieces(label)] for cell, each in parts.items()}
-    spelling = _usual_spellings([label for cell in cells for label in parts[cell]], known)
-    return [
-        tuple(dict.fromkeys(spelling[label.lower()] for label in parts[cell])) for cell in cells
-    ]
+KEYS = (
+    Column("id", ("id", "post id", "sentence id", "tweet id"), required=False),
+    Column("text", TEXT_NAMES, required=False),
+)
 
 
-def _unlisted(cell: str) -> str:
-    """A data frame saves a list as `['a', 'b']`."""
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return cell
-    return (
-        ";".join(map("".join, re.findall(r"""'([^']*)'|"([^"]*)"|(\d[\d.]*)""", cell)))
-        or cell[1:-1]
-    )
+@dataclass(frozen=True)
+class LabelFile:
+    path: Path
+    rows: list[Labels]
+    keys: dict[str, list[str]]  # the rows' ids and texts, if the file has them
 
+    @property
+    def labels(self) -> list[str]:
+        return sorted({label for row in self.rows for label in row})
 
-def _tidy(labels: Sequence[str]) -> list[str]:
-    """Without stray spaces, and with the code 5.0 as 5."""
-    return [re.sub(r"^(\d+)\.0$", r"\1", " ".join(x.split())) for x in labels if x.strip()]
-
-
-def _usual_spellings(labels: Sequence[str], known: Sequence[str]) -> dict[str, str]:
-    spelling = {label.lower(): label for label in known}
-    for label, _ in Counter(labels).most_common():
-        if (usual := spelling.setdefault(label.lower(), label)) != label:
-            log.info(f"The label {label!r} is read as {usual!r}.")
-    return spelling
+    def rows_in_order_of(self, other: "LabelFile") -> list[Labels]:
+        """Matched by id or text where both files have one, and else by position."""
+        check_same_length(len(other.rows), other.path, len(self.rows), self.path)
+        role = next((role for role in self.keys if role in other.keys), None)
+        if role is None or self.keys[role] == other.keys[role]:
+            return self.rows
+        by_key = dict(zip(self.keys[role], self.rows, strict=True))
+        if len(by_key) < len(self.rows) or set(by_key) != set(other.keys[role]):
+            raise InputError(
+                f"{self.path}: its {role}s do not match those of {other.path} one to one"
+            )
+        log.info(f"{self.path}: the rows are in another order, and were matched by {role}.")
+        return [by_key[key] for key in other.keys[role]]
 
 
 def read_labels(
-    path: Path, column: Column, reading: Reading, known: Sequence[str] = ()
-) -> list[Labels]:
+    path: Path, column: Column, reading: Reading, known: list[str] | None = None
+) -> LabelFile:
     """A table's label column, plain lines, or the class indices of a `.predictions` file."""
     if path.suffix == ".predictions":
         classes = known or FRAMES
-        return [(classes[index],) for index in read_indices(path, len(classes))]
-    with reading.open(path, [column]) as sheet:
-        labels = split_labels([row.values[column.role] for row in sheet], known=known)
-    while labels and not labels[-1] and path.suffix == ".txt":
-        labels.pop()
-    if not any(labels):
+        return LabelFile(path, [(classes[x],) for x in read_indices(path, len(classes))], {})
+    with reading.open(path, [replace(column, role="label"), *KEYS]) as sheet:
+        values = [row.values for row in sheet]
+    while values and not any(values[-1].values()):
+        values.pop()
+    rows = labels_in(sheet.found["label"], [each["label"] for each in values], known or ())
+    if not any(rows):
         raise InputError(f"{path}: no labels")
-    return labels
+    if len(sheet.header) > 1:
+        log.info(f"{path}: reading column {sheet.found['label']!r}.")
+    roles = [key.role for key in KEYS if key.role in sheet.found and len(sheet.header) > 1]
+    return LabelFile(path, rows, {role: [each[role] for each in values] for role in roles})
 
 
 def read_indices(path: Path, classes: int | None = None) -> list[int]:
@@ -94,10 +73,6 @@ def read_indices(path: Path, classes: int | None = None) -> list[int]:
     return indices
 
 
-def check_same_length(
-    first: Sequence[object], first_path: Path, second: Sequence[object], second_path: Path
-) -> None:
-    if len(first) != len(second):
-        raise InputError(
-            f"{second_path}: {len(second):,} rows, but {first_path} has {len(first):,}"
-        )
+def check_same_length(first: int, first_path: Path, second: int, second_path: Path) -> None:
+    if first != second:
+        raise InputError(f"{second_path}: {second:,} rows, but {first_path} has {first:,}")

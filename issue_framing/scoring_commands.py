@@ -8,11 +8,13 @@ from experiment_kit import commands, downloads
 from experiment_kit.commands import PATH, emit
 from experiment_kit.data import DataFolder
 from experiment_kit.errors import InputError
+from experiment_kit.files import read_json
 from experiment_kit.spreadsheets import Column
 from experiment_kit.table_options import Reading, reading_options
 from issue_framing import metric
 from issue_framing.corpora import FILES, FRAMES, read_corpus
-from issue_framing.label_files import LABEL_NAMES, PREDICTION_NAMES, check_same_length, read_labels
+from issue_framing.label_files import LabelFile, read_labels
+from issue_framing.labels import LABEL_NAMES, PREDICTION_NAMES
 
 
 @click.command()
@@ -20,6 +22,7 @@ from issue_framing.label_files import LABEL_NAMES, PREDICTION_NAMES, check_same_
 @click.option("--gold", type=PATH, help="Labels, or a .json split file. Default: the forum's.")
 @click.option("--split", type=click.Choice(["dev", "test"]), default="test")
 @click.option("--label-column", help="Of the gold file. Default: found by name.")
+@click.option("--prediction-column", help="Default: found by name.")
 @commands.data_option
 @reading_options
 @commands.json_option
@@ -28,6 +31,7 @@ def score(
     gold: Path | None,
     split: str,
     label_column: str | None,
+    prediction_column: str | None,
     folder: Path | None,
     reading: Reading,
     as_json: bool,
@@ -37,49 +41,55 @@ def score(
         data = DataFolder.choose(folder)
         downloads.fetch(data.downloadable([FILES["forum"]]))
         gold = data / FILES["forum"]
-    if gold.suffix == ".json":
+    if is_split_file := gold.suffix == ".json" and isinstance(read_json(gold), dict):
         corpus = read_corpus(gold, [split])
         corpus = corpus.only(FRAMES) if set(FRAMES) <= set(corpus.labels) else corpus
-        truth, labels = [example.labels for example in getattr(corpus, split)], list(corpus.labels)
+        truth = LabelFile(gold, [example.labels for example in getattr(corpus, split)], {})
+        labels = list(corpus.labels)
     else:
         truth = read_labels(
             gold, Column("label", LABEL_NAMES, label_column, "--label-column"), reading
         )
-        labels = sorted({label for each in truth for label in each})
-    guesses = read_labels(predictions, Column("prediction", PREDICTION_NAMES), reading, labels)
-    check_same_length(truth, gold, guesses, predictions)
+        labels = truth.labels
+    column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
+    guesses = read_labels(predictions, column, reading, labels).rows_in_order_of(truth)
     for number, guess in enumerate(guesses, 1):
-        if len(guess) > 1 or (gold.suffix == ".json" and not set(guess) <= set(labels)):
+        if len(guess) > 1 or (is_split_file and not set(guess) <= set(labels)):
             raise InputError(
                 f"{predictions}, prediction {number}: {'; '.join(guess)!r} is not one of "
                 f"{', '.join(labels)}; class indices need a file named *.predictions"
             )
     labels += sorted({label for guess in guesses for label in guess} - set(labels))
-    scores = metric.score(truth, [guess[0] if guess else None for guess in guesses], labels)
+    scores = metric.score(truth.rows, [guess[0] if guess else None for guess in guesses], labels)
     emit(scores, as_json, metric.describe(scores))
 
 
 @click.command()
 @click.argument("first", type=PATH)
 @click.argument("second", type=PATH)
-@click.option("--label-column", help="Default: found by name, such as label or frame.")
+@click.option("--first-column", help="Default: prediction, else label or frame.")
+@click.option("--second-column", help="Likewise.")
 @reading_options
 @commands.json_option
 def agreement(
-    first: Path, second: Path, label_column: str | None, reading: Reading, as_json: bool
+    first: Path,
+    second: Path,
+    first_column: str | None,
+    second_column: str | None,
+    reading: Reading,
+    as_json: bool,
 ) -> None:
-    """Macro-F and Cohen's κ of two files that label the same sentences in the same order."""
+    """Macro-F and Cohen's κ of two files that label the same sentences."""
     from issue_framing.agreement import agreement as measure
 
-    column = Column("label", (*LABEL_NAMES, "prediction"), label_column, "--label-column")
-    ones = read_labels(first, column, reading)
-    others = read_labels(
-        second, column, reading, sorted({label for each in ones for label in each})
+    ones = read_labels(
+        first, Column("label", PREDICTION_NAMES, first_column, "--first-column"), reading
     )
-    check_same_length(ones, first, others, second)
-    if not any(map(all, zip(ones, others, strict=True))):
+    column = Column("label", PREDICTION_NAMES, second_column, "--second-column")
+    others = read_labels(second, column, reading, ones.labels).rows_in_order_of(ones)
+    if not any(map(all, zip(ones.rows, others, strict=True))):
         raise InputError(f"{second}: labels none of the sentences that {first} labels")
-    scores = measure(ones, others)
+    scores = measure(ones.rows, others)
     text = (
         "{sentences:,} sentences. Macro-F {macro_f_first_as_gold:.3f} with the first as gold, "
         "{macro_f_second_as_gold:.3f} with the second. Cohen's κ {kappa:.3f}."

@@ -5,6 +5,7 @@ nlp.add_pipe("issue_framing", config={"model": "frames.model"})
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,6 +55,16 @@ class FrameCategorizer:
         self.source, self._model = Path(path) / SAVED_NAME, None
         self._model = self.model
         return self
+
+    def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
+        with TemporaryDirectory() as folder:
+            self.to_disk(Path(folder))
+            return (Path(folder) / SAVED_NAME).read_bytes()
+
+    def from_bytes(self, content: bytes, exclude: Iterable[str] = ()) -> "FrameCategorizer":
+        with TemporaryDirectory() as folder:
+            (Path(folder) / SAVED_NAME).write_bytes(content)
+            return self.from_disk(Path(folder))
 
 
 @Language.factory("issue_framing", default_config={"model": None}, assigns=["doc.cats"])

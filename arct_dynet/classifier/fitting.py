@@ -10,9 +10,9 @@ from arct_dynet.inputs import encode
 from arct_dynet.items import Item
 from arct_dynet.settings import Settings
 from embeddings.encoder_files import load_encoder
-from embeddings.portable import portable
+from embeddings.portable import check_coverage, portable
 from embeddings.tokens import tokenize
-from embeddings.vectors import MISSING, WordVectors
+from embeddings.vectors import WordVectors
 from experiment_kit.applying import split_off_dev
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
@@ -52,11 +52,8 @@ def fit(
         f"{len(train):,} items to train on and {len(dev):,} for dev, "
         f"of which {shared:,} share warrants with them."
     )
-    words = list(
-        {x: None for item in (*train, *dev) for text in item.texts for x in tokenize(text)}
-    )
-    if (vectors.rows(words) == MISSING).all():
-        raise InputError(f"{vectors.name}: has a vector for no word of these items")
+    words = [word for item in (*train, *dev) for text in item.texts for word in tokenize(text)]
+    check_coverage(words, vectors)
     vectors = portable(vectors, words, frequent_words)
     inputs = replace(
         encode({"train": train, "dev": dev}, vectors), encoder=encoder.weights if encoder else None

@@ -1,18 +1,13 @@
 """The confusion plot of an evaluation."""
 
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from experiment_kit.report.plots import plot
+from experiment_kit.report.plots import plot, wrapped
 
 ANNOTATED_LABELS = 25
-
-
-def short(label: str) -> str:
-    return textwrap.shorten(label, 28, placeholder="…") if " " in label else label[:28]
 
 
 def plot_confusion(confusion: Sequence[Sequence[int]], labels: Sequence[str], path: Path) -> None:
@@ -21,7 +16,7 @@ def plot_confusion(confusion: Sequence[Sequence[int]], labels: Sequence[str], pa
     side = min(3.5 + 0.45 * len(labels), 20)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     with plot([path], (side, side)) as figure:
-        axes, names = figure.subplots(), list(map(short, labels))
+        axes, names = figure.subplots(), list(map(wrapped, labels))
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
         axes.set_yticks(range(len(names)), names)

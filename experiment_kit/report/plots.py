@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, log
 from experiment_kit.files import atomic_path, refuse_overwriting
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -22,6 +23,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "font.size": 10,
+    "svg.fonttype": "none",
     "text.parse_math": False,  # a user's $ is a dollar sign
 }
 
@@ -36,12 +38,17 @@ def plot_path(chosen: Path | None, folder: Path, source: Path, subject: str) -> 
     return path
 
 
+def wrapped(label: str) -> str:
+    return textwrap.fill(label, 30, max_lines=3, placeholder="…")
+
+
 @contextmanager
 def plot(
     paths: Sequence[Path], size: tuple[float, float] = (7.5, 4), stand_ins: Sequence[str] = ()
 ) -> Iterator[Figure]:
     """Yield a figure to draw on, and save it to each path."""
-    with rc_context(STYLE):
+    with rc_context(STYLE), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         figure = Figure(size, layout="constrained")
         yield figure
         if stand_ins:
@@ -50,6 +57,8 @@ def plot(
         for path in paths:
             with atomic_path(path) as temporary:
                 figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=130)
+    if any("missing from" in str(warning.message) for warning in caught):
+        log.warning(f"{paths[0]}: the font lacks some characters; an .svg plot uses your viewer's.")
 
 
 def figure_paths(out: Path, name: str) -> list[Path]:

@@ -1,6 +1,6 @@
 """The one reader of users' tables, however they were saved, and its writer."""
 
-from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, defuse
+from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, defuse, undefuse
 from experiment_kit.spreadsheets.columns import Column, unique_names
 from experiment_kit.spreadsheets.dates import month_of
 from experiment_kit.spreadsheets.reader import open_sheet, plain_lines
@@ -16,6 +16,7 @@ __all__ = [
     "month_of",
     "open_sheet",
     "plain_lines",
+    "undefuse",
     "unique_names",
     "write_rows",
 ]

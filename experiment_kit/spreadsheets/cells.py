@@ -20,6 +20,11 @@ def defuse(cell: str) -> str:
     return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
+def undefuse(cell: str) -> str:
+    """The text that `defuse` was given, for labels that come back in our own output."""
+    return cell[1:] if defuse(cell[1:]) == cell else cell
+
+
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell if cell.isascii() else LONE_SURROGATE.sub("\ufffd", cell)

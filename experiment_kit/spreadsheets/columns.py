@@ -97,7 +97,7 @@ def locate(name: str, header: list[str], columns: Sequence[Column]) -> dict[str,
     names = distinct(header)
     positions = match(names, columns)
     for column in missing(positions, columns):
-        sought = " or ".join(map(quoted, [column.chosen] if column.chosen else column.names))
+        sought = " or ".join(map(quoted, [column.chosen] if column.chosen else usual_names(column)))
         present = ", ".join(map(quoted, names[:MAX_NAMES_SHOWN]))
         more = ", …" if len(names) > MAX_NAMES_SHOWN else ""
         advice = f"; name one with {column.option}" if column.option else ""
@@ -108,6 +108,11 @@ def locate(name: str, header: list[str], columns: Sequence[Column]) -> dict[str,
             message = "%s: several columns are named %s; reading column %d"
             log.warning(message, name, quoted(header[position]), position + 1)
     return positions
+
+
+def usual_names(column: Column) -> list[str]:
+    """For a message: a few of them, without numbered copies."""
+    return [name for name in column.names if not re.search(r"_\d$", name)][:5]
 
 
 def find_header(top: list[Record], columns: Sequence[Column]) -> Header | None:

@@ -16,6 +16,7 @@ TIME = re.compile(
     r"t?(?<!\d)\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d(:?\d\d)?)?"
     r"|t\d{4,6}z?|\b\d\d?\s*[ap]m\b"
 )
+ZONES = {"utc", "gmt", "z", "cet", "cest", "bst", *(f"{x}{y}t" for x in "ecmp" for y in "sd")}
 COUNT = re.compile(r"(\d{5,})(\.\d+)?")
 EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
@@ -66,6 +67,8 @@ def both_readings(value: str) -> tuple[str | None, str | None]:
         return (month := month_of_count(count[1])), month
     if named := named_month(text):
         return (month := month_with_name(named, numbers)), month
+    if set(re.findall(r"[a-z]+", text)) - ZONES:  # "wave 1 2020" is no date
+        return None, None
     match [len(number) for number in numbers]:
         case [4, 1 | 2] | [4, 1 | 2, 1 | 2]:
             return (month := checked(*numbers)), month

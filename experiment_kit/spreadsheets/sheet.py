@@ -72,7 +72,7 @@ def grid_sheet(
     kept = [position for position in range(len(names)) if position not in unused]
 
     def aligned() -> Iterator[Record]:
-        for number, cells in body:
+        for number, cells in keeping_gaps(body) if len(names) == 1 else body:
             if len(cells) != len(names):
                 if not is_blank(cells[len(names) :]):
                     raise InputError(
@@ -80,7 +80,6 @@ def grid_sheet(
                         f"{len(names)}; name every column, and quote text that holds the separator"
                     )
                 cells = (cells + [""] * len(names))[: len(names)] if cells else []
-            # `""` is how a one-column CSV writes an empty text, as opposed to an empty line.
             if is_blank(cells) and not (len(names) == 1 and cells == [""]):
                 yield number, []
             else:
@@ -90,6 +89,19 @@ def grid_sheet(
     if header.number > 1:
         log.info("%s: the header is taken from %s %d", name, unit, header.number)
     return sheet
+
+
+def keeping_gaps(body: Iterator[Record]) -> Iterator[Record]:
+    """With one column, an empty line above a filled one is an empty cell, and keeps its place."""
+    gaps: list[Record] = []
+    for number, cells in body:
+        if is_blank(cells) and cells != [""]:
+            gaps.append((number, []))
+        else:
+            yield from ((gap, [""]) for gap, _ in gaps)
+            gaps.clear()
+            yield number, cells
+    yield from gaps
 
 
 def unused_columns(names: list[str], body: Iterator[Record]) -> set[int]:

@@ -1,13 +1,14 @@
 """Codebooks: frame names, each with seed words or a description."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from embeddings.portable import is_word
 from embeddings.tokens import tokenize
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Column, open_sheet, plain_lines
+from experiment_kit.spreadsheets import Column, plain_lines
+from experiment_kit.table_options import Reading
 
 Codebook = dict[str, list[str]]
 
@@ -23,32 +24,48 @@ def codebook_path(name: Path | str) -> Path:
     return SHIPPED if str(name) == SHIPPED_NAME and not Path(name).exists() else Path(name)
 
 
-def read_codebook(name: Path | str, only: Sequence[str] = ()) -> Codebook:
+def read_codebook(
+    name: Path | str, only: Sequence[str] = (), reading: Reading | None = None
+) -> Codebook:
     """Lines of `Frame: words`, or a table. `only` picks frames by the start of their names."""
-    path, codebook = codebook_path(name), Codebook()
-    for place, frame, text in _entries(path):
-        if not frame or frame in codebook:
-            raise InputError(f"{place}: {f'{frame!r} comes twice' if frame else 'no frame name'}")
+    path = codebook_path(name)
+    codebook = checked(str(path), _entries(path, reading or Reading()))
+    chosen = [_named(path, codebook, start) for start in only] or list(codebook)
+    if len(set(chosen)) < 2:
+        raise InputError(f"{path}: choose at least two frames")
+    return {frame: codebook[frame] for frame in chosen}
+
+
+def checked(source: str, entries: Iterable[tuple[str, str, str]]) -> Codebook:
+    """A codebook from each entry's place, frame and text."""
+    codebook = Codebook()
+    for place, frame, text in entries:
+        if not frame:
+            raise InputError(f"{place}: no frame name")
+        if frame.lower() in map(str.lower, codebook):
+            raise InputError(f"{place}: {frame!r} comes twice")
         if not (words := seed_words(text)):
             raise InputError(f"{place}: {frame!r} has no seed word")
         codebook[frame] = words
-    if only:
-        codebook = {(frame := _named(path, codebook, start)): codebook[frame] for start in only}
     if len(codebook) < 2:
-        raise InputError(f"{path}: a codebook needs at least two frames")
+        raise InputError(f"{source}: a codebook needs at least two frames")
     return codebook
 
 
-def _entries(path: Path) -> Iterator[tuple[str, str, str]]:
+def _entries(path: Path, reading: Reading) -> Iterator[tuple[str, str, str]]:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl", ".json"):
-        with open_sheet(path, COLUMNS) as sheet:
+        with Reading(reading.encoding).open(path, COLUMNS) as sheet:
             yield from ((row.place, row.values["frame"], row.values["words"]) for row in sheet)
         return
-    for number, line in enumerate(plain_lines(path), 1):
+    for number, line in enumerate(
+        plain_lines(path, None if path == SHIPPED else reading.encoding), 1
+    ):
         if line.strip() and not line.lstrip().startswith("#"):
             if len(parts := re.split("[:\t]", line.strip(), maxsplit=1)) < 2:
                 raise InputError(f"{path}, line {number}: expected `Frame name: seed words`")
-            yield f"{path}, line {number}", parts[0].strip(), parts[1]
+            frame, text = map(str.strip, parts)
+            if not (frame.lower() in COLUMNS[0].names and text.lower() in COLUMNS[1].names):
+                yield f"{path}, line {number}", frame, text
 
 
 def _named(path: Path, codebook: Mapping[str, object], start: str) -> str:

@@ -1,5 +1,6 @@
 """`issue-framing train`, `predict`, `evaluate` and `summarize`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -13,14 +14,16 @@ from experiment_kit.files import refuse_overwriting
 from experiment_kit.spreadsheets import Column
 from experiment_kit.table_options import Reading
 from experiment_kit.terminal import text_table
-from issue_framing.classifier.reading import PostReader
-from issue_framing.label_files import PREDICTION_NAMES
+from issue_framing.classifier.codebook import codebook_path, read_codebook
+from issue_framing.classifier.reading import TEXT, PostReader
+from issue_framing.classifier.recipe import Recipe
+from issue_framing.labels import PREDICTION_NAMES
 from issue_framing.metric import describe
 
 text_column_option = click.option("--text-column", help="Default: found by name, such as text.")
 reader_options = commands.bundle(
     "reader",
-    PostReader,
+    PostReader.from_options,
     ("reading", "text_column", "label_column", "label_separator"),
     text_column_option,
     click.option("--label-column", help="Default: found by name, such as label or frame."),
@@ -35,13 +38,16 @@ reader_options = commands.bundle(
 @click.option("--frame", "frames", multiple=True, help="Use only these frames of the codebook.")
 @click.option("--unlabelled", type=PATH, help="Texts like those you will predict.")
 @click.option("--auxiliary", type=PATH, multiple=True, help="Labelled texts of a related task.")
+@click.option("--auxiliary-label-column", help="Default: found by name.")
 @click.option("--dev", type=PATH, help="Labelled texts to choose on. Default: 15% of FILE.")
 @click.option("--out", type=PATH, required=True, help="The model file to write.")
 @vector_options
 @frequent_words_option
 @reader_options
-@click.option("--size", type=click.IntRange(min=0), default=64, help="Of the BiLSTM; 0 for none.")
-@click.option("--max-epochs", type=POSITIVE, default=30)
+@click.option(
+    "--size", type=click.IntRange(min=0), default=Recipe.size, help="Of the BiLSTM; 0 for none."
+)
+@click.option("--max-epochs", type=POSITIVE, default=Recipe.max_epochs)
 @commands.seed_option
 @commands.engine_options
 @commands.json_option
@@ -51,6 +57,7 @@ def train(
     frames: tuple[str, ...],
     unlabelled: Path | None,
     auxiliary: tuple[Path, ...],
+    auxiliary_label_column: str | None,
     dev: Path | None,
     out: Path,
     choice: VectorChoice,
@@ -60,9 +67,7 @@ def train(
     **recipe: int,
 ) -> None:
     """Train on the labelled texts in FILE, on a codebook and unlabelled texts, or on both."""
-    from issue_framing.classifier.codebook import codebook_path, read_codebook
     from issue_framing.classifier.fitting import fit
-    from issue_framing.classifier.recipe import Recipe
 
     if not file and not (codebook and unlabelled):
         raise InputError("give a labelled FILE, or both --codebook and --unlabelled")
@@ -71,8 +76,10 @@ def train(
     sources = [file, unlabelled, dev, *auxiliary, choice.locate().path]
     refuse_overwriting(out, [*sources, codebook and codebook_path(codebook)])
     engine.check()
-    book = read_codebook(codebook, frames) if codebook else {}
-    material = reader.material(file, dev, auxiliary, unlabelled, book)
+    book = read_codebook(codebook, frames, reader.reading) if codebook else {}
+    if book:
+        log.info("Frames and their seed words: " + "; ".join(f"{x} {len(book[x])}" for x in book))
+    material = reader.material(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
     model = fit(material, choice.load(), Recipe(engine=engine, **recipe))
     model.save(out)
     text = f"Wrote {out}: {len(model.labels)} labels"
@@ -114,7 +121,7 @@ def predict(
 
     refuse_overwriting(out, [model_file, file])
     model = FrameModel.load(model_file)
-    with reading.open(file, [PostReader(reading, text_column).text]) as sheet:
+    with reading.open(file, [replace(TEXT, chosen=text_column)]) as sheet:
         write_predictions(
             sheet,
             lambda rows: model.answer(row.values["text"] for row in rows),
@@ -182,13 +189,18 @@ def summarize(
     frame = Column("frame", PREDICTION_NAMES, label_column, "--label-column")
     with reading.open(file, [Column("group", (), by, "--by"), frame]) as sheet:
         shares = count_shares(sheet, month, day_first)
-    header = [sheet.found["group"], "rows", *shares.frames]
-    rows = [[group, shares.rows[group], *shares.of(group)] for group in shares.groups]
+    header = [sheet.found["group"], "rows", "with a frame", *shares.frames]
+    rows = [[x, shares.rows[x], shares.framed[x], *shares.of(x)] for x in shares.groups]
     write_rows(table, header, rows)
     plot_shares(shares, header[0], plot)
     groups = [
-        {"group": group, "rows": count, "shares": dict(zip(shares.frames, values, strict=True))}
-        for group, count, *values in rows
+        {
+            "group": group,
+            "rows": count,
+            "framed": framed,
+            "shares": dict(zip(shares.frames, values, strict=True)),
+        }
+        for group, count, framed, *values in rows
     ]
     text = f"{text_table(header, rows)}\nWrote {plot} and {table}"
     emit({"groups": groups, "plot": str(plot), "table": str(table)}, as_json, text)

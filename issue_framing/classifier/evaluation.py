@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from issue_framing.classifier.model import FrameModel
-from issue_framing.label_files import Labels
+from issue_framing.labels import Labels
 from issue_framing.metric import score
 
 

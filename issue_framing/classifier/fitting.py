@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from embeddings.portable import portable
+from embeddings.portable import check_coverage, portable
 from embeddings.vectors import MISSING, WordVectors
 from embeddings.vocabulary import Vocabulary
 from experiment_kit.applying import split_off_dev
@@ -16,31 +16,37 @@ from experiment_kit.processes import call_in_process
 from issue_framing.classifier.codebook import Codebook
 from issue_framing.classifier.members import Gold, Linear, Member, Network, Seeds
 from issue_framing.classifier.model import FrameModel, mix
-from issue_framing.classifier.recipe import Material, NetworkInputs, Post, Recipe
-from issue_framing.classifier.texts import Texts, Tokens
+from issue_framing.classifier.recipe import Material, NetworkInputs, Post, Recipe, Tokens
+from issue_framing.classifier.texts import Texts
 from issue_framing.inputs import Labelled
-from issue_framing.metric import score_classes
+from issue_framing.metric import score
 
 STRENGTHS = (10.0, 1.0)  # the regression's C; the second is tried only with a large dev set
 LARGE_DEV, SMALL_DEV = 300, 30
 NETWORK_FROM_EXAMPLES = 100
 NETWORK_TOKENS = 512  # of each training text
+FEWEST_UNLABELLED, ADVISED_UNLABELLED = 5, 300  # to standardise the seeds' scores on
 CONFIDENT_SHARE = 0.3  # of the posts that the seeds give to each frame
 CODEBOOK_WEIGHTS = {"seeds": 0.6, "linear": 0.15, "network": 0.15}
 
 
 def fit(material: Material, vectors: WordVectors, recipe: Recipe) -> FrameModel:
+    material = replace(material, labelled=[post for post in material.labelled if post.tokens])
     labels = _labels(material)
     words = Vocabulary()
     for tokens in _all_texts(material):
         words.add(tokens)
     log.info(words.coverage(vectors))
+    check_coverage(list(chain.from_iterable(_all_texts(material))), vectors)
     seed_words = chain.from_iterable(material.codebook.values())
     vectors = portable(vectors, [*words.words, *seed_words], recipe.frequent_words)
-    if not (vectors.rows(words.words) != MISSING).any():
-        raise InputError(f"{vectors.name}: has a vector for no word of these texts")
     fitter = _Fitter(material, labels, vectors, recipe)
-    return fitter.from_labels() if material.labelled else fitter.from_codebook()
+    model = fitter.from_labels() if material.labelled else fitter.from_codebook()
+    if "network" not in model.members and (
+        material.auxiliary or (material.labelled and material.unlabelled)
+    ):
+        log.warning("The network is left out, and with it the auxiliary tasks and the adversary.")
+    return model
 
 
 def _all_texts(material: Material) -> Iterator[Tokens]:
@@ -96,6 +102,10 @@ class _Fitter:
     def from_codebook(self) -> FrameModel:
         """The seeds label the posts that they are surest of; the other members learn from those."""
         texts = Texts(self.material.unlabelled, self.vectors)
+        if (count := int(texts.has_known_word().sum())) < FEWEST_UNLABELLED:
+            raise InputError(f"a codebook needs {FEWEST_UNLABELLED} unlabelled texts, not {count}")
+        if count < ADVISED_UNLABELLED:
+            log.warning(f"With only {count} texts, the codebook's scores will be unreliable.")
         seeds = self._seeds(texts)
         members: dict[str, Member] = {"seeds": seeds}
         confident = [
@@ -127,13 +137,11 @@ class _Fitter:
         return FrameModel(self.labels, self.vectors, {x: members[x] for x in used}, used, training)
 
     def _dev_scores(self, mixed: np.ndarray, gold: Gold) -> dict[str, Any]:
-        scores = score_classes(gold, mixed.argmax(axis=1).tolist(), self.labels)
-        summary = {
-            "examples": len(gold),
-            "macro_f": scores["macro_f"],
-            "micro_f": scores["micro_f"],
-        }
-        return {"dev": summary} if gold else {}
+        if not gold:
+            return {}
+        predicted = mixed.argmax(axis=1).tolist()
+        scores = score(gold, predicted, sorted({*predicted, *chain.from_iterable(gold)}))
+        return {"dev": {"examples": len(gold)} | {x: scores[x] for x in ("macro_f", "micro_f")}}
 
     def _texts(self, posts: Sequence[Post]) -> Texts:
         return Texts([post.tokens for post in posts], self.vectors)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from embeddings.conneau import bilstm_max
 from embeddings.initialisers import Weights, under_prefix
+from embeddings.portable import is_word
 from issue_framing.classifier.texts import Texts, count_matrix, unit_rows
 
 MAX_TERMS = 50_000
@@ -66,7 +67,9 @@ class Seeds(Member):
         """The words of each text that make up its score for the given frame."""
         similarities, found = self._similarities(texts), []
         for tokens, frame in zip(texts.tokens, frames, strict=True):
-            words = {texts.ids[token]: token for token in tokens if token in texts.ids}
+            words = {
+                texts.ids[token]: token for token in tokens if token in texts.ids and is_word(token)
+            }
             ranked = sorted(zip(-similarities[list(words), frame], words.values(), strict=True))
             found.append([word for _, word in ranked[:BEST_WORDS]])
         return found

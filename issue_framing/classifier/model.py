@@ -14,7 +14,8 @@ from experiment_kit.applying import Answers, in_chunks, log_softmax
 from experiment_kit.errors import InputError
 from experiment_kit.tensor_files import load_tensors, save_tensors
 from issue_framing.classifier.members import MEMBERS, Linear, Member, Seeds
-from issue_framing.classifier.texts import Texts, tokens_of
+from issue_framing.classifier.recipe import tokens_of
+from issue_framing.classifier.texts import Texts
 
 KIND = "framing model"
 

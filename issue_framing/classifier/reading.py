@@ -2,35 +2,48 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column
 from experiment_kit.table_options import Reading
-from issue_framing.label_files import LABEL_NAMES, Labels, split_labels
+from issue_framing.classifier.codebook import Codebook
+from issue_framing.classifier.recipe import Material, Post, tokens_of
+from issue_framing.labels import LABEL_NAMES, TEXT_NAMES, Labels, split_labels
 
-if TYPE_CHECKING:
-    from issue_framing.classifier.recipe import Material
-
-TEXT_NAMES = (
-    *("text", "sentence", "post", "tweet", "comment", "message", "content", "body"),
-    *("full text", "post text", "tweet text", "texts", "seq"),
-)
 LISTED_LABELS = 20
+TEXT = Column("text", TEXT_NAMES, option="--text-column")
+LABEL = Column("label", LABEL_NAMES, option="--label-column")
 
 
 @dataclass(frozen=True)
 class PostReader:
     reading: Reading
-    text_column: str | None = None
-    label_column: str | None = None
+    text: Column = TEXT
+    label: Column = LABEL
     label_separator: str | None = None
 
-    @property
-    def text(self) -> Column:
-        return Column("text", TEXT_NAMES, self.text_column, "--text-column")
+    @classmethod
+    def from_options(
+        cls,
+        reading: Reading,
+        text_column: str | None,
+        label_column: str | None,
+        label_separator: str | None,
+    ) -> "PostReader":
+        text, label = replace(TEXT, chosen=text_column), replace(LABEL, chosen=label_column)
+        return cls(reading, text, label, label_separator)
+
+    def for_other_files(self) -> "PostReader":
+        """The columns that the user named for the main file may have their usual names here."""
+
+        def lenient(column: Column) -> Column:
+            return replace(
+                column, names=(*filter(None, [column.chosen]), *column.names), chosen=None
+            )
+
+        return replace(self, text=lenient(self.text), label=lenient(self.label))
 
     def texts(self, path: Path) -> list[str]:
         with self.reading.open(path, [self.text]) as sheet:
@@ -38,7 +51,7 @@ class PostReader:
         if not (texts := list(filter(None, cells))):
             raise InputError(f"{path}: no texts")
         log.info(
-            f"{path}: {len(texts):,} texts; "
+            f"{path}: {len(texts):,} texts in column {sheet.found['text']!r}; "
             f"skipped {len(cells) - len(texts) + sheet.empty_rows:,} empty rows."
         )
         return texts
@@ -47,8 +60,7 @@ class PostReader:
         self, path: Path, known: Sequence[str] = (), strict: bool = True
     ) -> list[tuple[str, Labels]]:
         """Rows with a text and a label. If `strict`, and any are `known`, no other is allowed."""
-        label = Column("label", LABEL_NAMES, self.label_column, "--label-column")
-        with self.reading.open(path, [self.text, label]) as sheet:
+        with self.reading.open(path, [self.text, self.label]) as sheet:
             rows = [(row.place, row.values["text"], row.values["label"]) for row in sheet]
         labels = split_labels([cell for _, _, cell in rows], self.label_separator, known)
         posts = []
@@ -60,9 +72,7 @@ class PostReader:
         if not posts:
             raise InputError(f"{path}: no row has both a text and a label")
         counts = Counter(label for _, each in posts for label in each)
-        listed = "; ".join(
-            f"{label} {count:,}" for label, count in counts.most_common(LISTED_LABELS)
-        )
+        listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
         log.info(
             f"{path}: {len(posts):,} labelled texts in columns {sheet.found['text']!r} and "
             f"{sheet.found['label']!r}; skipped {len(rows) - len(posts):,} with no text or label "
@@ -71,29 +81,28 @@ class PostReader:
         )
         return posts
 
+    def posts(self, path: Path | None, known: Sequence[str] = ()) -> list[Post]:
+        rows = self.labelled(path, known) if path else []
+        return [Post(tokens_of(text), labels) for text, labels in rows]
+
     def material(
         self,
         labelled: Path | None,
         dev: Path | None,
-        auxiliary: Sequence[Path],
         unlabelled: Path | None,
-        codebook: dict[str, list[str]],
-    ) -> "Material":
-        from issue_framing.classifier.recipe import Material, Post
-        from issue_framing.classifier.texts import tokens_of
-
-        def posts(path: Path | None, known: Sequence[str] = ()) -> list[Post]:
-            rows = self.labelled(path, known) if path else []
-            return [Post(tokens_of(text), labels) for text, labels in rows]
-
-        train = posts(labelled, list(codebook))
+        auxiliary: Sequence[Path],
+        auxiliary_label: str | None,
+        codebook: Codebook,
+    ) -> Material:
+        train, others = self.posts(labelled, list(codebook)), self.for_other_files()
         labels = sorted({label for post in train for label in post.labels})
         if len(labels) == 1:
             raise InputError(f"{labelled}: every row has the label {labels[0]!r}; two are needed")
-        held_out = posts(dev, list(codebook) or labels)
-        if held_out:
+        if held_out := others.posts(dev, list(codebook) or labels):
             seen = {" ".join(post.tokens).lower() for post in train}
             shared = sum(" ".join(post.tokens).lower() in seen for post in held_out)
             log.info(f"{shared:,} of {len(held_out):,} dev texts are also in the training file.")
-        target = list(map(tokens_of, self.texts(unlabelled))) if unlabelled else []
-        return Material(train, held_out or None, list(map(posts, auxiliary)), target, codebook)
+        target = (others if labelled else self).texts(unlabelled) if unlabelled else []
+        column = replace(others.label, chosen=auxiliary_label, option="--auxiliary-label-column")
+        tasks = list(map(replace(others, label=column).posts, auxiliary))
+        return Material(train, held_out or None, tasks, list(map(tokens_of, target)), codebook)

@@ -1,5 +1,6 @@
 """What a frame classifier is trained from, and how."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,11 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from embeddings.portable import FREQUENT_WORDS
+from embeddings.tokens import tokenize
 from embeddings.vocabulary import Sentence
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import Codebook
-from issue_framing.classifier.texts import Tokens
 from issue_framing.inputs import Labelled
+
+Tokens = Sequence[str]
+
+LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|(?<!\w)@\w+")
+
+
+def tokens_of(text: str) -> list[str]:
+    return tokenize(LINK_OR_MENTION.sub(" ", text))
 
 
 class Post(NamedTuple):

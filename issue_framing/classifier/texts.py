@@ -1,6 +1,5 @@
 """Texts as the members of a classifier read them."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,17 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from embeddings.portable import is_word
-from embeddings.tokens import tokenize
 from embeddings.vectors import MISSING, WordVectors
 from embeddings.vocabulary import Sentence
-
-Tokens = Sequence[str]
-
-LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|(?<!\w)@\w+")
-
-
-def tokens_of(text: str) -> list[str]:
-    return tokenize(LINK_OR_MENTION.sub(" ", text))
+from issue_framing.classifier.recipe import Tokens
 
 
 class Texts:

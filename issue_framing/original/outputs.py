@@ -91,7 +91,7 @@ def diff_results(original: Path, ours: Path, tolerance: float) -> dict[str, Any]
 
 def diff_predictions(original: Path, ours: Path, tolerance: float) -> dict[str, Any]:
     theirs, mine = read_indices(original), read_indices(ours)
-    check_same_length(theirs, original, mine, ours)
+    check_same_length(len(theirs), original, len(mine), ours)
     differing = [
         {"sentence": number, "original": first, "ours": second}
         for number, (first, second) in enumerate(zip(theirs, mine, strict=True), 1)

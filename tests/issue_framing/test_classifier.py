@@ -13,7 +13,7 @@ from experiment_kit.errors import InputError
 from issue_framing.classifier.codebook import read_codebook
 from issue_framing.classifier.model import FrameModel
 from issue_framing.estimator import FrameClassifier
-from issue_framing.label_files import split_labels
+from issue_framing.labels import split_labels
 
 CODEBOOK = (
     "# Two frames\nMoney: tax, cost, money\nCrime: Talk of the police, of murder or of prison.\n"
@@ -135,6 +135,8 @@ def test_codebook_files(tmp_path):
         (["A; B", "a | B", "A", ""], [("A", "B"), ("A", "B"), ("A",), ()]),
         (["A, B", "A", "B"], [("A", "B"), ("A",), ("B",)]),
         (["Law, order and courts", "B"], [("Law, order and courts",), ("B",)]),
+        (["Law, order", "Law"], [("Law, order",), ("Law",)]),
+        (["[Covid-19]", "[-1]", "'+pro"], [("[Covid-19]",), ("-1",), ("+pro",)]),
         (["1,13", "5.0"], [("1", "13"), ("5",)]),
         (["['A', 'B']", "[1, 2]"], [("A", "B"), ("1", "2")]),
     ],
@@ -145,7 +147,8 @@ def test_labels_as_people_write_them(cells, expected):
 
 def test_summarize_by_group_and_by_month(cli, tmp_path):
     (tmp_path / "p.csv").write_text(
-        "Wave,Date,prediction\nw10,13/01/2024,A\nw2,02/01/2024,B\nw2,02/03/2024,A\nw2,03/03/2024,\n"
+        "Wave,Date,prediction\nw10 2020,13/01/2024,A\nw2 2020,02/01/2024,B\n"
+        "w2 2020,02/03/2024,A\nw2 2020,03/03/2024,\n"
     )
 
     def summary(by):
@@ -154,8 +157,8 @@ def test_summarize_by_group_and_by_month(cli, tmp_path):
         )
         return [(x["group"], x["rows"], x["shares"]["A"]) for x in found["groups"]]
 
-    assert summary("wave") == [("w2", 3, 0.5), ("w10", 1, 1)]
-    assert summary("Date") == [("2024-01", 2, 0.5), ("2024-03", 2, 1)]
+    assert summary("wave") == [("w2 2020", 3, 0.5), ("w10 2020", 1, 1)]
+    assert summary("Date") == [("2024-01", 2, 0.5), ("2024-02", 0, None), ("2024-03", 2, 1)]
     assert (tmp_path / "p-by-Date.png").read_bytes()[1:4] == b"PNG"
     (tmp_path / "p.csv").write_text("Date,prediction\n01/02/2024,A\n")
     assert "--day-first" in cli.error(
@@ -217,3 +220,37 @@ def test_the_spacy_component_sets_cats_and_is_saved_whole(model, tmp_path):
         LABELS,
         {},
     )
+
+
+def test_a_label_may_be_the_start_of_a_known_one():
+    known = ["Crime and punishment", "Public opinion", "Public health", "Cost; benefit"]
+    assert split_labels(["crime", "Public", "Cost; benefit"], known=known) == [
+        (known[0],),
+        ("Public",),
+        (known[3],),
+    ]
+
+
+def test_one_column_keeps_its_gaps_and_the_newest_prediction_is_summarized(cli, model, tmp_path):
+    (tmp_path / "t.csv").write_text("text\npolice murder\n\ntax money\n\n")
+    rows = cli.json("issue-framing", "predict", model, tmp_path / "t.csv")
+    assert [row["prediction"] for row in rows] == ["Crime", None, "Economic"]
+    (tmp_path / "t.csv").write_text("text,group,prediction\npolice murder,a,Stale\n")
+    cli("issue-framing", "predict", model, tmp_path / "t.csv", "--out", tmp_path / "new.csv")
+    found = cli.json(
+        "issue-framing", "summarize", tmp_path / "new.csv", "--by", "group", "--out", tmp_path
+    )
+    assert found["groups"][0]["shares"] == {"Crime": 1}
+
+
+def test_the_estimator_skips_missing_labels_and_keeps_numbers(sample_vectors, tmp_path):
+    texts, labels = (
+        ["the tax", "the prison", "the town", "a town"],
+        [np.int64(7), {10}, None, np.nan],
+    )
+    FrameClassifier(sample_vectors).fit(texts, labels).save(tmp_path / "m")
+    assert FrameClassifier.load(tmp_path / "m").classes_.tolist() == [7, 10]
+    with pytest.raises(ValueError, match="indicator matrix"):
+        FrameClassifier(sample_vectors).fit(texts, np.eye(4))
+    with pytest.raises(InputError, match="no word of these texts"):
+        FrameClassifier(sample_vectors).fit(["налог.", "тюрьма."], [0, 1])

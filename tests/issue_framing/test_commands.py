@@ -188,3 +188,16 @@ def test_original_adversarial_and_diff(original, cli, tmp_path):
 )
 def test_original_refuses_bad_flags(original, flags, cause):
     assert cause in original("mtl", flags, status=2).stderr
+
+
+def test_label_files_are_matched_by_id_and_keep_their_gaps(cli, tmp_path):
+    def agreement(first, second, **options):
+        (tmp_path / "a.csv").write_text(first)
+        (tmp_path / "b.csv").write_text(second)
+        return cli(
+            "issue-framing", "agreement", tmp_path / "a.csv", tmp_path / "b.csv", **options
+        ).output
+
+    assert "κ 1.000" in agreement("id,label\n1,A\n2,B\n", "id,label\n2,B\n1,A\n")
+    assert "κ 1.000" in agreement("label\nA\n\nB\nA\nB\nA\n", "label\nA\nB\nB\nA\n\nA\n")
+    assert "do not match" in agreement("id,label\n1,A\n2,B\n", "id,label\n1,A\n3,B\n", status=2)
