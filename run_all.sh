@@ -24,17 +24,25 @@ case " $* " in
         "$venv/bin/ruff" format --check --quiet .
         "$venv/bin/mypy"
         exec "$venv/bin/pytest" --numprocesses auto --maxprocesses 4 "${@:2}" ;;
-    *" --help "* | *" -h "*) install && exec "$venv/bin/issue-framing" tables --help ;;
+    *" --help "* | *" -h "*) install; exec "$venv/bin/issue-framing" tables --help ;;
     *" --scheduler"*) install cluster ;;
     *) install ;;
 esac
 
+shared=() previous=
+for word; do  # only ARCT has an encoder
+    [[ $word == --encoder* || $previous == --encoder ]] || shared+=("$word")
+    previous=$word
+done
+
 # A failed run (status 1) must not hold up the other paper; bad input (2) or Ctrl-C stops both.
 status=0 outputs=()
-for program in issue-framing arct; do
-    outputs+=("$("$venv/bin/$program" tables "$@")") || status=$?
+tables() {
+    outputs+=("$("$venv/bin/$1" tables "${@:2}")") || status=$?
     ((status <= 1)) || exit "$status"
-done
+}
+tables issue-framing ${shared[@]+"${shared[@]}"}
+tables arct "$@"
 if [[ " $* " == *" --json "* ]]; then
     echo "{\"issue_framing\": ${outputs[0]:-null}, \"arct\": ${outputs[1]:-null}}"
 else

@@ -31,8 +31,8 @@ def read_log(path: Path) -> Log:
 
 
 def runs_behind_the_paper(log: Log) -> Log:
-    """An experiment's first 200 rows. The Half sets' first rows repeat Full's, so their last."""
-    return {
-        name: runs[-PAPER_RUNS:] if name.endswith("Half") else runs[:PAPER_RUNS]
-        for name, runs in log.items()
+    """An experiment's first 200 rows. Those of the Half sets repeat Full's, so their next 200."""
+    starts = {
+        name: PAPER_RUNS * (name.endswith("Half") and len(log[name]) > PAPER_RUNS) for name in log
     }
+    return {name: log[name][start : start + PAPER_RUNS] for name, start in starts.items()}

@@ -9,6 +9,7 @@ from arct_dynet.experiments import PROFILES, Cast, Profile, plan, searched
 from arct_dynet.study import ArctStudy, transferred_sizes
 from arct_dynet.tables import authors, datasets, models
 from arct_dynet.tables.figures import figures
+from embeddings.vectors import load_vectors
 from experiment_kit import plans
 from experiment_kit.options import Options
 from experiment_kit.report.builder import Builder
@@ -51,6 +52,10 @@ def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]
     )
     drawn = figures(study.results, Cast.of(profile), log, options.out)
     vectors = f"Word vectors: {study.vectors.name}."
+    if not load_vectors(study.vectors).has_capitals:
+        vectors += (
+            " Unlike the paper's, they are all lower-case, so “The” gets the vector of “the”."
+        )
     return publish(study, "2-arct", TITLE, [*INTRODUCTION, vectors], tables(build, profile), drawn)
 
 

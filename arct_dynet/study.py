@@ -10,6 +10,7 @@ from arct_dynet.inputs import Inputs, encode
 from arct_dynet.items import FILES, read_split, write_answers
 from arct_dynet.settings import Settings
 from arct_dynet.transfer import Encoders, Transferred
+from embeddings.encoder_files import GLOVE_840B_FINGERPRINT
 from embeddings.vector_sources import GLOVE_840B, locate_vectors
 from embeddings.vectors import load_vectors
 from experiment_kit import downloads
@@ -123,8 +124,9 @@ class ArctStudy(Study):
         files = files_of(splits)
         checksums = self.data.checksums(files) | {self.vectors.name: self.vectors.checksum()}
         stand_ins = self.data.stand_ins(files)
-        # A slice holds the paper's very vectors, so it is named in every table but is no stand-in.
-        if not self.data.is_sample and not self.vectors.name.startswith(GLOVE_840B):
+        # A slice of the paper's vectors is named in every table, but still gets verdicts.
+        is_other = load_vectors(self.vectors).contradicts(GLOVE_840B_FINGERPRINT)
+        if not self.data.is_sample and (is_other or not self.vectors.name.startswith(GLOVE_840B)):
             stand_ins.append(f"{self.vectors.name} for {GLOVE_840B}")
         return checksums, stand_ins
 

@@ -66,10 +66,12 @@ class Encoders:
 
     def fetch(self, sizes: set[int]) -> None:
         for size in sizes:
-            if self._published(size):
+            if (path := self._published(size)) and self.data.may_download:
                 try:
-                    downloads.fetch(self.data.downloadable([f"encoders/{PUBLISHED[size]}"]))
+                    downloads.fetch([f"encoders/{PUBLISHED[size]}"])
+                    load_encoder(path)  # InferSent's files have no checksum to vouch for them
                 except InputError as error:
+                    path.unlink(missing_ok=True)
                     log.warning(f"{error}. Pre-training an encoder of size {size} instead.")
                     self._unavailable.add(size)
         downloads.fetch(self.downloads(sizes))

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from embeddings.vector_sources import GLOVE_840B, locate_vectors
+from embeddings.options import VectorChoice, vector_options
+from embeddings.vector_sources import GLOVE_840B
 from experiment_kit import commands, downloads
 from experiment_kit.commands import PATH, POSITIVE, emit
-from experiment_kit.data import DataFolder
 from experiment_kit.engine import Engine
-from experiment_kit.files import refuse_overwriting
+from experiment_kit.files import check_output
 
 version_option = click.option(
     "--infersent-version",
@@ -26,14 +26,11 @@ def main() -> None:
 
 @main.command()
 @click.argument("words", nargs=-1, required=True)
-@commands.vectors_option
-@commands.data_option
+@vector_options
 @commands.json_option
-def lookup(words: tuple[str, ...], vectors: str | None, folder: Path | None, as_json: bool) -> None:
+def lookup(words: tuple[str, ...], choice: VectorChoice, as_json: bool) -> None:
     """Print the vector of each word: as written, else lower-cased."""
-    from embeddings.vectors import load_vectors
-
-    table = load_vectors(locate_vectors(vectors, DataFolder.choose(folder), GLOVE_840B))
+    table = choice.load()
     rows = {word: table.lookup(word) for word in words}
     # By way of text, so that 0.1 prints as 0.1 and not as the float32 nearest to it.
     found = {
@@ -50,8 +47,7 @@ def lookup(words: tuple[str, ...], vectors: str | None, folder: Path | None, as_
 @click.option(
     "--encoder", "encoder_file", type=PATH, required=True, help="Ours or a published one."
 )
-@commands.vectors_option
-@commands.data_option
+@vector_options
 @click.option("--pretokenized", is_flag=True, help="Split at spaces instead of by spaCy's rules.")
 @version_option
 @click.option("--zero-padded", is_flag=True, help="Let padding enter the max, as InferSent 1 does.")
@@ -60,8 +56,7 @@ def lookup(words: tuple[str, ...], vectors: str | None, folder: Path | None, as_
 def encode(
     sentences: Path,
     encoder_file: Path,
-    vectors: str | None,
-    folder: Path | None,
+    choice: VectorChoice,
     pretokenized: bool,
     infersent_version: int | None,
     zero_padded: bool,
@@ -78,8 +73,8 @@ def encode(
 
     loaded = load_encoder(encoder_file, infersent_version)
     preferred = loaded.vectors_name if loaded.vectors_name in ARCHIVES else None
-    source = locate_vectors(vectors, DataFolder.choose(folder), preferred or GLOVE_840B)
-    refuse_overwriting(out, [sentences, encoder_file, source.path])
+    source = choice.locate(preferred or GLOVE_840B)
+    check_output(out, [sentences, encoder_file, source.path])
     encoder = SentenceEncoder(loaded, load_vectors(source), zero_padded)
     lines = (line.split() if pretokenized else line for line in plain_lines(sentences))
     rows = save_blocks(out, encoder.stream(lines), encoder.dimension)
@@ -95,12 +90,11 @@ def encode(
 def convert(file: Path, vectors: str | None, infersent_version: int | None, out: Path) -> None:
     """Turn a PyTorch or NumPy pickle of an encoder into our safetensors format."""
     from embeddings.encoder_files import load_encoder
-    from embeddings.vectors import load_vectors
 
-    refuse_overwriting(out, [file, vectors])
+    check_output(out, [file, vectors])
     encoder = load_encoder(file, infersent_version)
     if vectors:
-        table = load_vectors(locate_vectors(vectors, DataFolder.choose(None), GLOVE_840B))
+        table = VectorChoice(vectors).load()
         encoder.check_vectors(table)
         encoder = encoder.with_vectors(table)
     encoder.save(out)
@@ -110,9 +104,7 @@ def convert(file: Path, vectors: str | None, infersent_version: int | None, out:
 @main.command()
 @click.option("--size", type=POSITIVE, required=True, help="d, for each direction.")
 @click.option("--out", type=PATH, required=True, help="The encoder file to write.")
-@commands.data_option
-@commands.vectors_option
-@click.option("--profile", type=click.Choice(["sample"]), help="Use the made-up sample.")
+@vector_options
 @click.option("--train", type=PATH, multiple=True, help="NLI pairs. Default: the data folder's.")
 @click.option("--dev", type=PATH, help="Pairs to select on. Default: SNLI dev.")
 @click.option(
@@ -120,7 +112,7 @@ def convert(file: Path, vectors: str | None, infersent_version: int | None, out:
     type=click.Choice(["sgd", "adam"]),
     help="Default: Conneau's SGD from 200,000 pairs on, else Adam.",
 )
-@click.option("--learning-rate", type=click.FloatRange(min=0, min_open=True))
+@click.option("--learning-rate", type=commands.Number(min=0, min_open=True))
 @commands.max_epochs_option
 @click.option("--max-pairs", type=POSITIVE, help="Train on a sample of this many pairs.")
 @click.option("--tanh", is_flag=True, help="Put tanh between the classifier's layers.")
@@ -129,9 +121,7 @@ def convert(file: Path, vectors: str | None, infersent_version: int | None, out:
 @commands.json_option
 def pretrain(
     out: Path,
-    folder: Path | None,
-    vectors: str | None,
-    profile: str | None,
+    choice: VectorChoice,
     train: tuple[Path, ...],
     dev: Path | None,
     engine: Engine,
@@ -143,12 +133,11 @@ def pretrain(
     from embeddings.pretraining import Pretraining, Recipe
 
     engine.check()
-    data = DataFolder.choose(None if profile else folder, profile)
-    source = locate_vectors(vectors, data, GLOVE_840B)
+    data, source = choice.data, choice.locate()
     archives = () if train and dev else ARCHIVES[:1] if train else ARCHIVES
     downloads.fetch(data.downloadable(archives) + source.downloads)
     files = NliFiles(train or locate_nli(data).train, dev or locate_nli(data).dev)
-    refuse_overwriting(out, [*files.train, files.dev, source.path])
+    check_output(out, [*files.train, files.dev, source.path])
     job = Pretraining(Recipe(**recipe), files, source, engine, tuple(data.stand_ins([])))
     origin = job.run(out, progress=True).origin
     notes = "".join(f"\nStand-in: {note}" for note in origin["stand_ins"])

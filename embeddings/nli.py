@@ -10,7 +10,12 @@ import numpy as np
 
 from embeddings.tokens import tokenize
 from embeddings.vocabulary import Sentence, Vocabulary
-from experiment_kit.corpus_files import delimited_rows, json_rows
+from experiment_kit.corpus_files import (
+    HAND_TYPED_LINES,
+    delimited_rows,
+    json_rows,
+    require_final_line_end,
+)
 from experiment_kit.data import DataFolder
 from experiment_kit.errors import InputError, log
 from experiment_kit.files import checksum, zip_members
@@ -72,6 +77,8 @@ def read_pairs(path: Path, split: str = "train") -> list[Pair]:
             log.warning(f"{place}: skipped, as a sentence has over {MAX_WORDS:,} words.")
         else:
             pairs.append(Pair(premise, hypothesis, LABELS.index(label.lower())))
+    if path.suffix in (".tsv", ".txt") and len(pairs) > HAND_TYPED_LINES:
+        require_final_line_end(path)
     if not pairs:
         raise InputError(f"{path}: no pair has a gold label")
     note = f"; skipped {skipped:,} without a gold label" if skipped else ""

@@ -1,4 +1,4 @@
-"""Command-line options that choose the word vectors of a model that a user trains."""
+"""Command-line options that choose word vectors."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +21,7 @@ class VectorChoice:
 
     @property
     def data(self) -> DataFolder:
-        folder = Path(self.folder) if self.folder and not self.profile else None
-        return DataFolder.choose(folder, self.profile)
+        return DataFolder.choose(Path(self.folder) if self.folder else None, self.profile)
 
     def locate(self, preferred: str = GLOVE_840B) -> VectorSource:
         return locate_vectors(self.vectors and str(self.vectors), self.data, preferred)
@@ -39,7 +38,9 @@ class VectorChoice:
 
 vector_options = commands.bundle(
     "choice",
-    VectorChoice,
+    lambda vectors, folder, profile: VectorChoice(
+        vectors, commands.data_folder(folder, profile), profile
+    ),
     ("vectors", "folder", "profile"),
     commands.vectors_option,
     commands.data_option,

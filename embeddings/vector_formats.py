@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 from pathlib import Path
 
 import numpy as np
 
+from experiment_kit.corpus_files import HAND_TYPED_LINES
 from experiment_kit.errors import InputError
 from experiment_kit.files import open_bytes
 
@@ -20,8 +21,7 @@ NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 def read_text_vectors(path: Path, member: str | None = None) -> Iterator[Block]:
     with open_bytes(path, member) as stream:
         # Bytes, because text would also break at U+0085 and no-break spaces, which tokens hold.
-        numbered = ((number, line.rstrip(b" \t\r\n")) for number, line in enumerate(stream, 1))
-        lines = ((number, line.replace(b"\t", b" ")) for number, line in numbered if line)
+        lines = _filled_lines(path, stream)
         head = list(islice(lines, 50))
         if not head:
             raise InputError(f"{path}: the file is empty")
@@ -34,6 +34,14 @@ def read_text_vectors(path: Path, member: str | None = None) -> Iterator[Block]:
             yield _parse_block(path, block, dimension)
     if promised not in (None, count) or not count:
         raise InputError(f"{path}, line 1: promises {promised} words, but {count} follow")
+
+
+def _filled_lines(path: Path, stream: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    for number, line in enumerate(stream, 1):
+        if number > HAND_TYPED_LINES and not line.endswith(b"\n") and line.strip():
+            raise InputError(f"{path}, line {number}: no line end, so the file seems cut off")
+        if line := line.rstrip(b" \t\r\n"):
+            yield number, line.replace(b"\t", b" ")
 
 
 def _shape(path: Path, head: list[bytes]) -> tuple[int | None, int]:

@@ -4,6 +4,7 @@ import hashlib
 import mmap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -88,15 +89,20 @@ class WordVectors:
         return None if rows[0] == MISSING else self.take(rows)[0]
 
     def fingerprint(self) -> Fingerprint:
-        found = {word: self.lookup(word) for word in FINGERPRINT_WORDS}
+        words = (*FINGERPRINT_WORDS, *islice(self.words(), 3))  # the latter for other languages
+        found = {word: self.lookup(word) for word in words}
         return {word: row[:3].tolist() for word, row in found.items() if row is not None}
 
     def contradicts(self, fingerprint: Fingerprint) -> bool:
-        ours = self.fingerprint()
-        return any(
-            word in ours and not np.allclose(ours[word], values, atol=2e-3)
-            for word, values in fingerprint.items()
-        )
+        """Whether one of these words has other numbers here, or none of them is here at all."""
+        rows = self.rows(list(fingerprint), fold_case=False)
+        ours = zip(rows, self.take(rows)[:, :3], fingerprint.values(), strict=True)
+        same = [
+            len(mine) == len(theirs) and np.allclose(mine, theirs, atol=2e-3)
+            for row, mine, theirs in ours
+            if row != MISSING
+        ]
+        return bool(fingerprint) and not (same and all(same))
 
 
 def load_vectors(source: VectorSource) -> WordVectors:

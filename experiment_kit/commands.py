@@ -6,6 +6,7 @@ Commands import their heavy modules when they run, so that `--help` answers at o
 import functools
 import json
 import logging
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -28,6 +29,15 @@ Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path)
 POSITIVE = click.IntRange(min=1)
 PROFILES = ("sample", "quick", "standard", "paper")
+
+
+class Number(click.FloatRange):
+    """A range that also refuses nan and inf."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
 class _AboveProgressBars(logging.Handler):
@@ -131,11 +141,15 @@ engine_options = bundle(
 )
 
 
-def _options(folder: Path | None, chosen_profile: str | None, **others: Any) -> Options:
+def data_folder(folder: Path | None, profile: str | None) -> Path | None:
+    """`--profile sample` outranks $FRAMING_ARCT_DATA, but not `--data`."""
     source = click.get_current_context().get_parameter_source("folder")
-    if chosen_profile == "sample" and source == click.core.ParameterSource.ENVIRONMENT:
-        folder = None  # what the command line says comes first
-    return Options(folder=folder, chosen_profile=chosen_profile, **others)
+    is_outranked = profile == "sample" and source == click.core.ParameterSource.ENVIRONMENT
+    return None if is_outranked else folder
+
+
+def _options(folder: Path | None, chosen_profile: str | None, **others: Any) -> Options:
+    return Options(data_folder(folder, chosen_profile), chosen_profile=chosen_profile, **others)
 
 
 experiment_options = bundle(

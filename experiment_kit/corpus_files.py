@@ -2,12 +2,16 @@
 
 import csv
 import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from experiment_kit.errors import InputError
 from experiment_kit.files import numbered_lines, reading
+
+# Only a file this short may lack its last line end; a longer one was written by a program.
+HAND_TYPED_LINES = 50
 
 PlacedRow = tuple[str, dict[str, Any]]  # "file, line n" for messages, and the row
 
@@ -63,8 +67,7 @@ def json_rows(path: Path, member: str | None = None) -> Iterator[PlacedRow]:
 
 def require_final_line_end(path: Path) -> None:
     """A cut in a row's last field leaves no other trace."""
-    with reading(path):
-        content = path.read_bytes()
-    if content and not content.endswith(b"\n"):
-        number = content.count(b"\n") + 1
-        raise InputError(f"{path}, line {number}: no line end, so the file seems cut off")
+    with reading(path), path.open("rb") as file:
+        if file.seek(0, os.SEEK_END) and file.seek(-1, os.SEEK_END) and file.read() != b"\n":
+            number = sum(1 for _ in numbered_lines(path))
+            raise InputError(f"{path}, line {number}: no line end, so the file seems cut off")

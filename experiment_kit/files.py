@@ -69,9 +69,14 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, allow_nan=False) + "\n")
 
 
-def refuse_overwriting(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
-    """Stop before an output would replace one of the command's own inputs."""
-    if output is None or not output.exists():
+def check_output(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
+    """Stop, before any work, if the output cannot be written or would replace an input."""
+    if output is None:
+        return
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{output}: cannot be written, as {folder} is not a writable folder")
+    if not output.exists():
         return
     if output.is_dir():
         raise InputError(f"{output}: is a folder; name a file to write")

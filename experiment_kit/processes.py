@@ -15,6 +15,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import IO, Any
 
 from experiment_kit.errors import InputError, RunError
@@ -32,9 +33,15 @@ _to_parent: IO[bytes] | None = None
 
 
 def call_in_process(
-    function: str, *arguments: Any, on_progress: Callable[[Any], object] | None = None
+    function: str,
+    *arguments: Any,
+    on_progress: Callable[[Any], object] | None = None,
+    on_start: Callable[[Callable[[], None]], object] | None = None,
 ) -> Any:
-    """Return `module:function(*arguments)`, or raise `RunError` with the cause of its death."""
+    """Return `module:function(*arguments)`, or raise `RunError` with the cause of its death.
+
+    `on_start` is given a function that kills the process.
+    """
     with tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(
             [sys.executable, "-c", _BOOT, *sys.path],
@@ -47,6 +54,8 @@ def call_in_process(
         assert child.stdin and child.stdout
         _children.add(child)
         try:
+            if on_start:
+                on_start(partial(_kill, child))
             pickle.dump((function, arguments), child.stdin, protocol=5)
             child.stdin.flush()
             while (message := pickle.load(child.stdout))[0] == "progress":

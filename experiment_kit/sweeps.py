@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from experiment_kit.errors import RunError, log
 from experiment_kit.processes import call_in_process, kill_children
-from experiment_kit.records import Run, RunStore, processor, versions
+from experiment_kit.records import METHOD_REVISION, Run, RunStore, processor, versions
 
 Call = Callable[..., Any]  # has the signature of `call_in_process`
 
@@ -38,8 +38,10 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def execute(function: str, *arguments: Any) -> dict[str, Any]:
+def execute(revision: int, function: str, *arguments: Any) -> dict[str, Any]:
     """Make a run, and note the versions of the machine that really made it."""
+    if revision != METHOD_REVISION:
+        raise RunError("the worker has another release of this package than the sweep")
     module, name = function.split(":")
     result = getattr(import_module(module), name)(*arguments)
     return result | {"versions": versions(), "processor": processor()}
@@ -80,7 +82,7 @@ class Sweep:
                 raise Postponed
             if self.store.load(run) is None:
                 arguments = (run.function, run.settings, run.inputs(), run.seed, run.engine)
-                self.store.save(run, call(f"{__name__}:execute", *arguments))
+                self.store.save(run, call(f"{__name__}:execute", METHOD_REVISION, *arguments))
 
     @contextmanager
     def _workers(self) -> Iterator[tuple[Call, int]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from experiment_kit.commands import PATH, bundle, json_option, stack
+from experiment_kit.commands import PATH, Number, bundle, json_option, stack
 from experiment_kit.spreadsheets import Column, Sheet, open_sheet
 
 
@@ -34,7 +34,7 @@ reading_options = bundle(
 prediction_options = stack(
     click.option(
         "--threshold",
-        type=click.FloatRange(0, 1),
+        type=Number(0, 1),
         default=0.0,
         help="Abstain where the best probability is lower.",
     ),

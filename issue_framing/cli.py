@@ -21,7 +21,7 @@ def main() -> None:
 @commands.experiment_options
 @click.option(
     "--coin",
-    type=click.FloatRange(0, 1, min_open=True),
+    type=commands.Number(0, 1, min_open=True),
     help="The chance that an update takes the main task. Default: the paper's.",
 )
 @click.option(
@@ -35,6 +35,8 @@ def run(
     from experiment_kit.summaries import report_runs
     from issue_framing.study import FramingStudy
 
+    if coin and name.removesuffix(experiments.NO_OVERLAP) not in experiments.PAPER_COINS:
+        raise click.UsageError(f"--coin: {name} tosses no coin")
     study = FramingStudy(options)
     settings = experiments.settings_of(name, study.has_news, coin)
     settings = replace(settings, fold_case=not original_case)

@@ -93,8 +93,8 @@ class FrameClassifier(Classifier):
 
 def _labels(y: Any) -> list[list[Any]]:
     """Each text's labels, as plain values. A missing label is left out."""
-    if len(shape := getattr(y, "shape", ())) > 1:
-        if shape[1] > 1:
+    if getattr(y, "ndim", 1) > 1:
+        if y.shape[1] > 1:
             raise ValueError("y must hold labels or lists of labels, not an indicator matrix")
         y = np.ravel(y)
     rows = [each if isinstance(each, list | tuple | set | np.ndarray) else [each] for each in y]

@@ -17,16 +17,17 @@ NAMES = (*PAPER_SYSTEMS, *(name + NO_OVERLAP for name in PAPER_COINS), "codebook
 @dataclass(frozen=True)
 class Profile:
     seeds: int
-    search_seeds: int = 0  # 0 takes the paper's coin weights
+    search_seeds: int = 3
     hidden_size: int = Settings.hidden_size
     max_epochs: int | None = None
+    search_max_epochs: int | None = None  # too few to choose by, so the paper's weights are used
 
 
 PROFILES = {
     "sample": Profile(2, search_seeds=1, hidden_size=16, max_epochs=15),
-    "quick": Profile(3, hidden_size=32),
-    "standard": Profile(5, search_seeds=3),
-    "paper": Profile(200, search_seeds=3),
+    "quick": Profile(3, hidden_size=32, search_max_epochs=8),
+    "standard": Profile(5),
+    "paper": Profile(200),
 }
 
 
@@ -44,9 +45,12 @@ def settings_of(name: str, has_news: bool, coin: float | None = None) -> Setting
 
 def experiment(name: str, settings: Settings, options: Options, seeds: int) -> Experiment:
     """An experiment as the user's `--seeds` and `--max-epochs` leave it."""
-    cap, departures = options.max_epochs, []
-    if options.profile == "sample":
-        cap = cap or PROFILES["sample"].max_epochs
+    profile, departures = PROFILES[options.profile], []
+    cap = (
+        options.max_epochs
+        or (settings.dev_only and profile.search_max_epochs)
+        or profile.max_epochs
+    )
     if cap and cap < settings.max_epochs and settings.model in ("lstm", "codebook"):
         settings = replace(settings, max_epochs=cap)
         departures.append(f"at most {cap} epoch(s)")
@@ -85,7 +89,6 @@ def plan_search(options: Options, has_news: bool) -> list[Experiment]:
         )
         for system in PAPER_COINS
         for coin in COIN_WEIGHTS
-        if profile.search_seeds
     ]
 
 

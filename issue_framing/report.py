@@ -8,7 +8,7 @@ from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table
 from experiment_kit.report.page import publish
 from issue_framing.corpora import Corpora
-from issue_framing.experiments import PAPER_COINS, chosen_coins, plan_search, plan_systems
+from issue_framing.experiments import PAPER_COINS, PROFILES, chosen_coins, plan_search, plan_systems
 from issue_framing.study import FramingStudy
 from issue_framing.tables import systems
 from issue_framing.tables.datasets import DatasetTables
@@ -39,16 +39,19 @@ def make(options: Options) -> dict[str, Any]:
     study = FramingStudy(options)
     study = FramingStudy(options := options.or_sample(study.downloads(_whole_plan(study))))
     study.make(plan_search(options, study.has_news))
-    study.make(plan_systems(options, study.has_news, chosen_coins(study.results)))
-    searching = options.command("issue-framing", "tables", "--profile", "standard")
+    is_short = PROFILES[options.profile].search_max_epochs
+    coins = PAPER_COINS if is_short else chosen_coins(study.results)
+    study.make(plan_systems(options, study.has_news, coins))
     command = options.tables_command("issue-framing")
-    build = Builder(study.results, study.data, command, lambda _: searching)
+    build = Builder(study.results, study.data, command, lambda _: command)
     introduction = [TASK] if study.has_news else [TASK, WITHOUT_NEWS]
     figures = [figure_2(study.results, options.out)]
-    return publish(study, "1-framing", TITLE, introduction, tables(build, study.corpora), figures)
+    return publish(
+        study, "1-framing", TITLE, introduction, tables(build, study.corpora, coins), figures
+    )
 
 
-def tables(build: Builder, corpora: Corpora) -> list[Table]:
+def tables(build: Builder, corpora: Corpora, coins: dict[str, float]) -> list[Table]:
     datasets = DatasetTables(build, corpora)
     return [
         systems.claims(build),
@@ -60,7 +63,7 @@ def tables(build: Builder, corpora: Corpora) -> list[Table]:
         datasets.table_6(),
         systems.by_frame(build),
         systems.error_reduction(build),
-        systems.coin_search(build),
+        systems.coin_search(build, coins),
         systems.agreement(build),
         datasets.overlap(),
         systems.without_overlap(build),

@@ -24,36 +24,37 @@ class FrameCategorizer:
 
     def __init__(self, source: Path | None) -> None:
         self.source = source
-        self._model: FrameModel | None = None
+        self._frames: FrameModel | None = None
 
     @property
-    def model(self) -> "FrameModel":
+    def frames(self) -> "FrameModel":
+        # Not called `model`, which spaCy reads whenever it adds a component.
         # Late, since a saved pipeline brings its own copy and the configured file may be gone.
         from issue_framing.classifier.model import FrameModel
 
-        if self._model is None:
+        if self._frames is None:
             if self.source is None:
                 raise ValueError('name a saved model: config={"model": "frames.model"}')
-            self._model = FrameModel.load(self.source)
-        return self._model
+            self._frames = FrameModel.load(self.source)
+        return self._frames
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            rows = self.model.probabilities(doc.text for doc in batch)
+            rows = self.frames.probabilities(doc.text for doc in batch)
             for doc, row in zip(batch, rows, strict=True):
                 if not np.isnan(row).any():
-                    doc.cats.update(zip(self.model.labels, row.tolist(), strict=True))
+                    doc.cats.update(zip(self.frames.labels, row.tolist(), strict=True))
                 yield doc
 
     def to_disk(self, path: Path, exclude: Iterable[str] = ()) -> None:
-        self.model.save(Path(path) / SAVED_NAME)
+        self.frames.save(Path(path) / SAVED_NAME)
 
     def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> "FrameCategorizer":
-        self.source, self._model = Path(path) / SAVED_NAME, None
-        self._model = self.model
+        self.source, self._frames = Path(path) / SAVED_NAME, None
+        self._frames = self.frames
         return self
 
     def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:

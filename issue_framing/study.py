@@ -18,6 +18,7 @@ from issue_framing.inputs import Inputs, encode
 from issue_framing.settings import Settings
 
 TWEETS_FOR_NEWS = "tweets for the news corpus"
+PAPER_NEWS = 10_480  # sentences; its counts by frame give 6,884, so we ask only for half
 MODULES = {"lstm": "training", "codebook": "classifier.experiment"}
 
 
@@ -92,6 +93,8 @@ class FramingStudy(Study):
         checksums, stand_ins = self.data.checksums(files), self.data.stand_ins(files)
         if needs.tasks and not self.has_news:
             stand_ins.append(TWEETS_FOR_NEWS)
+        elif needs.tasks and (count := len(self.corpora["news"].train)) < PAPER_NEWS / 2:
+            stand_ins.append(f"{count:,} news sentences for {PAPER_NEWS:,}")
         if uses_vectors:
             checksums[self.vectors.name] = self.vectors.checksum()
             if self.vectors.name != GLOVE_6B and not self.data.is_sample:

@@ -24,6 +24,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val):
+    """Archives hold the time of day, and parallel workers must agree on every test's name."""
+    return "bytes" if isinstance(val, bytes) else None
+
+
 def closed_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -16,7 +16,7 @@ def test_without_the_real_data_the_sample_runs_and_marks_every_output(
     flags, real = ("--out", tmp_path, "--seeds", 1, "--max-epochs", 1), sweeps.call_in_process
 
     def one_diverges(function, *arguments, **options):
-        if getattr(arguments[1], "model", None) == "comp-rw":
+        if getattr(arguments[2], "model", None) == "comp-rw":
             raise RunError("diverged: the loss is nan")
         return real(function, *arguments, **options)
 
@@ -69,5 +69,5 @@ def test_dry_runs(cli, mirror, profile, first, other):
             "experiments"
         ]
     ]
-    assert sum("-coin" in name for name in names) == (0 if profile == "quick" else 18)
+    assert sum("-coin" in name for name in names) == 18
     assert not mirror.requests

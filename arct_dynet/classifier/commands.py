@@ -17,7 +17,7 @@ from experiment_kit.applying import Answers, write_predictions
 from experiment_kit.commands import PATH, POSITIVE, emit
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError
-from experiment_kit.files import refuse_overwriting
+from experiment_kit.files import check_output
 from experiment_kit.terminal import text_table
 
 reader_options = commands.bundle(
@@ -42,7 +42,7 @@ reader_options = commands.bundle(
 @click.option("--encoder", "encoder_file", type=PATH, help="Start from this encoder, at its size.")
 @click.option("--size", type=POSITIVE, default=USER_DEFAULTS.size, help="Of a random encoder.")
 @click.option(
-    "--learning-rate", type=click.FloatRange(0, min_open=True), default=USER_DEFAULTS.learning_rate
+    "--learning-rate", type=commands.Number(0, min_open=True), default=USER_DEFAULTS.learning_rate
 )
 @click.option("--max-epochs", type=POSITIVE, default=USER_DEFAULTS.max_epochs)
 @vector_options
@@ -65,7 +65,7 @@ def train(
     **settings: Any,
 ) -> None:
     """Train a model on the items in FILE: claim, reason, warrant0, warrant1 and label (0 or 1)."""
-    refuse_overwriting(out, [file, dev, encoder_file, choice.locate().path])
+    check_output(out, [file, dev, encoder_file, choice.locate().path])
     items, held_out = reader.labelled(file), reader.labelled(dev) if dev else []
     model = fit(
         *(items, held_out, choice.load(), replace(USER_DEFAULTS, **settings)),
@@ -96,7 +96,7 @@ def predict(
     as_json: bool,
 ) -> None:
     """Add the chosen warrant and both probabilities to every row of FILE (- for standard input)."""
-    refuse_overwriting(out, [model_file, file])
+    check_output(out, [model_file, file])
     model = WarrantModel.load(model_file)
     with reader.reading.open(file, reader.columns()) as sheet:
         write_predictions(

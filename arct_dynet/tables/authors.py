@@ -35,7 +35,8 @@ def against_logs(build: Builder) -> Table:
                 mean = Cell(f"{fmean(theirs):.3f}", fmean(theirs), seeds=len(theirs))
                 rows.append([name, title, build.mean(name, path), mean, p_cell(test.p)])
     notes = [
-        "Of the paper's log we take each experiment's first 200 rows (for Half, its last 200). "
+        "Of the paper's log we take each experiment's first 200 rows (for Half the next 200, "
+        "as the first repeat Full's; these give the paper's figure for COMP, but not for CORR). "
         "That log repeats rows, which makes p-values too small. The earlier log's test "
         "accuracies are exact counts out of 444, so it stands beside our held-out scores; its "
         "Half and Unbalanced rows repeat Full's."

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.files import atomic_path, refuse_overwriting
+from experiment_kit.files import atomic_path, check_output
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
@@ -34,7 +34,7 @@ def plot_path(chosen: Path | None, folder: Path, source: Path, subject: str) -> 
         raise InputError(f"{chosen}: the name of a plot must end in .png, .pdf or .svg")
     stem = "input" if str(source) == "-" else source.stem
     path = chosen or folder / (re.sub(r"[^\w.]+", "-", f"{stem}-{subject}") + ".png")
-    refuse_overwriting(path, [source])
+    check_output(path, [source])
     return path
 
 

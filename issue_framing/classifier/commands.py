@@ -10,7 +10,7 @@ from experiment_kit import commands, table_options
 from experiment_kit.commands import PATH, POSITIVE, emit
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
-from experiment_kit.files import refuse_overwriting
+from experiment_kit.files import check_output
 from experiment_kit.spreadsheets import Column
 from experiment_kit.table_options import Reading
 from experiment_kit.terminal import text_table
@@ -74,7 +74,7 @@ def train(
     if frames and not codebook:
         raise InputError("--frame chooses among the frames of a --codebook")
     sources = [file, unlabelled, dev, *auxiliary, choice.locate().path]
-    refuse_overwriting(out, [*sources, codebook and codebook_path(codebook)])
+    check_output(out, [*sources, codebook and codebook_path(codebook)])
     engine.check()
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
@@ -119,7 +119,7 @@ def predict(
     from experiment_kit.applying import write_predictions
     from issue_framing.classifier.model import FrameModel
 
-    refuse_overwriting(out, [model_file, file])
+    check_output(out, [model_file, file])
     model = FrameModel.load(model_file)
     with reading.open(file, [replace(TEXT, chosen=text_column)]) as sheet:
         write_predictions(
@@ -185,7 +185,7 @@ def summarize(
 
     plot = plot_path(plot, out, file, f"by-{by}")
     table = plot.with_suffix(".shares.csv")
-    refuse_overwriting(table, [file])
+    check_output(table, [file])
     frame = Column("frame", PREDICTION_NAMES, label_column, "--label-column")
     with reading.open(file, [Column("group", (), by, "--by"), frame]) as sheet:
         shares = count_shares(sheet, month, day_first)

@@ -7,7 +7,7 @@ import click
 from experiment_kit import commands
 from experiment_kit.commands import PATH, emit
 from experiment_kit.errors import InputError, RunError
-from experiment_kit.files import refuse_overwriting
+from experiment_kit.files import check_output
 from experiment_kit.spreadsheets import write_rows
 from experiment_kit.terminal import text_table
 
@@ -21,7 +21,7 @@ def prepare_mfc(files: tuple[Path, ...], out: Path) -> None:
     """Turn files of the licensed Media Frames Corpus into labelled sentences."""
     from issue_framing.media_frames import sentence_labels
 
-    refuse_overwriting(out, files)
+    check_output(out, files)
     if out.suffix != ".jsonl":
         raise InputError(f"{out}: the name must end in .jsonl")
     rows = [[each["text"], each["labels"]] for path in files for each in sentence_labels(path)]
@@ -61,7 +61,7 @@ _script("adversarial")
 @click.argument("ours", type=PATH)
 @click.option(
     "--tolerance",
-    type=click.FloatRange(min=0),
+    type=commands.Number(min=0),
     default=1e-4,
     help="The largest difference of a score, or share of predictions that may differ.",
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 from embeddings.options import VectorChoice
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
-from experiment_kit.files import numbered_lines
+from experiment_kit.files import check_output, numbered_lines
 from experiment_kit.processes import call_in_process
 from issue_framing.corpora import Corpus, Examples, join, read_corpus
 from issue_framing.inputs import encode
@@ -45,6 +45,7 @@ def run(flags: Namespace) -> Path:
     """Train, write the two output files, and return their folder."""
     config, is_testing = Config(Path(flags.config)), flags.setting == "testing"
     folder = config.location("Dirs", "resultdir") / flags.exp_id
+    check_output(folder / f"{flags.setting}.results", [])
     frames = config.corpus(flags.eval_set or flags.main_task).labels
     target = config.corpus(flags.main_task, "dev", *(["test"] if is_testing else [])).only(frames)
     tasks = _tasks(flags, config, frames)

@@ -115,19 +115,19 @@ def by_frame(build: Builder) -> Table:
     return build.table("framing-by-frame", "Test F by frame (the data of Figure 2)", header, rows)
 
 
-def coin_search(build: Builder) -> Table:
-    chosen = chosen_coins(build.results)
+def coin_search(build: Builder, used: dict[str, float]) -> Table:
+    def listed(coins: dict[str, float]) -> str:
+        return " and ".join(f"{coin} ({TITLES[system]})" for system, coin in coins.items())
 
-    def cell(system: str, coin: float) -> Cell:
-        name = search_name(system, coin)
-        is_only_one_run = name not in build.results.planned and coin == chosen[system]
-        return build.mean(system if is_only_one_run else name, ("dev", "macro_f"))
-
-    rows: list[Row] = [[str(coin), *(cell(x, coin) for x in PAPER_COINS)] for coin in COIN_WEIGHTS]
-    used = " and ".join(f"{coin} ({TITLES[system]})" for system, coin in chosen.items())
+    rows: list[Row] = [
+        [str(coin), *(build.mean(search_name(x, coin), ("dev", "macro_f")) for x in PAPER_COINS)]
+        for coin in COIN_WEIGHTS
+    ]
     notes = [
-        "The search never scores the test set. It takes the best mean, and of equals the smallest "
-        f"variance; a profile without it takes the paper's 0.5 and 0.3. Table 5 uses {used}."
+        "The search never scores the test set. By the best mean, and of equals the smallest "
+        f"variance, it finds {listed(chosen_coins(build.results))}; the paper found 0.5 and 0.3. "
+        f"Table 5 uses {listed(used)}: the paper's in the quick profile, whose search is too "
+        "short to choose by, and otherwise ours."
     ]
     header = ["Chance of the main task", *map(TITLES.__getitem__, PAPER_COINS)]
     return build.table("framing-coin-search", "The coin's weight: dev macro-F", header, rows, notes)

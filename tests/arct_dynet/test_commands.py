@@ -67,6 +67,11 @@ def test_an_encoder_that_does_not_fit_is_refused(cli, command, tmp_path):
         ("t100fwcomp", Encoder(weights(8)), "size 8, but this needs 100"),
         ("t100fwcomp", Encoder(weights(100, inputs=5)), "takes 5-dimensional"),
         ("t100fwcomp", Encoder(weights(100)).with_vectors(other), "trained with other"),
+        (
+            "t100fwcomp",
+            Encoder(weights(100), vectors_name="de", fingerprint={"der": [1]}),
+            "with de",
+        ),
         ("r100fwcomp", Encoder(weights(100)), "has a random encoder"),
     ):
         encoder.save(path)

@@ -46,6 +46,7 @@ def test_a_truncated_file_is_refused_and_leaves_no_cache(cli, inputs, cache):
         ("v.txt", TEXT + b"x 0.1 nan\n", "line 4: expected 2 finite"),
         ("v.txt", TEXT + b"x 0.1 0.2 0.3\n", "line 4: more than 2"),
         ("v.vec", b"5 2\n" + TEXT, "promises 5 words, but 3 follow"),
+        ("v.txt", (TEXT * 20)[:-2], "line 60: no line end"),
         ("v.txt.gz", gzip.compress(TEXT, mtime=0)[:-9], "cut off"),
         ("v.zip", b"PK not really", "cut off or damaged"),
     ],

@@ -22,7 +22,7 @@ def test_an_input_is_not_overwritten_through_a_link(tmp_path):
     (tmp_path / "input").touch()
     (tmp_path / "link").symlink_to(tmp_path / "input")
     with pytest.raises(InputError, match="is also an input"):
-        files.refuse_overwriting(tmp_path / "link", [None, tmp_path / "input"])
+        files.check_output(tmp_path / "link", [None, tmp_path / "input"])
 
 
 def test_a_remembered_checksum_follows_the_file(tmp_path, monkeypatch):

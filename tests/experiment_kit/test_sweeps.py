@@ -222,6 +222,14 @@ def test_a_dask_cluster_gives_local_scores_and_survives_a_killed_worker(
     assert scores(tmp_path) == UNDISTURBED
     assert starts(tmp_path)[3] == 2
 
+    (elsewhere / "stall-1").touch()
+    interrupted = launch("tests.toy_sweep", elsewhere, "--scheduler", address)
+    wait_until(lambda: starts(elsewhere)[1])
+    child = process_of(elsewhere, 1)
+    interrupted.send_signal(signal.SIGINT)
+    assert interrupted.wait(30) == 130
+    child.wait(20)
+
 
 def test_an_absent_scheduler_is_bad_input(cli, tmp_path, free_port, monkeypatch):
     pytest.importorskip("distributed")
