@@ -7,9 +7,11 @@ import click
 from arct_dynet import experiments
 from arct_dynet.classifier import commands as classifier_commands
 from experiment_kit import commands
-from experiment_kit.commands import PATH, emit
+from experiment_kit.commands import PATH
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.options import Options
+from experiment_kit.printing import emit, report_dry_run, report_runs, report_written
+from experiment_kit.program import Program
 from experiment_kit.terminal import text_table
 
 encoder_option = click.option(
@@ -21,7 +23,7 @@ encoder_option = click.option(
 )
 
 
-@click.group(cls=commands.Program)
+@click.group(cls=Program)
 def main() -> None:
     """Argument reasoning comprehension (Niven and Kao 2018)."""
 
@@ -34,7 +36,6 @@ def main() -> None:
 def run(name: str, options: Options, encoder_files: tuple[Path, ...], as_json: bool) -> None:
     """Run one experiment, under the authors' name for it, and write its answer.txt."""
     from arct_dynet.study import ArctStudy
-    from experiment_kit.summaries import report_runs
 
     if name not in experiments.EXPERIMENTS:
         raise InputError(f"{name}: no such experiment; `arct run --help` lists them")
@@ -62,9 +63,9 @@ def tables(options: Options, encoder_files: tuple[Path, ...], dry_run: bool, as_
     from arct_dynet import report
 
     if dry_run:
-        commands.report_dry_run(report.dry_run(options, encoder_files), as_json)
+        report_dry_run(report.dry_run(options, encoder_files), as_json)
     else:
-        commands.report_written(report.make(options, encoder_files), as_json)
+        report_written(report.make(options, encoder_files), as_json)
 
 
 @main.command()

@@ -3,10 +3,10 @@
 import click
 
 from benchmarks import scale, speed
-from experiment_kit import commands
+from experiment_kit.program import Program
 
 
-@click.group(cls=commands.Program)
+@click.group(cls=Program)
 def main() -> None:
     """Measure speed and memory on real data."""
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from arct_dynet import weights as arct_weights
 from arct_dynet.experiments import EXPERIMENTS
-from arct_dynet.learner import Optimiser
+from arct_dynet.inputs import Inputs
+from arct_dynet.learner import Learner, Optimiser
 from arct_dynet.models import ArgumentModel
+from arct_dynet.settings import Settings as ArctSettings
 from benchmarks.workloads import ARCT, Workload
 from embeddings import nli_model, pretraining
 from experiment_kit import graphs
@@ -39,3 +41,8 @@ def stepper(workload: Workload, engine: Engine, whole: bool) -> Callable[[int], 
         trainer.update()
 
     return step
+
+
+def start_only(settings: ArctSettings, inputs: Inputs) -> None:
+    """All that a run does before its first batch."""
+    Learner(settings, inputs, 1, Engine())

@@ -14,11 +14,18 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from arct_dynet.experiments import EXPERIMENTS
+from arct_dynet.study import ArctStudy, splits_of
 from benchmarks.watching import watch
+from embeddings.encoder_files import Encoder
+from embeddings.initialisers import pytorch_bilstm
 from embeddings.nli import ALL_TRAINING_PAIRS, LABELS, locate_nli, read_pairs
+from embeddings.options import VectorChoice
 from experiment_kit import commands
 from experiment_kit.commands import POSITIVE
 from experiment_kit.data import DataFolder
+from experiment_kit.options import Options
+from experiment_kit.processes import call_in_process
 from experiment_kit.records import open_record
 from experiment_kit.spreadsheets import write_rows
 from experiment_kit.terminal import text_table
@@ -31,36 +38,43 @@ data_option = click.option("--data", type=commands.PATH, envvar="FRAMING_ARCT_DA
 @click.command()
 @data_option
 @click.option("--many", type=POSITIVE, default=200, help="Runs in the long sweep.")
-@click.option("--large", is_flag=True, help="Also the memory of runs at d = 512 and 2048.")
-def sweeps(data: Path, many: int, large: bool) -> None:
+def sweeps(data: Path, many: int) -> None:
     """Start-up, two jobs against one, and memory against the number of runs."""
-    cases = [("r100fwcomp", 1, 1, 1), ("r100fwcomp", 8, 1, 2), ("r100fwcomp", 8, 2, 2)]
-    cases += [("r100fwcomp", 2, 2, 1), ("r100fwcomp", many, 2, 1)]
-    cases += (
-        [("r512fwcomp", 1, 1, 2), ("r512fwlin", 1, 1, 2), ("r2048fwcomp", 1, 1, 2)] if large else []
-    )
-    click.echo("experiment    runs  jobs  epochs  seconds  in training  peak MB")
-    for name, seeds, jobs, epochs in cases:
-        with TemporaryDirectory() as out:
-            flags = (
-                "--seeds",
-                seeds,
-                "--jobs",
-                jobs,
-                "--max-epochs",
-                epochs,
-                "--data",
-                data,
-                "--out",
-                out,
-            )
-            seconds, megabytes = watch("arct_dynet", "run", name, *flags)
-            trained = sum(
-                open_record(path)["cpu_seconds"] for path in Path(out).glob("runs/*.json")
-            )
-        click.echo(
-            f"{name:12}{seeds:6}{jobs:6}{epochs:8}{seconds:9.1f}{trained:13.1f}{megabytes:9.0f}"
+    started, study = time.monotonic(), ArctStudy(Options(data))
+    inputs = study.encoded(splits_of(EXPERIMENTS["r100fwcomp"]), False)
+    click.echo(f"Loading spaCy and tokenising, once a sweep: {time.monotonic() - started:.1f} s")
+    for name in ("r100fwcomp", "r512fwcomp"):
+        started = time.monotonic()
+        call_in_process("benchmarks.ours:start_only", EXPERIMENTS[name], inputs)
+        click.echo(f"Starting a run of {name}: {time.monotonic() - started:.1f} s")
+    for seeds, jobs, epochs in ((8, 1, 2), (8, 2, 2), (2, 2, 1), (many, 2, 1)):
+        watch_run(
+            data, "r100fwcomp", f"--seeds={seeds}", f"--jobs={jobs}", f"--max-epochs={epochs}"
         )
+
+
+def watch_run(data: Path, name: str, *flags: str) -> None:
+    with TemporaryDirectory() as out:
+        usage = watch("arct_dynet", "run", name, *flags, "--data", data, "--out", out)
+        trained = sum(open_record(path)["cpu_seconds"] for path in Path(out).glob("runs/*.json"))
+    click.echo(f"{name} {' '.join(flags)}: {usage}; {trained:.1f} s of CPU time in training")
+
+
+@click.command()
+@click.argument("names", type=click.Choice(list(EXPERIMENTS)), nargs=-1, metavar="NAME...")
+@data_option
+@click.option("--epochs", type=POSITIVE, default=2, help="From 2 on, a kept epoch is forked.")
+def single(names: tuple[str, ...], data: Path, epochs: int) -> None:
+    """Time and memory of one short ARCT run. A transferred encoder is a random one here."""
+    for name in names:
+        with TemporaryDirectory() as folder:
+            flags, settings = ["--seeds=1", f"--max-epochs={epochs}"], EXPERIMENTS[name]
+            if settings.transfer:
+                dimension = VectorChoice(folder=data).load().dimension
+                weights = pytorch_bilstm(np.random.default_rng(1), dimension, settings.size)
+                Encoder(weights).save(Path(folder) / "random")
+                flags.append(f"--encoder={folder}/random")
+            watch_run(data, name, *flags)
 
 
 @click.command()

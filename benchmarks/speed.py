@@ -15,6 +15,7 @@ from embeddings.vocabulary import Vocabulary, vectors_or_random
 from experiment_kit import commands
 from experiment_kit.commands import POSITIVE
 from experiment_kit.engine import BATCHING_MODES, Engine
+from experiment_kit.printing import report_checks
 from experiment_kit.processes import call_in_process
 from experiment_kit.terminal import text_table
 
@@ -99,7 +100,7 @@ def gpu(reference: Path, steps: int | None, rounds: int, choice: VectorChoice) -
         engines = [Engine(batching, device) for batching in BATCHING_MODES]
         for function in ("issue_framing.reference:compare", "arct_dynet.reference:compare"):
             click.echo(f"{device}, {function}")
-            commands.report_checks(call_in_process(function, reference, engines), as_json=False)
+            report_checks(call_in_process(function, reference, engines), as_json=False)
     race(workloads.NAMES, ["packed", "auto", "cuda packed", "cuda auto"], choice, steps, rounds)
 
 

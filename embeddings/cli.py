@@ -8,9 +8,11 @@ import click
 from embeddings.options import VectorChoice, vector_options
 from embeddings.vector_sources import GLOVE_840B
 from experiment_kit import commands, downloads
-from experiment_kit.commands import PATH, POSITIVE, emit
+from experiment_kit.commands import PATH, POSITIVE
 from experiment_kit.engine import Engine
 from experiment_kit.files import check_output
+from experiment_kit.printing import emit, report_checks
+from experiment_kit.program import Program
 
 version_option = click.option(
     "--infersent-version",
@@ -19,7 +21,7 @@ version_option = click.option(
 )
 
 
-@click.group(cls=commands.Program)
+@click.group(cls=Program)
 def main() -> None:
     """Word vectors, and the BiLSTM-max sentence encoder of Conneau et al. (2017)."""
 
@@ -151,4 +153,4 @@ def compare(reference: Path, as_json: bool) -> None:
     """Replay stored outputs of InferSent through the NumPy encoder."""
     from embeddings.reference import compare as replay
 
-    commands.report_checks(list(replay(reference)), as_json)
+    report_checks(list(replay(reference)), as_json)

@@ -1,27 +1,20 @@
-"""What the three command lines share: options, messages and exit statuses.
+"""The options that the three command lines share.
 
 Commands import their heavy modules when they run, so that `--help` answers at once.
 """
 
 import functools
-import json
-import logging
 import math
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-from tqdm import tqdm
 
 from experiment_kit.engine import BATCHING_MODES, DEVICES, Engine
-from experiment_kit.errors import InputError, RunError, log
 from experiment_kit.options import Options
-
-if TYPE_CHECKING:
-    from experiment_kit.comparison import Check
+from experiment_kit.printing import report_checks
+from experiment_kit.processes import call_in_process
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -38,55 +31,6 @@ class Number(click.FloatRange):
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
-
-
-class _AboveProgressBars(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno == logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
-
-
-class _Failure(click.ClickException):
-    def __init__(self, message: object, exit_code: int) -> None:
-        super().__init__(" ".join(str(message).splitlines()))
-        self.exit_code = exit_code  # type: ignore[misc]
-
-
-class Program(click.Group):
-    """Ends with one line and no traceback: status 2 for bad input, 1 for a failed run."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        options["context_settings"] = {"help_option_names": ["-h", "--help"], "show_default": True}
-        super().__init__(*arguments, **options)
-
-    def add_commands_of(self, *modules: ModuleType) -> None:
-        for module in modules:
-            for value in vars(module).values():
-                if isinstance(value, click.Command):
-                    self.add_command(value)
-
-    def invoke(self, context: click.Context) -> Any:
-        handler = _AboveProgressBars()
-        log.addHandler(handler)
-        log.setLevel(logging.INFO)
-        try:
-            return super().invoke(context)
-        except click.exceptions.NoArgsIsHelpError:
-            raise
-        except click.UsageError as error:
-            raise _Failure(error.format_message(), 2) from error
-        except InputError as error:
-            raise _Failure(error, 2) from error
-        except RunError as error:
-            raise _Failure(error, 1) from error
-        except BrokenPipeError:
-            raise  # click ends quietly, as after `| head`
-        except OSError as error:
-            raise _Failure(f"{error.filename or 'output'}: {error.strerror or error}", 2) from error
-        except KeyboardInterrupt as error:
-            raise _Failure("interrupted; finished runs and epochs are kept", 130) from error
-        finally:
-            log.removeHandler(handler)
 
 
 def stack(*decorators: Decorator) -> Decorator:
@@ -173,50 +117,6 @@ reference_option = click.option(
 )
 
 
-def emit(value: Any, as_json: bool, text: str) -> None:
-    click.echo(json.dumps(value) if as_json else text)
-
-
-def end_after(failures: Mapping[str, str]) -> None:
-    if failures:
-        raise RunError(f"{len(failures)} run(s) failed: {', '.join(failures)}")
-
-
-def report_dry_run(plan: Mapping[str, Any], as_json: bool) -> None:
-    from experiment_kit.plans import describe_dry_run
-
-    emit(plan, as_json, describe_dry_run(plan))
-
-
-def report_written(summary: Mapping[str, Any], as_json: bool) -> None:
-    counts = f"{len(summary['tables'])} tables and {len(summary['figures'])} figure(s)"
-    marking = " on SAMPLE data" if summary["sample"] else ""
-    emit(summary, as_json, f"Wrote {counts}{marking}: open {summary['report']}")
-    end_after(summary["failures"])
-
-
-def report_checks(checks: Sequence["Check"], as_json: bool) -> None:
-    """Print each case's largest error, and end with status 1 if any is too large."""
-    failed = [check for check in checks if not check.passed]
-    lines = [
-        f"{'ok' if x.passed else 'MISMATCH':9}{x.error:8.1e} (limit {x.tolerance:.0e})  {x.case}"
-        for x in checks
-    ]
-    cases = [
-        {
-            "case": check.case,
-            "error": check.error if check.error < float("inf") else None,
-            "tolerance": check.tolerance,
-            "passed": check.passed,
-        }
-        for check in checks
-    ]
-    summary = f"{len(checks) - len(failed)} of {len(checks)} checks match."
-    emit({"passed": not failed, "cases": cases}, as_json, "\n".join([*lines, summary]))
-    if failed:
-        raise RunError(f"{len(failed)} of {len(checks)} checks do not match")
-
-
 def compare_command(function: str) -> click.Command:
     """`compare`, for a paper whose `function` replays a reference folder."""
 
@@ -227,8 +127,6 @@ def compare_command(function: str) -> click.Command:
     @json_option
     def compare(reference: Path, batching: str | None, device: str, as_json: bool) -> None:
         """Replay stored outputs of the original code through ours."""
-        from experiment_kit.processes import call_in_process
-
         engines = [Engine(mode, device) for mode in BATCHING_MODES if batching in (None, mode)]
         engines[0].check()
         report_checks(call_in_process(function, reference, engines), as_json)

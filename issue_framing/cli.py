@@ -6,12 +6,14 @@ import click
 
 from experiment_kit import commands
 from experiment_kit.options import Options
+from experiment_kit.printing import report_dry_run, report_runs, report_written
+from experiment_kit.program import Program
 from issue_framing import experiments, scoring_commands
 from issue_framing.classifier import commands as classifier_commands
 from issue_framing.original import commands as original_commands
 
 
-@click.group(cls=commands.Program)
+@click.group(cls=Program)
 def main() -> None:
     """Issue framing across domains (Hartmann et al. 2019)."""
 
@@ -32,7 +34,6 @@ def run(
     name: str, options: Options, coin: float | None, original_case: bool, as_json: bool
 ) -> None:
     """Run one system, with the paper's settings, and score it on the forum test set."""
-    from experiment_kit.summaries import report_runs
     from issue_framing.study import FramingStudy
 
     if coin and name.removesuffix(experiments.NO_OVERLAP) not in experiments.PAPER_COINS:
@@ -64,9 +65,9 @@ def tables(options: Options, dry_run: bool, as_json: bool) -> None:
     from issue_framing import report
 
     if dry_run:
-        commands.report_dry_run(report.dry_run(options), as_json)
+        report_dry_run(report.dry_run(options), as_json)
     else:
-        commands.report_written(report.make(options), as_json)
+        report_written(report.make(options), as_json)
 
 
 main.add_command(commands.compare_command("issue_framing.reference:compare"))

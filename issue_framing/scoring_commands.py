@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from experiment_kit import commands, downloads
-from experiment_kit.commands import PATH, emit
+from experiment_kit.commands import PATH
 from experiment_kit.data import DataFolder
 from experiment_kit.errors import InputError
 from experiment_kit.files import read_json
+from experiment_kit.printing import emit
 from experiment_kit.spreadsheets import Column
 from experiment_kit.table_options import Reading, reading_options
 from issue_framing import metric

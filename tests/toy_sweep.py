@@ -9,8 +9,9 @@ from pathlib import Path
 
 import click
 
-from experiment_kit import commands
 from experiment_kit.engine import Engine
+from experiment_kit.printing import end_after
+from experiment_kit.program import Program
 from experiment_kit.records import Run, RunStore
 from experiment_kit.sweeps import Sweep
 
@@ -45,7 +46,7 @@ def runs(folder, fault="", seeds=4):
     ]
 
 
-@click.group(cls=commands.Program)
+@click.group(cls=Program)
 def main():
     pass
 
@@ -56,7 +57,7 @@ def main():
 def sweep(folder, scheduler):
     made = Sweep(RunStore(folder / "runs"), 2, scheduler)
     made.make(runs(folder))
-    commands.end_after(made.failures)
+    end_after(made.failures)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,11 @@ from arct_dynet.experiments import USER_DEFAULTS
 from embeddings.options import VectorChoice, frequent_words_option, vector_options
 from experiment_kit import commands, table_options
 from experiment_kit.applying import Answers, write_predictions
-from experiment_kit.commands import PATH, POSITIVE, emit
+from experiment_kit.commands import PATH, POSITIVE
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError
 from experiment_kit.files import check_output
+from experiment_kit.printing import emit
 from experiment_kit.terminal import text_table
 
 reader_options = commands.bundle(

@@ -7,10 +7,11 @@ import click
 
 from embeddings.options import VectorChoice, frequent_words_option, vector_options
 from experiment_kit import commands, table_options
-from experiment_kit.commands import PATH, POSITIVE, emit
+from experiment_kit.commands import PATH, POSITIVE
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
 from experiment_kit.files import check_output
+from experiment_kit.printing import emit
 from experiment_kit.spreadsheets import Column
 from experiment_kit.table_options import Reading
 from experiment_kit.terminal import text_table

@@ -10,21 +10,20 @@ import numpy as np
 from embeddings.portable import check_coverage, portable
 from embeddings.vectors import MISSING, WordVectors
 from embeddings.vocabulary import Vocabulary
-from experiment_kit.applying import split_off_dev
+from experiment_kit.applying import log_softmax, split_off_dev
 from experiment_kit.errors import InputError, log
 from experiment_kit.processes import call_in_process
 from issue_framing.classifier.codebook import Codebook
 from issue_framing.classifier.members import Gold, Linear, Member, Network, Seeds
 from issue_framing.classifier.model import FrameModel, mix
-from issue_framing.classifier.recipe import Material, NetworkInputs, Post, Recipe, Tokens
+from issue_framing.classifier.network_inputs import network_inputs
+from issue_framing.classifier.recipe import Material, Post, Recipe, Tokens
 from issue_framing.classifier.texts import Texts
-from issue_framing.inputs import Labelled
 from issue_framing.metric import score
 
 STRENGTHS = (10.0, 1.0)  # the regression's C; the second is tried only with a large dev set
 LARGE_DEV, SMALL_DEV = 300, 30
 NETWORK_FROM_EXAMPLES = 100
-NETWORK_TOKENS = 512  # of each training text
 FEWEST_UNLABELLED, ADVISED_UNLABELLED = 5, 300  # to standardise the seeds' scores on
 CONFIDENT_SHARE = 0.3  # of the posts that the seeds give to each frame
 CODEBOOK_WEIGHTS = {"seeds": 0.6, "linear": 0.15, "network": 0.15}
@@ -34,24 +33,18 @@ def fit(material: Material, vectors: WordVectors, recipe: Recipe) -> FrameModel:
     material = replace(material, labelled=[post for post in material.labelled if post.tokens])
     labels = _labels(material)
     words = Vocabulary()
-    for tokens in _all_texts(material):
+    for tokens in material.texts():
         words.add(tokens)
     log.info(words.coverage(vectors))
-    check_coverage(list(chain.from_iterable(_all_texts(material))), vectors)
+    check_coverage(chain.from_iterable(material.texts()), vectors)
     seed_words = chain.from_iterable(material.codebook.values())
     vectors = portable(vectors, [*words.words, *seed_words], recipe.frequent_words)
     fitter = _Fitter(material, labels, vectors, recipe)
     model = fitter.from_labels() if material.labelled else fitter.from_codebook()
-    if "network" not in model.members and (
-        material.auxiliary or (material.labelled and material.unlabelled)
-    ):
+    needs_network = material.auxiliary or (material.labelled and material.unlabelled)
+    if needs_network and "network" not in model.members:
         log.warning("The network is left out, and with it the auxiliary tasks and the adversary.")
     return model
-
-
-def _all_texts(material: Material) -> Iterator[Tokens]:
-    posts = chain(material.labelled, material.dev or (), *material.auxiliary)
-    return chain((post.tokens for post in posts), material.unlabelled)
 
 
 def _labels(material: Material) -> list[str]:
@@ -81,23 +74,20 @@ class _Fitter:
         texts, dev_texts, dev_gold = self._texts(train), self._texts(dev), self._gold(dev)
         strengths = STRENGTHS if len(dev) >= LARGE_DEV else STRENGTHS[:1]
         fitted = {x: Linear.fit(texts, self._gold(train), len(self.labels), x) for x in strengths}
-        strength = min(
-            fitted, key=lambda x: _loss(mix({"": fitted[x].scores(dev_texts)}, {"": 1}), dev_gold)
-        )
+        losses = {x: _loss(log_softmax(fitted[x].scores(dev_texts)), dev_gold) for x in fitted}
+        strength = min(losses, key=losses.__getitem__)
         members: dict[str, Member] = {"linear": fitted[strength]}
         if len(train) >= NETWORK_FROM_EXAMPLES or material.auxiliary or material.unlabelled:
             members |= self._network(train, dev, material.unlabelled)
         if material.codebook:
-            members["seeds"] = self._seeds(Texts(list(_all_texts(material)), self.vectors))
+            members["seeds"] = self._seeds(Texts(material.texts(), self.vectors))
         scores = {name: member.scores(dev_texts) for name, member in members.items()}
         weights = min(_mixtures(members, len(dev)), key=lambda x: _loss(mix(scores, x), dev_gold))
         if not material.dev and dev:  # with few examples, every one of them counts
             everything = self._texts(material.labelled), self._gold(material.labelled)
             members["linear"] = Linear.fit(*everything, len(self.labels), strength)
-        training = {"examples": len(material.labelled)} | self._dev_scores(
-            mix(scores, weights), dev_gold
-        )
-        return self._model(members, weights, training)
+        on_dev = self._dev_scores(mix(scores, weights), dev_gold)
+        return self._model(members, weights, {"examples": len(material.labelled)} | on_dev)
 
     def from_codebook(self) -> FrameModel:
         """The seeds label the posts that they are surest of; the other members learn from those."""
@@ -169,11 +159,8 @@ class _Fitter:
     ) -> dict[str, Member]:
         if not self.recipe.size:
             return {}
-        inputs = _network_inputs(
-            replace(self.material, labelled=train, dev=dev, unlabelled=target),
-            self.labels,
-            self.vectors,
-        )
+        material = replace(self.material, labelled=train, dev=dev, unlabelled=target)
+        inputs = network_inputs(material, self.labels, self.vectors)
         if not inputs.dev or not inputs.tasks["main"]:
             return {}
         self.recipe.engine.check()
@@ -228,23 +215,4 @@ def _mixtures(members: dict[str, Member], dev_size: int) -> list[dict[str, float
 def _loss(log_probabilities: np.ndarray, gold: Gold) -> float:
     return -sum(
         row[list(labels)].mean() for row, labels in zip(log_probabilities, gold, strict=True)
-    )
-
-
-def _network_inputs(material: Material, labels: list[str], vectors: WordVectors) -> NetworkInputs:
-    texts = Texts([tokens[:NETWORK_TOKENS] for tokens in _all_texts(material)], vectors)
-    sentences = iter(texts.sentences)  # taken below in the order of `_all_texts`
-
-    def take(posts: Sequence[Post], names: list[str]) -> list[Labelled]:
-        examples = [Labelled(next(sentences), tuple(map(names.index, x.labels))) for x in posts]
-        return [example for example in examples if example.sentence]
-
-    tasks, classes = {"main": take(material.labelled, labels)}, {"main": len(labels)}
-    dev = take(material.dev or (), labels)
-    for number, posts in enumerate(material.auxiliary):
-        names = sorted({label for post in posts for label in post.labels})
-        if examples := take(posts, names):
-            tasks[f"auxiliary{number}"], classes[f"auxiliary{number}"] = examples, len(names)
-    return NetworkInputs(
-        texts.matrix.astype(np.float32), classes, tasks, dev, list(filter(None, sentences))
     )

@@ -12,7 +12,8 @@ from embeddings.initialisers import Weights, pytorch_bilstm, pytorch_layer, with
 from embeddings.lstm import WordTable
 from experiment_kit import graphs
 from experiment_kit.processes import report_progress
-from issue_framing.classifier.recipe import NetworkInputs, Recipe
+from issue_framing.classifier.network_inputs import NetworkInputs
+from issue_framing.classifier.recipe import Recipe
 from issue_framing.inputs import Labelled
 from issue_framing.losses import cross_entropy, domain_losses
 from issue_framing.sampler import DOMAIN, Batch, CoinSampler

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
-
-import numpy as np
 
 from embeddings.portable import FREQUENT_WORDS
 from embeddings.tokens import tokenize
-from embeddings.vocabulary import Sentence
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import Codebook
-from issue_framing.inputs import Labelled
 
 Tokens = Sequence[str]
 
@@ -36,6 +33,10 @@ class Material:
     unlabelled: Sequence[Tokens] = ()  # of the target domain
     codebook: Codebook = field(default_factory=dict)
 
+    def texts(self) -> list[Tokens]:
+        posts = chain(self.labelled, self.dev or (), *self.auxiliary)
+        return [*(post.tokens for post in posts), *self.unlabelled]
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -44,12 +45,3 @@ class Recipe:
     seed: int = 1
     frequent_words: int = FREQUENT_WORDS
     engine: Engine = field(default_factory=Engine)
-
-
-@dataclass(frozen=True)
-class NetworkInputs:
-    matrix: np.ndarray
-    classes: dict[str, int]
-    tasks: dict[str, list[Labelled]]  # the first is called "main"
-    dev: list[Labelled]
-    target: list[Sentence]  # if there are any, an adversary tells them from the main task's

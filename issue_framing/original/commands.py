@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 from experiment_kit import commands
-from experiment_kit.commands import PATH, emit
+from experiment_kit.commands import PATH
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.files import check_output
+from experiment_kit.printing import emit
 from experiment_kit.spreadsheets import write_rows
 from experiment_kit.terminal import text_table
 
