@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 # spaCy keeps every string that it has seen, so a long stream needs a new tokeniser now and then.
-RENEW_AFTER_STRINGS = 200_000
+RENEW_AFTER_STRINGS = 60_000
 
 
 @cache
