@@ -19,8 +19,13 @@ from experiment_kit.options import Options
 from experiment_kit.sweeps import Call, Chore
 
 PUBLISHED = {512: "e512_dict_np.pkl", 640: "e640_dict_np.pkl", 2048: "infersent1.pkl"}
-BUDGET_PAIRS, BUDGET_EPOCHS = 75_000, 2  # of Adam, outside the paper profile
+BUDGET_PAIRS = 75_000  # outside the paper profile
 PAIRS_PER_COMP_EPOCH = 1100  # that take as long
+
+
+def budget_epochs(size: int) -> int:
+    """A second epoch of the large encoders would add a quarter of an hour to `standard`."""
+    return 2 if size <= 300 else 1
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class Encoders:
         downloads.fetch(self.downloads(sizes))
 
     def _pretraining(self, size: int) -> Pretraining:
-        recipe = Recipe(size, "adam", max_epochs=BUDGET_EPOCHS, max_pairs=BUDGET_PAIRS)
+        recipe = Recipe(size, "adam", max_epochs=budget_epochs(size), max_pairs=BUDGET_PAIRS)
         if self.options.profile == "paper":
             recipe = Recipe(size)
         files, stand_ins = nli.locate_nli(self.data), tuple(self.data.stand_ins([]))
@@ -89,21 +94,21 @@ class Encoders:
         )
 
     def chores(self, sizes: set[int], *, even_if_done: bool = False) -> list[Chore]:
-        pairs = (
-            BUDGET_EPOCHS * BUDGET_PAIRS
-            if self.options.profile != "paper"
-            else 10 * nli.ALL_TRAINING_PAIRS
-        )
-        epochs = 1 if self.data.is_sample else pairs / PAIRS_PER_COMP_EPOCH
         return [
             Chore(
                 f"NLI pre-training at d = {size}",
-                epochs * encoder_seconds(size),
+                self._estimated_seconds(size),
                 partial(self._pretrain, size),
             )
             for size in self._to_pretrain(sizes)
             if even_if_done or not _opens(self._pretrained(size))
         ]
+
+    def _estimated_seconds(self, size: int) -> float:
+        pairs = budget_epochs(size) * BUDGET_PAIRS
+        if self.options.profile == "paper":
+            pairs = 10 * nli.ALL_TRAINING_PAIRS
+        return encoder_seconds(size) * (1 if self.data.is_sample else pairs / PAIRS_PER_COMP_EPOCH)
 
     def _pretrain(self, size: int, call: Call) -> None:
         path = self._pretrained(size)

@@ -69,7 +69,8 @@ def _encoder_notes(build: Builder) -> list[str]:
     for size in SIZES:
         for encoder in build.results.values(f"t{size}fwcomp", "encoder")[:1]:
             accuracy = encoder["origin"].get("dev_accuracy")
-            score = f"; {accuracy:.3f} on NLI dev" if accuracy else ""
+            epochs = len(encoder["origin"].get("dev_accuracies", ()))
+            score = f"; {accuracy:.3f} on NLI dev after {epochs} epoch(s)" if accuracy else ""
             notes.append(f"Encoder at d = {size}: {encoder['file']} ({encoder['source']}{score}).")
     return notes
 
