@@ -42,6 +42,8 @@ def split_labels(
     }
     if not separator:
         alone = whole | {x.lower() for each in parts.values() for x in each if "," not in x}
+        pieces = {x for each in parts.values() for label in each for x in _tidy(label.split(","))}
+        alone |= {piece.lower() for piece in pieces if _lengthened(piece, known)}
         parts = {
             cell: [x for label in each for x in _at_commas(label, alone)]
             for cell, each in parts.items()
@@ -71,13 +73,17 @@ def _tidy(labels: Iterable[str]) -> list[str]:
     return [re.sub(r"^(\d+)\.0$", r"\1", " ".join(x.split())) for x in labels if x.strip()]
 
 
+def _lengthened(label: str, known: Sequence[str]) -> str | None:
+    """The one known label that starts with these words, as "Crime and punishment" does."""
+    longer = list(filter(re.compile(re.escape(label) + "[ ,]", re.IGNORECASE).match, known))
+    return longer[0] if len(longer) == 1 else None
+
+
 def _usual_spellings(labels: Sequence[str], known: Sequence[str]) -> dict[str, str]:
-    """A label may differ in case, or be the first words of one known label, as Crime is."""
+    """A label may differ in case, or be the first words of a known one."""
     spelling = {label.lower(): label for label in known}
     for label, _ in Counter(labels).most_common():
-        start = re.compile(re.escape(label) + "[ ,]", re.IGNORECASE)
-        longer = list(filter(start.match, known))
-        usual = spelling.setdefault(label.lower(), longer[0] if len(longer) == 1 else label)
+        usual = spelling.setdefault(label.lower(), _lengthened(label, known) or label)
         if usual != label:
             log.info(f"The label {label!r} is read as {usual!r}.")
     if "na" in spelling:

@@ -123,8 +123,9 @@ def find_header(top: list[Record], columns: Sequence[Column]) -> Header | None:
         filled = sum(bool(cell.strip()) for cell in cells)
         positions = match(distinct([cell.strip() for cell in cells]), columns)
         # Under a row that is just as full, one lone "comment" is a value and not a name.
-        is_data = len(positions) == 1 and 1 < filled <= fullest_above
-        fullest_above = max(fullest_above, filled) if filled else 0
+        fullness = filled + (filled > 1 and not cells[0].strip())  # an index has no name
+        is_data = len(positions) == 1 and 1 < fullness <= fullest_above
+        fullest_above = max(fullest_above, fullness) if filled else 0
         if filled and not is_data:
             fits = [len(row) == len(cells) for _, row in top[index + 1 :] if not is_blank(row)]
             heads_a_table = filled > 1 and 2 * sum(fits) > len(fits)

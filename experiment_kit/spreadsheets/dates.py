@@ -14,7 +14,7 @@ MONTH_NAMES = (
 )
 TIME = re.compile(
     r"t?(?<!\d)\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d(:?\d\d)?)?"
-    r"|t\d{4,6}z?|\b\d\d?\s*[ap]m\b"
+    r"|(?<=\d)t\d{4,6}z?|\b\d\d?\s*[ap]m\b"
 )
 ZONES = {"utc", "gmt", "z", "cet", "cest", "bst", *(f"{x}{y}t" for x in "ecmp" for y in "sd")}
 COUNT = re.compile(r"(\d{5,})(\.\d+)?")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from experiment_kit.errors import InputError, log
@@ -100,7 +101,7 @@ def read_delimited(
     headers = {
         mark: header
         for mark in (named_separator(separator) if separator else SEPARATORS)
-        if (header := find_header([(number, split(line, mark)) for number, line in top], columns))
+        if (header := find_header(list(top_records(top, mark)), columns))
     }
     if not headers:
         raise InputError(f"{file.name}: the file is empty")
@@ -133,10 +134,18 @@ def top_lines(file: TextFile) -> list[tuple[int, str]]:
     return [first, *islice(lines, TOP_ROWS)] if first else []
 
 
-def split(line: str, separator: str) -> list[str]:
-    """The cells of one line, leniently, for telling which line is the header."""
-    lines = [line[: MAX_CELL_CHARACTERS // 100]]
-    return next(csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "))
+def top_records(top: list[tuple[int, str]], separator: str) -> Iterator[Record]:
+    """The rows that may be the header. A line whose quote never closes is a row of its own."""
+    reader = partial(csv.reader, delimiter=separator, skipinitialspace=separator != " ")
+    lines, index = [line[: MAX_CELL_CHARACTERS // 100] for _, line in top], 0
+    while index < len(lines):
+        rows = reader(lines[index:], strict=True)
+        try:
+            cells, length = next(rows), rows.line_num
+        except csv.Error:
+            cells, length = next(reader([lines[index]])), 1
+        yield top[index][0], cells
+        index += length
 
 
 def whole_header(file: TextFile, header: Header, separator: str) -> tuple[Header, int]:

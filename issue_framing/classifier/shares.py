@@ -18,7 +18,7 @@ from issue_framing.labels import labels_in
 BLANK = "(blank)"
 NO_DATE = ("", "NA", "N/A", "NaT", "NaN", "nan", "null", "None")
 PLOTTED_GROUPS, PLOTTED_FRAMES = 120, 16
-DATE_COLUMN = re.compile("date|time|created|posted|published", re.IGNORECASE)
+DATE_WORDS = {"date", "time", "datetime", "timestamp", "created", "posted", "published"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _holds_dates(column: str, values: list[str]) -> bool:
     """A bare number is as likely an id as a count of days, so the column's name decides."""
     filled = [value for value in values if value not in NO_DATE][:1000]
     dates = [value for value in filled if any(both_readings(value))]
-    if not DATE_COLUMN.search(column):
+    if not DATE_WORDS & set(map(str.lower, re.findall("[A-Z]?[a-z]+|[A-Z]+", column))):
         dates = [
             value for value in dates if not re.fullmatch(r"[\d.]+", value) or value.count(".") > 1
         ]

@@ -9,6 +9,8 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from experiment_kit.errors import InputError
@@ -241,3 +243,22 @@ def test_rows_are_streamed(save, start, row, end):
     tracemalloc.stop()
     assert count == 4000
     assert peak < path.stat().st_size / 3
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["", "Yes", "No, never", "comment"]), min_size=1), max_size=9)
+)
+def test_paragraphs_in_a_cell_are_never_the_header(tmp_path_factory, posts):
+    rows = [
+        [str(number), "\n".join(["I say", *x, "Bye"]), "comment"] for number, x in enumerate(posts)
+    ]
+    path = tmp_path_factory.mktemp("forum") / "posts.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([["id", "text", "kind"], *rows])
+    assert table(path) == [["id", "text", "kind"], *rows]
+
+
+def test_a_value_under_an_unnamed_index_is_not_the_header(save):
+    path = save(",selftext,kind\n0,Taxes are too high,comment\n1,They are not,comment\n")
+    with pytest.raises(InputError, match=r"no column .* the columns are .*selftext"):
+        read(path)

@@ -48,3 +48,8 @@ def test_order_comes_from_the_column_or_the_option(other, day_first, month):
 def test_nothing_is_guessed(values, day_first, message):
     with pytest.raises(InputError, match=message):
         month_of(values, day_first=day_first)
+
+
+def test_the_t_of_october_does_not_start_a_time():
+    values = ["25oct2024", "20241025T1030Z"]
+    assert month_of(values, day_first=None) == dict.fromkeys(values, "2024-10")

@@ -229,6 +229,14 @@ def test_a_label_may_be_the_start_of_a_known_one():
         ("Public",),
         (known[3],),
     ]
+    assert split_labels(["Public health, Crime"], known=known) == [(known[2], known[0])]
+
+
+@pytest.mark.parametrize(("column", "group"), [("candidate_id", "45355"), ("createdAt", "2024-03")])
+def test_a_number_is_a_date_only_in_a_column_named_so(cli, tmp_path, column, group):
+    (path := tmp_path / "p.csv").write_text(f"{column},prediction\n45355,A\n")
+    found = cli.json("issue-framing", "summarize", path, "--by", column, "--out", tmp_path)
+    assert [each["group"] for each in found["groups"]] == [group]
 
 
 def test_one_column_keeps_its_gaps_and_the_newest_prediction_is_summarized(cli, model, tmp_path):
