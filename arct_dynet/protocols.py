@@ -52,13 +52,19 @@ def score_by_forking(learner: Learner, inputs: Inputs) -> dict[str, Any]:
 
 
 def score_by_replaying(learner: Learner, inputs: Inputs, seed: int) -> dict[str, Any]:
-    """A GPU's state cannot be forked, so train again from the same seed up to the kept epoch."""
-    list(learner.epochs())
-    if learner.schedule.kept_epoch == learner.schedule.epoch:
-        return score_kept(learner, inputs)
-    again = Learner(learner.settings, inputs, seed, learner.model.engine)
-    list(islice(again.epochs(), learner.schedule.kept_epoch))
-    return score_kept(again, inputs)
+    """A GPU's state cannot be forked, so train again from the same seed up to the kept epoch.
+
+    A replay may drift, so only the published protocol, which needs Adam's state, relies on it.
+    """
+    for is_kept in learner.epochs():
+        if is_kept:
+            scores = held_out(learner, inputs)
+    again, kept = learner, learner.schedule.kept_epoch
+    if kept < learner.schedule.epoch:
+        again = Learner(learner.settings, inputs, seed, learner.model.engine)
+        list(islice(again.epochs(), kept))
+    scores["replay_is_exact"] = again.history == learner.history[:kept]
+    return scores | published_protocol(again, inputs.splits["test"])
 
 
 def score_kept(learner: Learner, inputs: Inputs) -> dict[str, Any]:

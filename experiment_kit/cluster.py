@@ -29,6 +29,8 @@ def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: no Dask scheduler answers there") from error
+    except (TypeError, RuntimeError) as error:  # how Dask reports missing TLS settings
+        raise InputError(f"--scheduler {address}: {' '.join(str(error).split())}") from error
 
     def call(function: str, *arguments: Any, on_progress: object = None) -> Any:
         # Packed as bytes, so that Dask does not search the arguments for tasks.

@@ -7,8 +7,10 @@
 import math
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import IO
 
 import _dynet as dy
 import numpy as np
@@ -43,11 +45,16 @@ def _initialise(device: str) -> None:
         options.set_cpu_mode()  # or a CUDA build would ask for a GPU
     else:
         options.set_requested_gpus(1)
-    try:
-        with _silenced():
+    with _standard_error_kept() as said:
+        try:
             options.init()
-    except RuntimeError as error:
-        raise InputError(f"--device {device}: no usable GPU or driver ({error})") from error
+        except RuntimeError as error:
+            if "cudaMalloc" in str(error):
+                raise
+            # The exception names the call that failed; CUDA's reason is the last line written.
+            said.seek(0)
+            reason = said.read().decode(errors="replace").strip().rpartition("\n")[2] or error
+            raise InputError(f"--device {device}: no usable GPU or driver ({reason})") from error
     # A build without CUDA ignores the request and would silently compute on the CPU.
     if device == "cuda" and not any("GPU" in name for name in dy.available_devices()):
         raise InputError(
@@ -56,17 +63,17 @@ def _initialise(device: str) -> None:
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
-    """Hide what C++ writes to standard error."""
+def _standard_error_kept() -> Iterator[IO[bytes]]:
+    """Send what C++ writes to standard error to a file instead."""
     sys.stderr.flush()
-    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-        os.close(nowhere)
+    saved = os.dup(2)
+    with tempfile.TemporaryFile() as file:
+        os.dup2(file.fileno(), 2)
+        try:
+            yield file
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
 
 
 def uses_gpu() -> bool:

@@ -114,6 +114,8 @@ def describe_failure(error: Exception) -> Exception:
         return error
     if isinstance(error, MemoryError) or "memory allocation failed" in str(error):
         return RunError("ran out of memory")
+    if "cudaMalloc" in str(error):  # DyNet names only the call that failed
+        return RunError("ran out of GPU memory; lower --jobs")
     return RunError(" ".join(f"{type(error).__name__}: {error}".split()))
 
 

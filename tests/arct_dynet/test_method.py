@@ -109,8 +109,14 @@ def test_a_saved_model_predicts_as_dynet_does(learner, encoded, items, vectors, 
 def test_forking_and_replaying_reach_the_same_kept_epoch(learner, encoded):
     forked = protocols.score_by_forking(first := learner(), encoded)
     assert first.schedule.kept_epoch < first.schedule.epoch
-    assert forked == protocols.score_by_replaying(learner(), encoded, 1)
+    assert forked | {"replay_is_exact": True} == protocols.score_by_replaying(learner(), encoded, 1)
     assert forked["dev_accuracy"] == max(first.schedule.accuracies)
+
+
+def test_a_replay_that_drifts_says_so_and_leaves_the_held_out_scores(learner, encoded):
+    exact, drifted = (protocols.score_by_replaying(learner(), encoded, seed) for seed in (1, 2))
+    changed = {key for key in exact if exact[key] != drifted[key]}
+    assert {key for key in changed if "published" not in key} == {"replay_is_exact"}
 
 
 def test_the_published_protocol_scores_each_batch_before_learning_from_it(learner, encoded):

@@ -231,8 +231,18 @@ def test_a_dask_cluster_gives_local_scores_and_survives_a_killed_worker(
     child.wait(20)
 
 
-def test_an_absent_scheduler_is_bad_input(cli, tmp_path, free_port, monkeypatch):
+@pytest.mark.parametrize(
+    ("scheme", "cause"), [("", "no Dask scheduler answers"), ("tls://", "TLS")]
+)
+def test_an_absent_scheduler_is_bad_input(cli, tmp_path, free_port, monkeypatch, scheme, cause):
     pytest.importorskip("distributed")
     monkeypatch.setattr("experiment_kit.cluster.CONNECT_SECONDS", 0.2)
-    flags = ("--profile", "sample", "--out", tmp_path, "--scheduler", f"127.0.0.1:{free_port}")
-    assert "no Dask scheduler answers" in cli.error("issue-framing", "run", "random", *flags)
+    flags = (
+        "--profile",
+        "sample",
+        "--out",
+        tmp_path,
+        "--scheduler",
+        f"{scheme}127.0.0.1:{free_port}",
+    )
+    assert cause in cli.error("issue-framing", "run", "random", *flags)
