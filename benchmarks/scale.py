@@ -11,7 +11,6 @@ from typing import Any
 import click
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from arct_dynet.experiments import EXPERIMENTS
@@ -27,6 +26,7 @@ from experiment_kit.data import DataFolder
 from experiment_kit.options import Options
 from experiment_kit.processes import call_in_process
 from experiment_kit.records import open_record
+from experiment_kit.regression import logistic_regression
 from experiment_kit.spreadsheets import write_rows
 from experiment_kit.terminal import text_table
 from issue_framing.corpora import Corpora
@@ -162,7 +162,7 @@ def learning(data: Path) -> None:
             for seed in range(draws):
                 chosen = np.random.default_rng(seed).permutation(len(pool))[:size]
                 examples, labels = zip(*(pool[number] for number in chosen), strict=True)
-                plain = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=500))
+                plain = make_pipeline(TfidfVectorizer(), logistic_regression(10, max_iter=500))
                 plain.fit(examples, [each[0] for each in labels])
                 hits = [x in each for x, each in zip(plain.predict(texts), gold, strict=True)]
                 started = time.monotonic()

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 from arct_dynet.classifier.fitting import warrant_pair
 from arct_dynet.cues import cues, differing_words
 from arct_dynet.items import Item
+from experiment_kit.regression import logistic_regression
 
 FOLDS = 5
 
@@ -43,7 +43,7 @@ def _cross_validated_margins(items: Sequence[Item], labels: np.ndarray) -> np.nd
     for train, test in GroupKFold(FOLDS).split(features, labels, groups):
         # Each item also with its warrants swapped, so that position cannot help.
         both = sparse.vstack([features[train], -features[train]])
-        regression = LogisticRegression(C=0.3, fit_intercept=False, max_iter=500)
+        regression = logistic_regression(0.3, fit_intercept=False, max_iter=500)
         regression.fit(both, np.concatenate([labels[train], 1 - labels[train]]))
         margins[test] = regression.decision_function(features[test])
     return margins

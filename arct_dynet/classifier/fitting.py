@@ -13,7 +13,7 @@ from embeddings.encoder_files import load_encoder
 from embeddings.portable import check_coverage, portable
 from embeddings.tokens import tokenize
 from embeddings.vectors import WordVectors
-from experiment_kit.applying import split_off_dev
+from experiment_kit.dev_split import split_off_dev
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
 from experiment_kit.processes import call_in_process

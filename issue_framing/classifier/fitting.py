@@ -10,7 +10,8 @@ import numpy as np
 from embeddings.portable import check_coverage, portable
 from embeddings.vectors import MISSING, WordVectors
 from embeddings.vocabulary import Vocabulary
-from experiment_kit.applying import log_softmax, split_off_dev
+from experiment_kit.applying import log_softmax
+from experiment_kit.dev_split import split_off_dev
 from experiment_kit.errors import InputError, log
 from experiment_kit.processes import call_in_process
 from issue_framing.classifier.codebook import Codebook

@@ -82,7 +82,7 @@ class Linear(Member):
     def fit(
         cls, texts: Texts, gold: Gold, classes: int, strength: float, balanced: bool = False
     ) -> "Linear":
-        from sklearn.linear_model import LogisticRegression
+        from experiment_kit.regression import logistic_regression
 
         frequencies = Counter(
             word for text in texts.tokens for word in sorted(set(map(str.lower, text)))
@@ -97,8 +97,8 @@ class Linear(Member):
         rows, labels = zip(
             *((row, label) for row, each in enumerate(gold) for label in each), strict=True
         )
-        regression = LogisticRegression(
-            C=strength, max_iter=300, class_weight="balanced" if balanced else None
+        regression = logistic_regression(
+            strength, max_iter=300, class_weight="balanced" if balanced else None
         )
         regression.fit(
             features[list(rows)], labels, sample_weight=[1 / len(gold[row]) for row in rows]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiment_kit import files
-from experiment_kit.applying import split_off_dev
+from experiment_kit.dev_split import split_off_dev
 from experiment_kit.errors import InputError
 
 
