@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from arct_dynet.logs import read_log
+from arct_dynet.settings import Settings
 from experiment_kit.errors import InputError, log
 from experiment_kit.records import open_record
 from experiment_kit.statistics import welch
@@ -53,7 +54,8 @@ def _recorded(folder: Path, score: str) -> list[Group]:
             continue
         if score in record:
             cap = record["settings"]["max_epochs"]
-            notes = record["stand_ins"] + ([f"at most {cap} epoch(s)"] if cap < 200 else [])
+            capped = [f"at most {cap} epoch(s)"] if cap < Settings.max_epochs else []
+            notes = record["stand_ins"] + capped
             rest = str(
                 [record[key] for key in ("settings", "checksums", "engine", "method_revision")]
             )

@@ -10,6 +10,8 @@ PAPER_LOG, EARLIER_LOG = "arct-results/new_results.csv", "arct-results/all_resul
 GOLD, SUBMISSION = "arct-results/truth.txt", "arct-results/437296.txt"
 FILES = (PAPER_LOG, EARLIER_LOG, GOLD, SUBMISSION)
 PAPER_RUNS = 200
+# In the earlier log, the rows of these experiments equal those of another.
+EARLIER_COPIES = ("t512fwcompHalf", "t512fwcompN", "t512fwcompcHalf", "t512fwcompcN", "compX")
 
 Log = dict[str, list[float]]
 

@@ -49,6 +49,7 @@ def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]
         study.data,
         options.tables_command("arct", *given),
         lambda name: options.command("arct", "tables", "--profile", _smallest_profile_with(name)),
+        logs.PAPER_RUNS,
     )
     drawn = figures(study.results, Cast.of(profile), log, options.out)
     vectors = f"Word vectors: {study.vectors.name}."

@@ -102,6 +102,12 @@ def chosen_coins(results: Results) -> dict[str, float]:
     return coins
 
 
+def coins_to_use(results: Results) -> dict[str, float]:
+    """The paper's, if the search ended before any epoch could be chosen."""
+    settings = results.planned[search_name("multitask", COIN_WEIGHTS[0])].settings
+    return PAPER_COINS if settings.max_epochs < settings.min_epochs else chosen_coins(results)
+
+
 def plan_systems(options: Options, has_news: bool, coins: dict[str, float]) -> list[Experiment]:
     profile, planned = PROFILES[options.profile], []
     for name in NAMES:

@@ -8,9 +8,9 @@ from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table
 from experiment_kit.report.page import publish
 from issue_framing.corpora import Corpora
-from issue_framing.experiments import PAPER_COINS, PROFILES, chosen_coins, plan_search, plan_systems
+from issue_framing.experiments import PAPER_COINS, coins_to_use, plan_search, plan_systems
 from issue_framing.study import FramingStudy
-from issue_framing.tables import systems
+from issue_framing.tables import published, systems
 from issue_framing.tables.datasets import DatasetTables
 from issue_framing.tables.figures import figure_2
 
@@ -39,11 +39,10 @@ def make(options: Options) -> dict[str, Any]:
     study = FramingStudy(options)
     study = FramingStudy(options := options.or_sample(study.downloads(_whole_plan(study))))
     study.make(plan_search(options, study.has_news))
-    is_short = PROFILES[options.profile].search_max_epochs
-    coins = PAPER_COINS if is_short else chosen_coins(study.results)
+    coins = coins_to_use(study.results)
     study.make(plan_systems(options, study.has_news, coins))
     command = options.tables_command("issue-framing")
-    build = Builder(study.results, study.data, command, lambda _: command)
+    build = Builder(study.results, study.data, command, lambda _: command, published.RUNS)
     introduction = [TASK] if study.has_news else [TASK, WITHOUT_NEWS]
     figures = [figure_2(study.results, options.out)]
     return publish(

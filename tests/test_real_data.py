@@ -47,3 +47,9 @@ def test_the_authors_submission_and_log(cli, real_data):
     assert scores["accuracy"] == 262 / 444
     log = logs.runs_behind_the_paper(logs.read_log(real_data / logs.PAPER_LOG))
     assert f"{welch(log['t512fwcomp'], log['r512fwcomp']).p:.2e}" == "9.68e-41"
+
+
+def test_our_runs_are_not_tested_against_copied_rows(real_data):
+    earlier = logs.read_log(real_data / logs.EARLIER_LOG)
+    kept = [tuple(runs) for name, runs in earlier.items() if name not in logs.EARLIER_COPIES]
+    assert len(set(kept)) == len(kept) == len(set(map(tuple, earlier.values())))

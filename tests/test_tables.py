@@ -4,9 +4,15 @@ import csv
 
 import pytest
 
-from arct_dynet.experiments import EXPERIMENTS
+from arct_dynet import logs
+from arct_dynet.experiments import EXPERIMENTS, PROFILES, Cast
+from arct_dynet.tables.authors import against_logs
+from arct_dynet.tables.models import table_2
 from experiment_kit import sweeps
+from experiment_kit.data import DataFolder
 from experiment_kit.errors import RunError
+from experiment_kit.plans import Experiment, Results
+from experiment_kit.report.builder import Builder
 from experiment_kit.report.page import read_sections
 
 
@@ -71,3 +77,26 @@ def test_dry_runs(cli, mirror, profile, first, other):
     ]
     assert sum("-coin" in name for name in names) == 18
     assert not mirror.requests
+
+
+def test_table_2_and_the_logs_from_known_records(tmp_path):
+    keys = (
+        "published_protocol_train_accuracy",
+        "published_protocol_test_accuracy",
+        "test_accuracy",
+    )
+    common = {"stand_ins": [], "checksums": {}, "versions": {}}
+    records = [common | dict(zip(keys, x, strict=True)) for x in ((0.9, 0.6, 0.5), (0.7, 0.7, 0.6))]
+    names = ("t512fwcomp", "t512fwcompN")
+    results = Results({x: Experiment(x, None, 2) for x in names}, dict.fromkeys(names, records))
+    (tmp_path / "arct-results").mkdir()
+    for file, score in ((logs.PAPER_LOG, 0.8), (logs.EARLIER_LOG, 0.4)):
+        lines = ["experiment_name,test_acc", *(f"{name},{score}" for name in names * 2)]
+        (tmp_path / file).write_text("\n".join(lines))
+    build = Builder(results, DataFolder(tmp_path), "", str)
+
+    full = table_2(build, Cast.of(PROFILES["standard"])).rows[0]
+    assert [cell.value for cell in full[1:]] == pytest.approx([0.8, 0.65, 0.25, 0.55])
+    assert [cell.published for cell in full[1:]] == ["0.8807", "0.6443", "36.69%", None]
+    rows = [(x[0].text, round(x[2].value, 6), x[3].value) for x in against_logs(build).rows]
+    assert rows == [(names[0], 0.65, 0.8), (names[0], 0.55, 0.4), (names[1], 0.65, 0.8)]

@@ -5,10 +5,10 @@ from statistics import fmean
 from arct_dynet import logs
 from arct_dynet.items import score_answers
 from arct_dynet.tables import published
-from arct_dynet.tables.models import HELD_OUT, PUBLISHED, Row
+from arct_dynet.tables.models import HELD_OUT, PUBLISHED
 from experiment_kit.data import DataFolder
 from experiment_kit.report.builder import Builder, p_cell
-from experiment_kit.report.content import Cell, Table
+from experiment_kit.report.content import Cell, Row, Table
 from experiment_kit.report.verdicts import exact, not_run
 from experiment_kit.statistics import welch
 
@@ -25,9 +25,11 @@ def against_logs(build: Builder) -> Table:
     rows: list[Row] = []
     files = [] if build.data.is_sample else [logs.PAPER_LOG, logs.EARLIER_LOG]
     earlier = logs.read_log(build.data / logs.EARLIER_LOG) if files else {}
+    earlier = {name: runs for name, runs in earlier.items() if name not in logs.EARLIER_COPIES}
+    paper = paper_log(build.data)
     for name in filter(build.results.records, build.results.planned):
         for title, path, log in (
-            ("published / the paper's", PUBLISHED, paper_log(build.data)),
+            ("published / the paper's", PUBLISHED, paper),
             ("held out / the earlier", HELD_OUT, earlier),
         ):
             if theirs := log.get(name):
@@ -39,7 +41,7 @@ def against_logs(build: Builder) -> Table:
         "as the first repeat Full's; these give the paper's figure for COMP, but not for CORR). "
         "That log repeats rows, which makes p-values too small. The earlier log's test "
         "accuracies are exact counts out of 444, so it stands beside our held-out scores; its "
-        "Half and Unbalanced rows repeat Full's."
+        "Half, Unbalanced and compX rows repeat other experiments', and are left out."
     ]
     header = ["Experiment", "Our protocol / their log", "Ours", "The authors'", "p (Welch)"]
     rows = rows or [["all", "", not_run(NO_LOGS), "", ""]]

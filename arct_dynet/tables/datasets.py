@@ -7,10 +7,9 @@ from arct_dynet.cues import cues
 from arct_dynet.experiments import EXPERIMENTS
 from arct_dynet.items import FILES, Item, read_split
 from arct_dynet.tables import published
-from arct_dynet.tables.models import Row
 from arct_dynet.weights import count_parameters
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Table
+from experiment_kit.report.content import Row, Table
 from experiment_kit.report.verdicts import exact
 
 STRONGEST_CUES = 10

@@ -1,6 +1,7 @@
 """The tables that compare the models, all read from records."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from arct_dynet.experiments import (
     EXPERIMENTS,
@@ -12,14 +13,12 @@ from arct_dynet.experiments import (
 )
 from arct_dynet.tables import published
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Cell, Table
+from experiment_kit.report.content import Row, Table
 from experiment_kit.statistics import Estimate, estimate
 
 PUBLISHED, HELD_OUT = ("published_protocol_test_accuracy",), ("test_accuracy",)
 PUBLISHED_TRAIN = ("published_protocol_train_accuracy",)
 PROTOCOLS = {"published": PUBLISHED, "held out": HELD_OUT}
-
-Row = list[Cell | str]
 
 
 def smaller(name: str, size: int) -> list[str]:
@@ -41,7 +40,10 @@ def claims(build: Builder, cast: Cast) -> Table:
             cells = build.claim(cast.comp, rival, path, paper, smaller(cast.comp, 512))
             rows.append([claim, protocol, *cells])
     header = ["Claim", "Protocol", "Gain in test accuracy", "p (Welch)", "In our runs"]
-    notes = [f"At d = {EXPERIMENTS[cast.comp].size}; the paper makes these claims at d = 512."]
+    notes = [
+        f"At d = {EXPERIMENTS[cast.comp].size}, with COMP-RW at "
+        f"{EXPERIMENTS[cast.reason_only].size}; the paper makes these claims at 512 and 640."
+    ]
     return build.table("arct-claims", "The paper's claims", header, rows, notes)
 
 
@@ -61,13 +63,15 @@ def table_1(build: Builder) -> Table:
                 rows.append([str(size), protocol, *cells])
     header = ["d", "Protocol", "Random", "Transfer", "Difference", "p (Welch)"]
     title = "Table 1: test accuracy with a random and a transferred encoder"
-    return build.table("arct-table-1", title, header, rows, _encoder_notes(build))
+    notes = _encoder_notes(build, [f"t{size}fwcomp" for size in SIZES])
+    return build.table("arct-table-1", title, header, rows, notes)
 
 
-def _encoder_notes(build: Builder) -> list[str]:
+def _encoder_notes(build: Builder, names: Sequence[str]) -> list[str]:
     notes = []
-    for size in SIZES:
-        for encoder in build.results.values(f"t{size}fwcomp", "encoder")[:1]:
+    for name in names:
+        for encoder in build.results.values(name, "encoder")[:1]:
+            size = EXPERIMENTS[name].size
             accuracy = encoder["origin"].get("dev_accuracy")
             epochs = len(encoder["origin"].get("dev_accuracies", ()))
             score = f"; {accuracy:.3f} on NLI dev after {epochs} epoch(s)" if accuracy else ""
@@ -114,17 +118,21 @@ def table_2(build: Builder, cast: Cast) -> Table:
 
 
 def other_models(build: Builder, cast: Cast) -> Table:
-    def row(title: str, name: str, paper: str | None = None, size: int = 0) -> Row:
-        scored = build.mean(name, PUBLISHED, paper, smaller(name, size) if paper else ())
+    def row(
+        title: str, name: str, paper: str | None = None, size: int = 0, judge: Builder = build
+    ) -> Row:
+        scored = judge.mean(name, PUBLISHED, paper, smaller(name, size) if paper else ())
         return [title, name, scored, build.mean(name, HELD_OUT)]
 
+    single = replace(build, published_runs=1)
     rows = [
         row("COMP (Figure 3)", cast.comp, published.TABLE_1[512][1], 512),
         row("COMP-RW (Figure 3)", cast.reason_only, published.REASON_ONLY, 640),
-        row("The submission's settings", cast.submission, published.SUBMISSION, 2048),
+        row("The submission's settings", cast.submission, published.SUBMISSION, 2048, single),
         *(row("Linear", f"{kind}{size}fwlin") for size in SIZES for kind in "rt"),
     ]
     notes = ["The submission's published figure is that of a single run, on the official scorer."]
+    notes += _encoder_notes(build, [cast.reason_only])
     header = ["Model", "Experiment", "Published protocol", "Held out"]
     return build.table(
         "arct-other-models", "COMP-RW, compX and Linear: test accuracy", header, rows, notes

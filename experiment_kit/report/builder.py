@@ -1,12 +1,13 @@
 """Turning records into cells, and cells into tables that know where they came from."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from experiment_kit.data import DataFolder
 from experiment_kit.plans import Results
 from experiment_kit.records import versions
-from experiment_kit.report.content import Cell, Table
+from experiment_kit.report.content import Cell, Row, Table
 from experiment_kit.report.verdicts import covers, judge, not_run, read_published
 from experiment_kit.statistics import SIGNIFICANCE, Estimate, estimate, welch
 
@@ -19,6 +20,7 @@ class Builder:
     data: DataFolder
     command: str  # that makes the tables
     command_for: Callable[[str], str]  # that would make an experiment that is not in the profile
+    published_runs: float = math.inf  # behind each published mean
 
     def missing(self, names: Sequence[str], published: str | None = None) -> Cell | None:
         """A cell that says why, if one of these experiments has no record."""
@@ -46,7 +48,11 @@ class Builder:
         if lacking := sum(map(self.results.lacking, names)):
             text += f" ({lacking} failed)"
         cell = Cell(text, mean, margin, seeds, published, experiments=tuple(names))
-        return self._judged(cell, covers(mean, margin, published), unlike) if published else cell
+        if not published:
+            return cell
+        # A published mean of a few runs varies too, and we take its spread to be ours.
+        leeway = margin and margin * math.sqrt(1 + seeds / self.published_runs)
+        return self._judged(cell, covers(mean, leeway, published), unlike)
 
     def _judged(self, cell: Cell, agrees: bool | None, unlike: Sequence[str]) -> Cell:
         verdict, reason = judge(agrees, [*self.results.stand_ins(*cell.experiments), *unlike])
@@ -113,7 +119,8 @@ class Builder:
         if not self.missing([first, second]):
             test = welch(self.results.values(first, *path), self.results.values(second, *path))
             answer = "holds" if test.mean > 0 else "the reverse holds"
-            answer = answer if test.is_significant else "no clear difference"
+            if not test.is_significant:
+                answer = "no test" if test.p is None else "no clear difference"
         difference = self.difference(first, second, path, published, unlike)
         return [difference, self.p_value(first, second, path), Cell(answer)]
 
@@ -122,7 +129,7 @@ class Builder:
         name: str,
         title: str,
         header: Sequence[str],
-        rows: Iterable[Sequence[Cell | str]],
+        rows: Iterable[Row],
         notes: Sequence[str] = (),
         files: Sequence[str] = (),
         quotes_data: bool = False,

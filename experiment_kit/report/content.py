@@ -12,8 +12,9 @@ AGREES, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS = (
 )
 VERDICT_RULE = (
     "A cell gives our mean ± half its 95% interval (Student's t) and the number of seeds n. "
-    "It agrees if the published figure, give or take its rounding, lies within that interval, "
-    "and differs otherwise, also when ours is higher; few seeds make a wide interval that is "
+    "A published mean of m runs varies too, so for the verdict we widen that interval by "
+    "√(1 + n/m). A cell agrees if the published figure, give or take its rounding, lies within "
+    "it, and differs otherwise, also when ours is higher; few seeds make a wide interval that is "
     "easy to agree with. A count agrees only if equal. A p-value agrees if both lead to the "
     "same conclusion at 0.05. A cell is not comparable if stand-in data or other settings went "
     "into it, and not run if there is no record of it. No published figure fills a cell of ours."
@@ -30,6 +31,9 @@ class Cell:
     verdict: str | None = None
     reason: str | None = None  # shown as a footnote
     experiments: tuple[str, ...] = ()
+
+
+Row = list[Cell | str]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`issue-framing prepare-mfc`, `original` and `diff`."""
+"""For people with the authors' set-up: `issue-framing prepare-mfc`, `original` and `diff`."""
 
 from pathlib import Path
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Cell, Table
+from experiment_kit.report.content import Cell, Row, Table
 from experiment_kit.report.verdicts import judge, not_run
 from issue_framing.corpora import FRAME_NAMES, FRAMES, Examples
 from issue_framing.experiments import (
@@ -25,9 +25,7 @@ TITLES = {
     "codebook": "Codebook",
 }
 TRAINED = ("forest", "lstm", "multitask", "adversarial")
-MICRO_F, MACRO_F = ("test", "micro_f"), ("test", "macro_f")
-
-Row = list[Cell | str]
+MICRO_F = ("test", "micro_f")
 
 
 def claims(build: Builder) -> Table:
@@ -126,8 +124,7 @@ def coin_search(build: Builder, used: dict[str, float]) -> Table:
     notes = [
         "The search never scores the test set. By the best mean, and of equals the smallest "
         f"variance, it finds {listed(chosen_coins(build.results))}; the paper found 0.5 and 0.3. "
-        f"Table 5 uses {listed(used)}: the paper's in the quick profile, whose search is too "
-        "short to choose by, and otherwise ours."
+        f"Table 5 uses {listed(used)}: ours, or the paper's if the search was cut short."
     ]
     header = ["Chance of the main task", *map(TITLES.__getitem__, PAPER_COINS)]
     return build.table("framing-coin-search", "The coin's weight: dev macro-F", header, rows, notes)

@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -61,6 +62,20 @@ def test_verdicts_follow_the_stated_rule(table):
         None,
         "Not in this profile. To run: run large",
     )
+
+
+@pytest.mark.parametrize(("runs", "verdict"), [(200, "differs"), (3, "agrees")])
+def test_a_published_mean_of_few_runs_has_a_spread_of_its_own(build, runs, verdict):
+    # 0.62 ± 0.0497, and √2 times that is 0.0703.
+    judging = replace(build, published_runs=runs)
+    assert judging.mean("high", SCORE, "0.690").verdict == verdict
+    assert judging.mean("high", SCORE, "0.692").verdict == "differs"
+
+
+def test_claims_in_words(build):
+    pairs = [("high", "low"), ("low", "high"), ("high", "stood in"), ("high", "single")]
+    answers = [build.claim(*pair, SCORE)[2].text for pair in pairs]
+    assert answers == ["holds", "the reverse holds", "no clear difference", "no test"]
 
 
 @pytest.mark.parametrize("suffix", [".md", ".tex", ".csv"])

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from embeddings.vectors import WordVectors
 from experiment_kit import graphs
 from experiment_kit.engine import Engine
+from experiment_kit.options import Options
 from experiment_kit.plans import Results
 from issue_framing.corpora import Corpus, Example
-from issue_framing.experiments import chosen_coins
+from issue_framing.experiments import coins_to_use, plan_search
 from issue_framing.inputs import Labelled, encode
 from issue_framing.losses import cross_entropy
 from issue_framing.metric import score
@@ -126,7 +127,13 @@ def test_the_coin_is_chosen_by_mean_then_variance():
     found = {
         f"multitask-coin{x}": [{"dev": {"macro_f": y}} for y in each] for x, each in scores.items()
     }
-    assert chosen_coins(Results(found=found)) == {"multitask": 0.2, "adversarial": 0.3}
+    for profile, cap, coin in (
+        *(("standard", None, 0.2), ("quick", 200, 0.2)),
+        *(("standard", 2, 0.5), ("quick", None, 0.5)),  # cut short, so the paper's
+    ):
+        search = plan_search(Options(chosen_profile=profile, max_epochs=cap), has_news=False)
+        results = Results({each.name: each for each in search}, found)
+        assert coins_to_use(results) == {"multitask": coin, "adversarial": 0.3}
 
 
 @pytest.mark.parametrize(("fold_case", "expected"), [(True, [1, 1, 0]), (False, [0, 1, 0])])
