@@ -40,6 +40,7 @@ done
 : "${jobs:=$(($(nproc) < 8 ? $(nproc) : 8))}"
 [[ $jobs =~ ^[1-9][0-9]*$ ]] || die "--jobs must be a positive integer, not $jobs"
 
+[[ $(uname -sm) == 'Linux x86_64' ]] || die "this build needs Linux on x86-64, not $(uname -sm)"
 python=${PYTHON:-${VIRTUAL_ENV:-$(dirname "$0")/../.venv}/bin/python}
 cxx=${CXX:-g++}
 command -v "$python" >/dev/null || die "no Python at $python; activate a virtual environment or set PYTHON"
@@ -107,7 +108,7 @@ else
 fi
 
 # The CPU wheel's instruction set, not -march=native: GPU nodes often differ from the build host.
-[[ $(uname -m) == x86_64 ]] && simd='-mavx2 -mfma' || simd=''
+simd='-mavx2 -mfma'
 # The units that DyNet's CMakeLists.txt lists under this name.
 units() { sed -n "/^set($1/,/)/p" src/dynet/CMakeLists.txt | sed '1d; s/\.cc//; s/)//' | xargs; }
 objects=("py$py/_dynet.o")
@@ -147,7 +148,7 @@ cp src/python/dynet{,_config,_viz}.py "$stage/root"
 cp src/LICENSE.txt "$info"
 printf '%s\n' 'Metadata-Version: 2.1' "Name: $NAME" "Version: $VERSION" \
     "Summary: DyNet 2.1.2 built with CUDA $cuda for sm_$arch" "${requires[@]/#/Requires-Dist: }" >"$info/METADATA"
-printf '%s\n' 'Wheel-Version: 1.0' 'Root-Is-Purelib: false' "Tag: cp$py-cp$py-linux_$(uname -m)" >"$info/WHEEL"
+printf '%s\n' 'Wheel-Version: 1.0' 'Root-Is-Purelib: false' "Tag: cp$py-cp$py-linux_x86_64" >"$info/WHEEL"
 "$tools/bin/python" -m wheel pack "$stage/root" -d "$stage" >/dev/null
 
 # Needs no GPU. The first call keeps a module that cannot load from replacing one that works.
