@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from experiment_kit.data import DataFolder
 from experiment_kit.plans import Results
 from experiment_kit.records import versions
-from experiment_kit.report.content import Cell, Row, Table
+from experiment_kit.report.content import Cell, Table
 from experiment_kit.report.verdicts import covers, judge, not_run, read_published
 from experiment_kit.statistics import SIGNIFICANCE, Estimate, estimate, welch
 
@@ -129,7 +129,7 @@ class Builder:
         name: str,
         title: str,
         header: Sequence[str],
-        rows: Iterable[Row],
+        rows: Iterable[Sequence[Cell | str]],
         notes: Sequence[str] = (),
         files: Sequence[str] = (),
         quotes_data: bool = False,
