@@ -121,10 +121,12 @@ def coin_search(build: Builder, used: dict[str, float]) -> Table:
         [str(coin), *(build.mean(search_name(x, coin), ("dev", "macro_f")) for x in PAPER_COINS)]
         for coin in COIN_WEIGHTS
     ]
+    found = chosen_coins(build.results)
+    source = "what it finds" if used == found else "the paper's, as the search was cut short"
     notes = [
         "The search never scores the test set. By the best mean, and of equals the smallest "
-        f"variance, it finds {listed(chosen_coins(build.results))}; the paper found 0.5 and 0.3. "
-        f"Table 5 uses {listed(used)}: ours, or the paper's if the search was cut short."
+        f"variance, it finds {listed(found)}; the paper found 0.5 and 0.3. "
+        f"Table 5 uses {source}."
     ]
     header = ["Chance of the main task", *map(TITLES.__getitem__, PAPER_COINS)]
     return build.table("framing-coin-search", "The coin's weight: dev macro-F", header, rows, notes)
