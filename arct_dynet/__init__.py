@@ -1,1 +1,12 @@
 """Argument reasoning comprehension (Niven and Kao 2018)."""
+
+from typing import TYPE_CHECKING
+
+from experiment_kit import lazy_exports
+
+__all__ = ["WarrantClassifier"]
+
+if TYPE_CHECKING:
+    from arct_dynet.classifier.estimator import WarrantClassifier
+else:
+    __getattr__ = lazy_exports(__name__, WarrantClassifier=".classifier.estimator")

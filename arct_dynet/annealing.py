@@ -22,7 +22,7 @@ class Annealing:
         return self.epoch >= self.max_epochs or (self.epoch > 0 and self.rate < MINIMUM_RATE)
 
     def observe(self, accuracy: float) -> bool:
-        """Take an epoch's dev accuracy, and say whether to keep its model."""
+        """Take an epoch's dev accuracy, and say whether to keep its model (section "Training")."""
         if self.accuracies and accuracy <= self.accuracies[-1]:  # the previous, not the best
             self.rate *= DECAY
         self.accuracies.append(accuracy)

@@ -8,14 +8,13 @@ import _dynet as dy
 import numpy as np
 
 from arct_dynet.annealing import Annealing
-from arct_dynet.inputs import EncodedItem, Inputs, batches
-from arct_dynet.models import ArgumentModel
+from arct_dynet.data.inputs import EncodedItem, Inputs, batches
+from arct_dynet.models import initial_weights
+from arct_dynet.network import ArgumentModel
 from arct_dynet.settings import Settings
-from arct_dynet.weights import initial_weights
-from embeddings.initialisers import Weights
-from experiment_kit import graphs
-from experiment_kit.engine import Engine
-from experiment_kit.processes import report_progress
+from embeddings.encoder.initialisers import Weights
+from experiment_kit.engine import Engine, graphs
+from experiment_kit.engine.processes import report_progress
 
 
 def accuracy(probabilities: np.ndarray, items: Sequence[EncodedItem]) -> float:
@@ -39,7 +38,7 @@ class Optimiser:
     def compute_gradients(
         self, batch: Sequence[EncodedItem], dropout: float
     ) -> tuple[float, float]:
-        """The batch's loss and accuracy."""
+        """The batch's mean cross-entropy (section "System Description"), and its accuracy."""
         labels, scores = [item.label for item in batch], []
 
         def objective() -> dy.Expression:
@@ -64,10 +63,8 @@ class Learner:
         graphs.start(engine, seed)
         for_weights, self.random = np.random.default_rng(seed).spawn(2)
         weights = initial_weights(settings, inputs.matrix.shape[1], for_weights, inputs.encoder)
-        self.settings, self.model = (
-            settings,
-            ArgumentModel(settings, inputs.matrix, weights, engine),
-        )
+        self.settings = settings
+        self.model = ArgumentModel(settings, inputs.matrix, weights, engine)
         self.optimiser = Optimiser(self.model)
         self.schedule = Annealing(settings.learning_rate, settings.max_epochs)
         self.train, self.dev = inputs.splits["train"], inputs.splits["dev"]

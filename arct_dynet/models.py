@@ -1,104 +1,144 @@
-"""COMP, CORR, COMP-RW and Linear, and one model of ours in which the argument counts."""
+"""The paper's models, one class each. A new model is one more class here.
 
-from collections.abc import Callable, Sequence
-from functools import partial
+Each turns the encoded claim c, reason r and warrants w₀, w₁ into two scores. The equations are
+written once, against `Operations`: `network` trains them in DyNet, and saved models use NumPy.
+"""
 
-import _dynet as dy
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
 import numpy as np
 
-from arct_dynet.inputs import EncodedItem, batches
-from arct_dynet.settings import Settings
-from arct_dynet.weights import layer_shapes
-from embeddings.bilstm_max import BiLstmMax
-from embeddings.initialisers import Weights, under_prefix, with_prefix
-from embeddings.lstm import WordTable
-from experiment_kit import graphs
-from experiment_kit.engine import Engine
+from embeddings.encoder import initialisers
+from embeddings.encoder.initialisers import Weights
 
-CLAIM, REASON, WARRANT0, WARRANT1 = range(4)
-WARRANT_ONLY_MODELS = ("comp", "comp-rw")
-EVALUATION_SENTENCES = 128  # in one graph; more are no faster, and take more memory
+if TYPE_CHECKING:
+    from arct_dynet.settings import Settings
 
-Drop = Callable[[dy.Expression], dy.Expression]
+Vector = Any  # a batch of vectors, in DyNet or in NumPy
+Shapes = dict[str, tuple[int, int, float | None]]  # each layer's outputs, inputs and Xavier gain
+
+RELU_GAIN = math.sqrt(2)
+MODELS: dict[str, "Model"] = {}
 
 
-class ArgumentModel:
-    def __init__(
-        self, settings: Settings, matrix: np.ndarray, weights: Weights, engine: Engine
-    ) -> None:
-        self.settings, self.engine = settings, engine
-        self.collection, self.vector_collection = dy.ParameterCollection(), dy.ParameterCollection()
-        tuned_in = self.vector_collection if settings.vector_rate_factor else None
-        self.words = WordTable(matrix, tuned_in)
-        self.encoder = BiLstmMax(self.collection, under_prefix("encoder.", weights))
-        self.layers = {
-            name: graphs.Affine(self.collection, weights, name) for name in layer_shapes(settings)
+class Operations(Protocol):
+    def affine(self, layer: str, *parts: Vector) -> Vector:
+        """W[parts] + b."""
+
+    def hidden(self, layer: str, *parts: Vector) -> Vector:
+        """ReLU(W[parts] + b), with dropout in training."""
+
+    def join(self, *parts: Vector) -> Vector: ...
+    def product(self, left: Vector, right: Vector) -> Vector: ...
+    def absolute(self, vector: Vector) -> Vector: ...
+
+
+class Model:
+    """A subclass enters `MODELS` under the name that it is given."""
+
+    reads: ClassVar[tuple[str, ...]] = ("claim", "reason")  # the argument's sentences
+    untrained: ClassVar[tuple[str, ...]] = ()  # layers that keep their first weights
+    argument_cancels: ClassVar[bool] = False  # in the softmax, so it need not be computed
+
+    def __init_subclass__(cls, name: str) -> None:
+        MODELS[name] = cls()
+
+    def shapes(self, sentence: int, hidden: int) -> Shapes:
+        """U and V, for sentence vectors and hidden layers of these sizes."""
+        return {
+            "argument": (hidden, len(self.reads) * sentence, RELU_GAIN),
+            "warrant": (hidden, sentence, RELU_GAIN),
         }
-        # z·[a; w] = z₁·a + z₂·w, and the softmax cancels the term that both scores share.
-        self.skips_argument = settings.model in WARRANT_ONLY_MODELS and engine.batching == "packed"
 
-    @property
-    def fields(self) -> Sequence[int]:
-        if self.skips_argument:
-            return WARRANT0, WARRANT1
-        return range(REASON if self.settings.model == "comp-rw" else CLAIM, 4)
+    def argument(self, do: Operations, sentences: Sequence[Vector]) -> Vector:
+        """a = ReLU(U[c; r]) (section "System Description")."""
+        return do.hidden("argument", *sentences)
 
-    def scores(self, items: Sequence[EncodedItem], dropout: float = 0.0) -> dy.Expression:
-        """The two warrants' scores. `items` may be several batches, one after another."""
+    def scores(self, do: Operations, argument: Vector, warrants: Sequence[Vector]) -> Vector:
+        raise NotImplementedError
 
-        def drop(features: dy.Expression) -> dy.Expression:
-            return dy.dropout(features, dropout) if dropout else features
 
-        sentences = [drop(vectors) for vectors in self._encode(items)]
-        classify = self.layers["classifier"]
-        if self.settings.model == "linear":
-            return classify(dy.concatenate(sentences))  # W[c; r; w₀; w₁]
-        argument = self._argument(sentences[:-2], drop)
-        warrants = [drop(dy.rectify(self.layers["warrant"](each))) for each in sentences[-2:]]
-        if self.settings.model == "corr":
-            return classify(dy.concatenate([argument, *warrants]))  # Z[a; w₀′; w₁′]
-        return dy.concatenate([classify(self._features(argument, each)) for each in warrants])
+class Comp(Model, name="comp"):
+    """sᵢ = z·[a; wᵢ′], where wᵢ′ = ReLU(V wᵢ) (section "System Description").
 
-    def _argument(self, sentences: list[dy.Expression], drop: Drop) -> dy.Expression:
-        """a = ReLU(U[c; r]), or in COMP-RW ReLU(U r) with U never trained."""
-        if self.skips_argument:
-            return dy.zeros(self.settings.hidden_size)
-        constant = self.settings.model == "comp-rw"
-        return drop(
-            dy.rectify(self.layers["argument"](dy.concatenate(sentences), constant=constant))
-        )
+    That is z₁·a + z₂·wᵢ′, and the softmax cancels the term that both scores share.
+    """
 
-    def _features(self, argument: dy.Expression, warrant: dy.Expression) -> dy.Expression:
-        """COMP's [a; w′], or our [w′; a ∗ w′; |a − w′|], from which a does not cancel."""
-        if self.settings.model == "interaction":
-            return dy.concatenate(
-                [warrant, dy.cmult(argument, warrant), dy.abs(argument - warrant)]
-            )
-        return dy.concatenate([argument, warrant])
+    argument_cancels = True
 
-    def _encode(self, items: Sequence[EncodedItem]) -> list[dy.Expression]:
-        columns = list(zip(*items, strict=True))
-        fields = [columns[field] for field in self.fields]
-        padded, size = [], self.settings.batch_size
-        if self.settings.zero_padded:  # all but the longest of a field, within each batch
-            for field in fields:
-                for start in range(0, len(field), size):
-                    lengths = [len(sentence) for sentence in field[start : start + size]]
-                    padded += [length < max(lengths) for length in lengths]
-        return self.encoder.encode(self.words, fields, self.engine.batching, padded)
+    def shapes(self, sentence: int, hidden: int) -> Shapes:
+        return super().shapes(sentence, hidden) | {"classifier": (1, 2 * hidden, 1.0)}
 
-    def probabilities(self, items: Sequence[EncodedItem]) -> np.ndarray:
-        def build(group: Sequence[EncodedItem]) -> dy.Expression:
-            return dy.softmax(self.scores(group))
+    def scores(self, do: Operations, argument: Vector, warrants: Sequence[Vector]) -> Vector:
+        features = [do.hidden("warrant", each) for each in warrants]
+        return do.join(*(do.affine("classifier", argument, each) for each in features))
 
-        size = self.settings.batch_size
-        groups = batches(items, size * max(1, EVALUATION_SENTENCES // (len(self.fields) * size)))
-        return np.concatenate(
-            [graphs.forward(self.engine, partial(build, each)) for each in groups]
-        )
 
-    def weights(self) -> Weights:
-        weights = with_prefix("encoder.", self.encoder.weights())
-        for layer in self.layers.values():
-            weights |= layer.weights()
-        return weights
+class Corr(Model, name="corr"):
+    """s = Z[a; w₀′; w₁′]: both warrants at once (section "Results", Table 2)."""
+
+    def shapes(self, sentence: int, hidden: int) -> Shapes:
+        return super().shapes(sentence, hidden) | {"classifier": (2, 3 * hidden, 1.0)}
+
+    def scores(self, do: Operations, argument: Vector, warrants: Sequence[Vector]) -> Vector:
+        return do.affine("classifier", argument, *(do.hidden("warrant", x) for x in warrants))
+
+
+class CompRW(Comp, name="comp-rw"):
+    """COMP with a = ReLU(U r), and U never trained (section "Results", Figure 3)."""
+
+    reads, untrained = ("reason",), ("argument",)
+
+    def shapes(self, sentence: int, hidden: int) -> Shapes:
+        return super().shapes(sentence, hidden) | {"argument": (hidden, sentence, None)}
+
+
+class Linear(Model, name="linear"):
+    """s = W[c; r; w₀; w₁]: the transfer baseline of Conneau et al. (2017, section 4)."""
+
+    def shapes(self, sentence: int, hidden: int) -> Shapes:
+        return {"classifier": (2, 4 * sentence, 1.0)}
+
+    def argument(self, do: Operations, sentences: Sequence[Vector]) -> Vector:
+        return do.join(*sentences)
+
+    def scores(self, do: Operations, argument: Vector, warrants: Sequence[Vector]) -> Vector:
+        return do.affine("classifier", argument, *warrants)
+
+
+class Interaction(Model, name="interaction"):
+    """sᵢ = z·[wᵢ′; a ∗ wᵢ′; |a − wᵢ′|], from which a does not cancel. Ours, not the paper's."""
+
+    def shapes(self, sentence: int, hidden: int) -> Shapes:
+        return super().shapes(sentence, hidden) | {"classifier": (1, 3 * hidden, 1.0)}
+
+    def scores(self, do: Operations, argument: Vector, warrants: Sequence[Vector]) -> Vector:
+        features = [do.hidden("warrant", each) for each in warrants]
+        parts = [(x, do.product(argument, x), do.absolute(argument - x)) for x in features]
+        return do.join(*(do.affine("classifier", *each) for each in parts))
+
+
+def layer_shapes(settings: "Settings") -> Shapes:
+    return MODELS[settings.model].shapes(2 * settings.size, settings.hidden_size)
+
+
+def initial_weights(
+    settings: "Settings",
+    input_size: int,
+    random: np.random.Generator,
+    encoder: Weights | None = None,
+) -> Weights:
+    weights: Weights = {}
+    for name, shape in layer_shapes(settings).items():
+        weights |= initialisers.pytorch_layer(random, name, *shape)
+    encoder = encoder or initialisers.pytorch_bilstm(random, input_size, settings.size)
+    return weights | initialisers.with_prefix("encoder.", encoder)
+
+
+def count_parameters(settings: "Settings", input_size: int) -> int:
+    """All but the word vectors."""
+    encoder = sum(map(math.prod, initialisers.bilstm_shapes(input_size, settings.size).values()))
+    layers = layer_shapes(settings).values()
+    return encoder + sum(outputs * (inputs + 1) for outputs, inputs, _ in layers)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from arct_dynet.inputs import EncodedItem, Inputs, batches
+from arct_dynet.data.inputs import EncodedItem, Inputs, batches
 from arct_dynet.learner import Learner, accuracy
-from arct_dynet.models import ArgumentModel
+from arct_dynet.network import ArgumentModel
 from arct_dynet.settings import Settings
 from experiment_kit.engine import Engine
-from experiment_kit.snapshots import Snapshot
+from experiment_kit.engine.snapshots import Snapshot
 
 
 def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:

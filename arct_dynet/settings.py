@@ -2,18 +2,23 @@
 
 from dataclasses import dataclass
 
+from arct_dynet.models import MODELS
+from experiment_kit.errors import require_one_of
+
+TRAINING_SETS = ("full", "half", "unbalanced", "unbalanced by rule", "adversarial")
+
 
 @dataclass(frozen=True)
 class Settings:
     """The defaults are those of the paper's best model, but for its transferred encoder."""
 
-    model: str = "comp"  # or "corr", "comp-rw", "linear", "interaction"
+    model: str = "comp"
     size: int = 512  # d, for each direction of the encoder
     hidden_size: int = 512  # h
     transfer: bool = False
     zero_padded: bool = True  # the padding of a batch enters the max-pool, as in the authors' code
 
-    training_set: str = "full"  # or "half", "unbalanced", "unbalanced by rule", "adversarial"
+    training_set: str = "full"
     learning_rate: float = 0.003
     vector_rate_factor: float = 0.0  # 0 freezes the word vectors
     dropout: float = 0.1
@@ -23,3 +28,7 @@ class Settings:
 
     adversarial_test: bool = False  # also score the test set with negated claims
     dev_only: bool = False  # for searches, which must not see the test set
+
+    def __post_init__(self) -> None:
+        require_one_of("model", self.model, MODELS)
+        require_one_of("training set", self.training_set, TRAINING_SETS)

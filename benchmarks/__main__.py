@@ -3,7 +3,7 @@
 import click
 
 from benchmarks import scale, speed
-from experiment_kit.program import Program
+from experiment_kit.cli.program import Program
 
 
 @click.group(cls=Program)

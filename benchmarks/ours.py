@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from arct_dynet import weights as arct_weights
-from arct_dynet.experiments import EXPERIMENTS
-from arct_dynet.inputs import Inputs
+from arct_dynet import models
+from arct_dynet.data.inputs import Inputs
+from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.learner import Learner, Optimiser
-from arct_dynet.models import ArgumentModel
+from arct_dynet.network import ArgumentModel
 from arct_dynet.settings import Settings as ArctSettings
 from benchmarks.workloads import ARCT, Workload
-from embeddings import nli_model, pretraining
-from experiment_kit import graphs
-from experiment_kit.engine import Engine
+from embeddings.nli import model as nli_model
+from embeddings.nli import pretraining
+from experiment_kit.engine import Engine, graphs
 from issue_framing.model import FramingModel, initial_weights
 from issue_framing.settings import Settings
 
@@ -28,11 +28,13 @@ def stepper(workload: Workload, engine: Engine, whole: bool) -> Callable[[int], 
         return lambda number: framing.train_on(batches[number])
     if workload.name in ARCT:
         settings = EXPERIMENTS[ARCT[workload.name]]
-        start = arct_weights.initial_weights(settings, matrix.shape[1], random)
+        start = models.initial_weights(settings, matrix.shape[1], random)
         optimiser = Optimiser(ArgumentModel(settings, matrix, start, engine))
         optimiser.model.skips_argument &= not whole
         return lambda number: optimiser.step(batches[number], settings.dropout)
-    start = pretraining.initial_weights(pretraining.Recipe(workload.size), matrix.shape[1])
+    start = pretraining.initial_weights(
+        pretraining.PretrainingSettings(workload.size), matrix.shape[1]
+    )
     model = nli_model.NliModel(start, matrix, engine, tanh=False)
     trainer = graphs.adam(model.collection, 0.001, nli_model.CLIP_NORM)
 

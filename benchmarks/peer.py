@@ -10,8 +10,8 @@ from torch.nn.functional import cross_entropy, dropout, relu
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from benchmarks.workloads import Workload
-from embeddings.initialisers import Weights
-from embeddings.vocabulary import Sentence
+from embeddings.encoder.initialisers import Weights
+from embeddings.vectors.vocabulary import Sentence
 
 torch.set_num_threads(1)
 torch.set_flush_denormal(True)

@@ -13,24 +13,24 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
-from arct_dynet.experiments import EXPERIMENTS
-from arct_dynet.study import ArctStudy, splits_of
+from arct_dynet.experiments.catalogue import EXPERIMENTS
+from arct_dynet.experiments.study import ArctStudy, splits_of
 from benchmarks.watching import watch
-from embeddings.encoder_files import Encoder
-from embeddings.initialisers import pytorch_bilstm
-from embeddings.nli import ALL_TRAINING_PAIRS, LABELS, locate_nli, read_pairs
+from embeddings.encoder.files import Encoder
+from embeddings.encoder.initialisers import pytorch_bilstm
+from embeddings.nli.corpora import ALL_TRAINING_PAIRS, LABELS, locate_nli, read_pairs
 from embeddings.options import VectorChoice
-from experiment_kit import commands
-from experiment_kit.commands import POSITIVE
-from experiment_kit.data import DataFolder
-from experiment_kit.options import Options
-from experiment_kit.processes import call_in_process
-from experiment_kit.records import open_record
-from experiment_kit.regression import logistic_regression
+from experiment_kit.classifiers.regression import logistic_regression
+from experiment_kit.cli import commands
+from experiment_kit.cli.commands import POSITIVE
+from experiment_kit.cli.terminal import text_table
+from experiment_kit.engine.processes import call_in_process
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.records import open_record
 from experiment_kit.spreadsheets import write_rows
-from experiment_kit.terminal import text_table
-from issue_framing.corpora import Corpora
-from issue_framing.estimator import FrameClassifier
+from experiment_kit.storage.data_folder import DataFolder
+from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing.data.corpora import Corpora
 
 data_option = click.option("--data", type=commands.PATH, envvar="FRAMING_ARCT_DATA", required=True)
 

@@ -8,16 +8,16 @@ import click
 import numpy as np
 
 from benchmarks import workloads
-from embeddings.nli import locate_nli, read_pairs
+from embeddings.nli.corpora import locate_nli, read_pairs
 from embeddings.options import VectorChoice, vector_options
 from embeddings.tokens import tokenize
-from embeddings.vocabulary import Vocabulary, vectors_or_random
-from experiment_kit import commands
-from experiment_kit.commands import POSITIVE
+from embeddings.vectors.vocabulary import Vocabulary, vectors_or_random
+from experiment_kit.cli import commands
+from experiment_kit.cli.commands import POSITIVE
+from experiment_kit.cli.printing import report_checks
+from experiment_kit.cli.terminal import text_table
 from experiment_kit.engine import BATCHING_MODES, Engine
-from experiment_kit.printing import report_checks
-from experiment_kit.processes import call_in_process
-from experiment_kit.terminal import text_table
+from experiment_kit.engine.processes import call_in_process
 
 rounds_option = click.option("--rounds", type=POSITIVE, default=3, help="The median is reported.")
 steps_option = click.option("--steps", type=POSITIVE, help="Batches per round. Default: an epoch.")
@@ -98,7 +98,10 @@ def gpu(reference: Path, steps: int | None, rounds: int, choice: VectorChoice) -
     Engine(device="cuda").check()
     for device in ("cpu", "cuda"):
         engines = [Engine(batching, device) for batching in BATCHING_MODES]
-        for function in ("issue_framing.reference:compare", "arct_dynet.reference:compare"):
+        for function in (
+            "issue_framing.original.reference:compare",
+            "arct_dynet.original.reference:compare",
+        ):
             click.echo(f"{device}, {function}")
             report_checks(call_in_process(function, reference, engines), as_json=False)
     race(workloads.NAMES, ["packed", "auto", "cuda packed", "cuda auto"], choice, steps, rounds)

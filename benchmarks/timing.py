@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.workloads import Workload
-from embeddings.conneau import bilstm_max
-from embeddings.initialisers import pytorch_bilstm
-from embeddings.vocabulary import Sentence
+from embeddings.encoder.conneau import bilstm_max
+from embeddings.encoder.initialisers import pytorch_bilstm
+from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine
 
 

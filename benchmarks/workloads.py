@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from arct_dynet import inputs as arct_inputs
-from arct_dynet.experiments import EXPERIMENTS
-from arct_dynet.items import read_split
-from embeddings.nli import EncodedPairs, locate_nli, read_pairs
-from embeddings.packing import pack
-from embeddings.vectors import WordVectors
-from embeddings.vocabulary import Sentence, Vocabulary, vectors_or_random
-from experiment_kit.data import DataFolder
-from issue_framing import inputs as framing_inputs
-from issue_framing.corpora import Corpora
+from arct_dynet.data import inputs as arct_inputs
+from arct_dynet.data.items import read_split
+from arct_dynet.experiments.catalogue import EXPERIMENTS
+from embeddings.encoder.packing import pack
+from embeddings.nli.corpora import EncodedPairs, locate_nli, read_pairs
+from embeddings.vectors.table import WordVectors
+from embeddings.vectors.vocabulary import Sentence, Vocabulary, vectors_or_random
+from experiment_kit.storage.data_folder import DataFolder
+from issue_framing.data import inputs as framing_inputs
+from issue_framing.data.corpora import Corpora
 from issue_framing.sampler import CoinSampler
 from issue_framing.settings import Settings
 

@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from embeddings.options import VectorChoice, vector_options
-from embeddings.vector_sources import GLOVE_840B
-from experiment_kit import commands, downloads
-from experiment_kit.commands import PATH, POSITIVE
+from embeddings.vectors.sources import GLOVE_840B
+from experiment_kit.cli import commands
+from experiment_kit.cli.commands import PATH, POSITIVE
+from experiment_kit.cli.printing import emit, report_checks
+from experiment_kit.cli.program import Program
 from experiment_kit.engine import Engine
-from experiment_kit.files import check_output
-from experiment_kit.printing import emit, report_checks
-from experiment_kit.program import Program
+from experiment_kit.storage import downloads
+from experiment_kit.storage.files import check_output
 
 version_option = click.option(
     "--infersent-version",
@@ -66,11 +67,11 @@ def encode(
     as_json: bool,
 ) -> None:
     """Encode each line of SENTENCES (- for standard input) with NumPy alone."""
-    from embeddings.array_files import save_blocks
-    from embeddings.conneau import SentenceEncoder
-    from embeddings.encoder_files import load_encoder
-    from embeddings.vector_sources import ARCHIVES
-    from embeddings.vectors import load_vectors
+    from embeddings.encoder.array_files import save_blocks
+    from embeddings.encoder.conneau import SentenceEncoder
+    from embeddings.encoder.files import load_encoder
+    from embeddings.vectors.sources import ARCHIVES
+    from embeddings.vectors.table import load_vectors
     from experiment_kit.spreadsheets import plain_lines
 
     loaded = load_encoder(encoder_file, infersent_version)
@@ -91,7 +92,7 @@ def encode(
 @click.option("--out", type=PATH, required=True, help="The safetensors file to write.")
 def convert(file: Path, vectors: str | None, infersent_version: int | None, out: Path) -> None:
     """Turn a PyTorch or NumPy pickle of an encoder into our safetensors format."""
-    from embeddings.encoder_files import load_encoder
+    from embeddings.encoder.files import load_encoder
 
     check_output(out, [file, vectors])
     encoder = load_encoder(file, infersent_version)
@@ -131,8 +132,8 @@ def pretrain(
     **recipe: Any,
 ) -> None:
     """Train an encoder on SNLI and MultiNLI. Run it again to continue after an interruption."""
-    from embeddings.nli import ARCHIVES, NliFiles, locate_nli
-    from embeddings.pretraining import Pretraining, Recipe
+    from embeddings.nli.corpora import ARCHIVES, NliFiles, locate_nli
+    from embeddings.nli.pretraining import Pretraining, PretrainingSettings
 
     engine.check()
     data, source = choice.data, choice.locate()
@@ -140,7 +141,9 @@ def pretrain(
     downloads.fetch(data.downloadable(archives) + source.downloads)
     files = NliFiles(train or locate_nli(data).train, dev or locate_nli(data).dev)
     check_output(out, [*files.train, files.dev, source.path])
-    job = Pretraining(Recipe(**recipe), files, source, engine, tuple(data.stand_ins([])))
+    job = Pretraining(
+        PretrainingSettings(**recipe), files, source, engine, tuple(data.stand_ins([]))
+    )
     origin = job.run(out, progress=True).origin
     notes = "".join(f"\nStand-in: {note}" for note in origin["stand_ins"])
     emit(origin, as_json, f"Wrote {out}: best dev accuracy {origin['dev_accuracy']:.4f}{notes}")
@@ -151,6 +154,6 @@ def pretrain(
 @commands.json_option
 def compare(reference: Path, as_json: bool) -> None:
     """Replay stored outputs of InferSent through the NumPy encoder."""
-    from embeddings.reference import compare as replay
+    from embeddings.encoder.reference import compare as replay
 
     report_checks(list(replay(reference)), as_json)

@@ -1,16 +1,17 @@
 """Command-line options that choose word vectors."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from embeddings.portable import FREQUENT_WORDS
-from embeddings.vector_sources import GLOVE_840B, VectorSource, locate_vectors
-from embeddings.vectors import WordVectors, load_vectors
-from experiment_kit import commands
-from experiment_kit.data import DataFolder
+from embeddings.vectors.bundled import FREQUENT_WORDS
+from embeddings.vectors.sources import GLOVE_840B, VectorSource, locate_vectors
+from embeddings.vectors.table import WordVectors, load_vectors
+from experiment_kit.cli import commands
 from experiment_kit.errors import log
+from experiment_kit.storage.data_folder import DataFolder
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class VectorChoice:
             log.warning(
                 "This model uses the sample's made-up word vectors; it is only a demonstration."
             )
+
+
+def word_vectors(name: Path | str | None = None, data: Path | str | None = None) -> WordVectors:
+    """`name` is as for `--vectors`, and `data` as for `--data`."""
+    return VectorChoice(str(name) if name else None, data or os.getenv("FRAMING_ARCT_DATA")).load()
 
 
 vector_options = commands.bundle(

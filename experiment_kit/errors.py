@@ -1,6 +1,7 @@
 """The two ways in which a command fails, and how it speaks to its user meanwhile."""
 
 import logging
+from collections.abc import Collection
 
 log = logging.getLogger("framing_arct")
 
@@ -11,3 +12,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run diverged, crashed or ran out of memory."""
+
+    details = ""  # the traceback, or what a crashed process last wrote
+
+
+def require_one_of(what: str, value: object, known: Collection[str]) -> None:
+    if value not in known:
+        raise InputError(f"the {what} {value!r} is none of {', '.join(known)}")

@@ -1,4 +1,4 @@
-"""The systems that need no network: a guess, the majority frame, and a random forest."""
+"""The systems that need no network: a guess, the majority frame, and a random forest (section 5)."""
 
 import time
 from collections import Counter
@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from embeddings.vocabulary import Sentence
+from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine
-from issue_framing.inputs import Inputs
-from issue_framing.results import scored, target_splits
+from issue_framing.data.inputs import Inputs
+from issue_framing.data.results import scored, target_splits
 from issue_framing.settings import Settings
 
 Predictor = Callable[[list[Sentence]], list[int]]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import _dynet as dy
 import numpy as np
 
-from experiment_kit.graphs import Affine
+from experiment_kit.engine.graphs import Affine
 
 Gold = Sequence[Sequence[int]]
 
 
 def cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
-    """The mean over sentences of the mean of −log p over each one's gold labels."""
+    """The mean over sentences of the mean of −log p over each one's gold labels (section 4)."""
     (classes, *_), _ = scores.dim()
     targets = np.zeros((len(gold), classes))
     for row, labels in zip(targets, gold, strict=True):
@@ -24,7 +24,7 @@ def cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
 def domain_losses(
     layer: Affine, hidden: dy.Expression, gold: Gold, scale: float
 ) -> list[dy.Expression]:
-    """Gradient reversal, written out as two terms.
+    """Gradient reversal, written out as two terms (section 4, adversarial learning).
 
     The domain layer learns from the domain loss. The encoder learns from the same loss, negated
     and scaled by λ. Negating one loss for both would make the domain layer unlearn.

@@ -1,4 +1,4 @@
-"""The authors' precision, recall and F for one prediction against several gold labels.
+"""The authors' precision, recall and F for one prediction against several gold labels (section 5).
 
 Every gold label counts on its own: it is a true positive if it was predicted, and otherwise a
 false negative for itself and a false positive for the prediction. So micro P = R = F, and no
@@ -6,10 +6,8 @@ single prediction gets full marks on a sentence with two frames.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
-
-from experiment_kit.terminal import text_table
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -45,10 +43,3 @@ def score_classes(
     """`score` for indices into `labels`."""
     named = [[labels[index] for index in each] for each in gold]
     return score(named, [labels[index] for index in predicted], labels)
-
-
-def describe(scores: Mapping[str, Any]) -> str:
-    """Scores as a table for the terminal."""
-    rows = [[label, *(each[key] for key in "prf")] for label, each in scores["per_class"].items()]
-    rows += [[mean, *(scores[f"{mean}_{key}"] for key in "prf")] for mean in ("macro", "micro")]
-    return text_table(["label", "precision", "recall", "F"], rows)

@@ -1,4 +1,4 @@
-"""The paper's network: a shared LSTM with one output layer for each task."""
+"""The paper's network: a shared LSTM with one output layer for each task (section 4)."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -6,11 +6,10 @@ from functools import partial
 import _dynet as dy
 import numpy as np
 
-from embeddings.initialisers import Weights, glorot
-from embeddings.lstm import DYNET_GATES, LayerWeights, Lstm, WordTable
-from embeddings.vocabulary import Sentence
-from experiment_kit import graphs
-from experiment_kit.engine import Engine
+from embeddings.encoder.initialisers import Weights, glorot
+from embeddings.encoder.lstm import DYNET_GATES, LayerWeights, Lstm, WordTable
+from embeddings.vectors.vocabulary import Sentence
+from experiment_kit.engine import Engine, graphs
 from issue_framing.losses import cross_entropy, domain_losses
 from issue_framing.sampler import DOMAIN, Batch
 from issue_framing.settings import Settings
@@ -56,6 +55,7 @@ class FramingModel:
         self.trainer = dy.SimpleSGDTrainer(self.collection, settings.learning_rate)
 
     def encode(self, sentences: Sequence[Sentence]) -> dy.Expression:
+        """The top layer's last hidden state, which all tasks share (section 4)."""
         return self.lstm.encode(self.words, sentences, self.engine.batching)
 
     def losses(self, batch: Batch) -> list[dy.Expression]:

@@ -1,12 +1,12 @@
-"""The weighted coins that choose each update's task and batch."""
+"""The weighted coins that choose each update's task and batch (section 5)."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from embeddings.vocabulary import Sentence
-from issue_framing.inputs import Labelled
+from embeddings.vectors.vocabulary import Sentence
+from issue_framing.data.inputs import Labelled
 from issue_framing.settings import Settings
 
 DOMAIN = "domain"  # the name of the adversary's task

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from experiment_kit.errors import require_one_of
+
 
 @dataclass(frozen=True)
 class Settings:
     """The defaults are those of the paper's LSTM."""
 
-    model: str = "lstm"  # or "random", "majority", "forest", "codebook"
+    model: str = "lstm"
     main_task: str = "news"  # its output layer labels the forum
     auxiliary_tasks: tuple[str, ...] = ()
     main_probability: float = 0.5  # of the main task, given that the update is not adversarial
@@ -30,3 +32,6 @@ class Settings:
     remove_overlap: bool = False  # keep dev and test sentences out of all training data
     dev_only: bool = False  # for searches, which must not see the test set
     predict_every_task: bool = False  # on its own train and dev sets
+
+    def __post_init__(self) -> None:
+        require_one_of("model", self.model, ("lstm", "random", "majority", "forest", "codebook"))

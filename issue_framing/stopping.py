@@ -1,4 +1,4 @@
-"""The authors' early stopping on dev micro-F."""
+"""The authors' early stopping on dev micro-F (section 5)."""
 
 from dataclasses import dataclass
 

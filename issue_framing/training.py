@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from experiment_kit import graphs
-from experiment_kit.engine import Engine
-from issue_framing.inputs import Inputs, Task
+from experiment_kit.engine import Engine, graphs
+from issue_framing.data.inputs import Inputs, Task
+from issue_framing.data.results import scored, target_splits
 from issue_framing.model import FramingModel, initial_weights
-from issue_framing.results import scored, target_splits
 from issue_framing.sampler import DOMAIN, CoinSampler
 from issue_framing.settings import Settings
 from issue_framing.stopping import EarlyStopping

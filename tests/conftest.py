@@ -14,7 +14,7 @@ from hypothesis import settings
 
 from arct_dynet.cli import main as arct
 from embeddings.cli import main as embeddings
-from experiment_kit.data import SAMPLE_FOLDER
+from experiment_kit.storage.data_folder import SAMPLE_FOLDER
 from issue_framing.cli import main as issue_framing
 
 REAL_DATA = os.environ.get("FRAMING_ARCT_DATA")
@@ -140,7 +140,7 @@ def mirror(monkeypatch, cache):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("FRAMING_ARCT_MIRROR", f"http://127.0.0.1:{server.server_port}/")
-    monkeypatch.setattr("experiment_kit.downloads.RETRY_SECONDS", 0)
+    monkeypatch.setattr("experiment_kit.storage.downloads.RETRY_SECONDS", 0)
     yield state
     server.shutdown()
     server.server_close()

@@ -10,11 +10,11 @@ import pytest
 from safetensors.numpy import save_file
 
 from arct_dynet.classifier.model import WarrantModel
-from arct_dynet.items import Item
-from embeddings.conneau import SentenceEncoder
+from arct_dynet.data.items import Item
+from embeddings.encoder.conneau import SentenceEncoder
 from experiment_kit.errors import InputError
-from experiment_kit.records import RECORD_FORMAT, open_record
-from experiment_kit.tensor_files import FORMAT_VERSIONS, load_tensors
+from experiment_kit.runs.records import RECORD_FORMAT, open_record
+from experiment_kit.storage.tensor_files import FORMAT_VERSIONS, load_tensors
 from issue_framing.classifier.model import FrameModel
 
 

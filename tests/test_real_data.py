@@ -2,14 +2,15 @@
 
 import pytest
 
-from arct_dynet import logs, negation
-from arct_dynet.items import read_split
-from experiment_kit.data import DataFolder
-from experiment_kit.plans import Results
+from arct_dynet.data import negation
+from arct_dynet.data.items import read_split
+from arct_dynet.original import logs
 from experiment_kit.report.builder import Builder
-from experiment_kit.statistics import welch
-from issue_framing.corpora import Corpora
-from issue_framing.tables.datasets import DatasetTables
+from experiment_kit.runs.plans import Results
+from experiment_kit.runs.statistics import welch
+from experiment_kit.storage.data_folder import DataFolder
+from issue_framing.data.corpora import Corpora
+from issue_framing.experiments.tables.datasets import DatasetTables
 
 
 def test_the_framing_counts_are_the_papers(real_data):

@@ -4,16 +4,16 @@ import csv
 
 import pytest
 
-from arct_dynet import logs
-from arct_dynet.experiments import EXPERIMENTS, PROFILES, Cast
-from arct_dynet.tables.authors import against_logs
-from arct_dynet.tables.models import table_2
-from experiment_kit import sweeps
-from experiment_kit.data import DataFolder
+from arct_dynet.experiments.catalogue import EXPERIMENTS, PROFILES, Representatives
+from arct_dynet.experiments.tables.authors import against_logs
+from arct_dynet.experiments.tables.models import table_2
+from arct_dynet.original import logs
 from experiment_kit.errors import RunError
-from experiment_kit.plans import Experiment, Results
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.page import read_sections
+from experiment_kit.runs import sweeps
+from experiment_kit.runs.plans import Experiment, Results
+from experiment_kit.storage.data_folder import DataFolder
 
 
 def test_without_the_real_data_the_sample_runs_and_marks_every_output(
@@ -95,7 +95,7 @@ def test_table_2_and_the_logs_from_known_records(tmp_path):
         (tmp_path / file).write_text("\n".join(lines))
     build = Builder(results, DataFolder(tmp_path), "", str)
 
-    full = table_2(build, Cast.of(PROFILES["standard"])).rows[0]
+    full = table_2(build, Representatives.of(PROFILES["standard"])).rows[0]
     assert [cell.value for cell in full[1:]] == pytest.approx([0.8, 0.65, 0.25, 0.55])
     assert [cell.published for cell in full[1:]] == ["0.8807", "0.6443", "36.69%", None]
     rows = [(x[0].text, round(x[2].value, 6), x[3].value) for x in against_logs(build).rows]

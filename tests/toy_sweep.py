@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
+from experiment_kit.cli.printing import end_after
+from experiment_kit.cli.program import Program
 from experiment_kit.engine import Engine
-from experiment_kit.printing import end_after
-from experiment_kit.program import Program
-from experiment_kit.records import Run, RunStore
-from experiment_kit.sweeps import Sweep
+from experiment_kit.runs.records import Run, RunStore
+from experiment_kit.runs.sweeps import Sweep
 
 
 @dataclass(frozen=True)

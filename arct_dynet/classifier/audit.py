@@ -10,9 +10,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.model_selection import GroupKFold
 
 from arct_dynet.classifier.fitting import warrant_pair
-from arct_dynet.cues import cues, differing_words
-from arct_dynet.items import Item
-from experiment_kit.regression import logistic_regression
+from arct_dynet.data.cues import cues, differing_words
+from arct_dynet.data.items import Item
+from experiment_kit.classifiers.regression import logistic_regression
 
 FOLDS = 5
 

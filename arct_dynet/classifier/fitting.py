@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from arct_dynet.classifier.model import MODELS, WarrantModel
-from arct_dynet.inputs import encode
-from arct_dynet.items import Item
+from arct_dynet.classifier.model import WarrantModel
+from arct_dynet.data.inputs import Inputs, encode
+from arct_dynet.data.items import Item
 from arct_dynet.settings import Settings
-from embeddings.encoder_files import load_encoder
-from embeddings.portable import check_coverage, portable
+from embeddings.encoder.files import load_encoder
+from embeddings.encoder.initialisers import Weights
 from embeddings.tokens import tokenize
-from embeddings.vectors import WordVectors
-from experiment_kit.dev_split import split_off_dev
+from embeddings.vectors.bundled import check_coverage, subset
+from embeddings.vectors.table import WordVectors
+from experiment_kit.classifiers.dev_split import split_off_dev
 from experiment_kit.engine import Engine
+from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
-from experiment_kit.processes import call_in_process
 
 # A smaller set is repeated within each epoch, or annealing would end training before it learns.
 EPOCH_ITEMS = 600
@@ -38,8 +39,6 @@ def fit(
     seed: int,
     engine: Engine,
 ) -> WarrantModel:
-    if settings.model not in MODELS:
-        raise InputError(f"the model {settings.model!r} is none of {', '.join(MODELS)}")
     engine.check()
     encoder = load_encoder(encoder_file) if encoder_file else None
     if encoder:
@@ -54,14 +53,14 @@ def fit(
     )
     words = [word for item in (*train, *dev) for text in item.texts for word in tokenize(text)]
     check_coverage(words, vectors)
-    vectors = portable(vectors, words, frequent_words)
+    vectors = subset(vectors, words, frequent_words)
     inputs = replace(
         encode({"train": train, "dev": dev}, vectors), encoder=encoder.weights if encoder else None
     )
     log.info(inputs.coverage)
     inputs.splits["train"] *= math.ceil(EPOCH_ITEMS / len(train))
     weights, accuracies = call_in_process(
-        "arct_dynet.learner:best_weights",
+        _best_weights,
         *(settings, inputs, seed, engine),
         on_progress=lambda epoch: log.info("Epoch {}: dev accuracy {:.3f}".format(*epoch)),
     )
@@ -70,6 +69,14 @@ def fit(
     return WarrantModel(
         settings.model, weights, vectors, {**training, "settings": asdict(settings)}
     )
+
+
+def _best_weights(
+    settings: Settings, inputs: Inputs, seed: int, engine: Engine
+) -> tuple[Weights, list[float]]:
+    from arct_dynet.learner import best_weights
+
+    return best_weights(settings, inputs, seed, engine)
 
 
 def _split(items: Sequence[Item], seed: int) -> tuple[list[Item], list[Item]]:

@@ -6,35 +6,47 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
-from arct_dynet.items import Item
-from embeddings import portable
-from embeddings.conneau import bilstm_max
-from embeddings.initialisers import Weights, under_prefix, with_prefix
+from arct_dynet import models
+from arct_dynet.data.items import FIELDS, Item
+from embeddings.encoder.conneau import bilstm_max
+from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
 from embeddings.tokens import tokenize
-from embeddings.vectors import MISSING, WordVectors
-from embeddings.vocabulary import END, START, Vocabulary, vectors_or_random
-from experiment_kit.applying import in_chunks, log_softmax
+from embeddings.vectors import bundled
+from embeddings.vectors.table import MISSING, WordVectors
+from embeddings.vectors.vocabulary import END, START, Vocabulary, vectors_or_random
+from experiment_kit.classifiers.predictions import in_chunks
 from experiment_kit.errors import InputError
-from experiment_kit.tensor_files import load_tensors, save_tensors
+from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 
 KIND = "argument model"
-MODELS = ("interaction", "comp", "corr")
+MODELS = tuple(models.MODELS)
+
+
+@dataclass(frozen=True)
+class InNumpy:
+    """The models' operations on matrices with a row for each item."""
+
+    weights: Weights
+
+    def affine(self, layer: str, *parts: np.ndarray) -> np.ndarray:
+        return np.hstack(parts) @ self.weights[f"{layer}.weight"].T + self.weights[f"{layer}.bias"]
+
+    def hidden(self, layer: str, *parts: np.ndarray) -> np.ndarray:
+        return self.affine(layer, *parts).clip(min=0)
+
+    def join(self, *parts: np.ndarray) -> np.ndarray:
+        return np.hstack(parts)
+
+    product, absolute = np.multiply, np.absolute
 
 
 def scores(model: str, weights: Weights, sentences: Sequence[np.ndarray]) -> np.ndarray:
-    """`ArgumentModel.scores` for encoded claims, reasons, first and second warrants."""
-
-    def layer(name: str, *parts: np.ndarray) -> np.ndarray:
-        return np.hstack(parts) @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    argument = layer("argument", *sentences[:2]).clip(min=0)
-    warrants = [layer("warrant", each).clip(min=0) for each in sentences[2:]]
-    if model == "corr":
-        return layer("classifier", argument, *warrants)
-    if model == "comp":
-        return np.hstack([layer("classifier", argument, each) for each in warrants])
-    return np.hstack([layer("classifier", x, argument * x, abs(argument - x)) for x in warrants])
+    """For encoded claims, reasons, first and second warrants."""
+    equations, do = models.MODELS[model], InNumpy(weights)
+    argument = equations.argument(do, [sentences[FIELDS.index(x)] for x in equations.reads])
+    return equations.scores(do, argument, sentences[2:])
 
 
 @dataclass(frozen=True)
@@ -56,15 +68,15 @@ class WarrantModel:
         matrix = vectors_or_random(words, self.vectors).astype(float)
         encoded = bilstm_max(under_prefix("encoder.", self.weights), matrix, sentences)
         fields = [encoded[place::4] for place in range(4)]
-        probabilities = np.exp(log_softmax(scores(self.model, self.weights, fields)))
-        is_word = [portable.is_word(word) and word not in (START, END) for word in words]
+        probabilities = softmax(scores(self.model, self.weights, fields), axis=1)
+        is_word = [bundled.is_word(word) and word not in (START, END) for word in words]
         known = (self.vectors.rows(words) != MISSING) & is_word
         readable = np.array([known[list(sentence)].any() for sentence in sentences])
         probabilities[~readable.reshape(-1, 4).all(axis=1)] = np.nan
         return probabilities
 
     def save(self, path: Path | str) -> None:
-        tensors = with_prefix("network.", self.weights) | portable.to_tensors(self.vectors)
+        tensors = with_prefix("network.", self.weights) | bundled.to_tensors(self.vectors)
         description = {"model": self.model, "vectors": self.vectors.name, "training": self.training}
         save_tensors(Path(path), KIND, tensors, description)
 
@@ -72,8 +84,8 @@ class WarrantModel:
     def load(cls, path: Path | str) -> "WarrantModel":
         tensors, description = load_tensors(Path(path), KIND)
         try:
-            vectors = portable.from_tensors(description["vectors"], tensors)
-            name = MODELS[MODELS.index(description["model"])]
+            vectors = bundled.from_tensors(description["vectors"], tensors)
+            name = description["model"]
             model = cls(name, under_prefix("network.", tensors), vectors, description["training"])
             model.probabilities([Item("", "", "", "")])  # fails now if the shapes do not fit
         except (KeyError, TypeError, ValueError, IndexError) as error:

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arct_dynet.items import FIELDS, LABEL_COLUMN, Item, parse_label
+from arct_dynet.data.items import FIELDS, LABEL_COLUMN, Item, parse_label
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, Row
-from experiment_kit.table_options import Reading
+from experiment_kit.spreadsheets import Column, ReaderOptions, Row
 
 NAMES = {
     "claim": ("claim", "conclusion"),
@@ -25,11 +24,11 @@ def item_of(row: Row) -> Item:
 
 @dataclass(frozen=True)
 class ItemReader:
-    reading: Reading
+    reading: ReaderOptions
     chosen: Mapping[str, str | None]  # the user's names for columns
 
     @classmethod
-    def from_options(cls, reading: Reading, **columns: str | None) -> "ItemReader":
+    def from_options(cls, reading: ReaderOptions, **columns: str | None) -> "ItemReader":
         return cls(reading, {name.removesuffix("_column"): x for name, x in columns.items()})
 
     def columns(self, *roles: str) -> list[Column]:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from experiment_kit.data import DataFolder
-from experiment_kit.plans import Results
-from experiment_kit.records import versions
 from experiment_kit.report.content import Cell, Table
 from experiment_kit.report.verdicts import covers, judge, not_run, read_published
-from experiment_kit.statistics import SIGNIFICANCE, Estimate, estimate, welch
+from experiment_kit.runs.plans import Results
+from experiment_kit.runs.records import versions
+from experiment_kit.runs.statistics import SIGNIFICANCE, Estimate, estimate, welch
+from experiment_kit.storage.data_folder import DataFolder
 
 KeyPath = tuple[str, ...]  # of a value within a record
 
@@ -36,10 +36,10 @@ class Builder:
         names: Sequence[str],
         measure: Callable[[], Estimate],
         published: str | None = None,
-        unlike: Sequence[str] = (),
+        departures: Sequence[str] = (),
         style: str = ".3f",
     ) -> Cell:
-        """What `measure` makes of these experiments. `unlike` adds to their stand-ins."""
+        """What `measure` makes of these experiments. `departures` adds to their stand-ins."""
         if cell := self.missing(names, published):
             return cell
         mean, margin = measure()
@@ -52,17 +52,17 @@ class Builder:
             return cell
         # A published mean of a few runs varies too, and we take its spread to be ours.
         leeway = margin and margin * math.sqrt(1 + seeds / self.published_runs)
-        return self._judged(cell, covers(mean, leeway, published), unlike)
+        return self._judged(cell, covers(mean, leeway, published), departures)
 
-    def _judged(self, cell: Cell, agrees: bool | None, unlike: Sequence[str]) -> Cell:
-        verdict, reason = judge(agrees, [*self.results.stand_ins(*cell.experiments), *unlike])
+    def _judged(self, cell: Cell, agrees: bool | None, departures: Sequence[str]) -> Cell:
+        verdict, reason = judge(agrees, [*self.results.stand_ins(*cell.experiments), *departures])
         return replace(cell, verdict=verdict, reason=reason)
 
     def mean(
-        self, name: str, path: KeyPath, published: str | None = None, unlike: Sequence[str] = ()
+        self, name: str, path: KeyPath, published: str | None = None, departures: Sequence[str] = ()
     ) -> Cell:
         return self.cell(
-            [name], lambda: estimate(self.results.values(name, *path)), published, unlike
+            [name], lambda: estimate(self.results.values(name, *path)), published, departures
         )
 
     def difference(
@@ -71,7 +71,7 @@ class Builder:
         second: str,
         path: KeyPath,
         published: str | None = None,
-        unlike: Sequence[str] = (),
+        departures: Sequence[str] = (),
         relative_to: Callable[[float], float] | None = None,
     ) -> Cell:
         """The first mean less the second, perhaps as a share of a function of the second."""
@@ -83,7 +83,7 @@ class Builder:
             return Estimate(mean / whole, margin and margin / whole)
 
         style = "+.2%" if relative_to else "+.3f"
-        return self.cell([first, second], measure, published, unlike, style)
+        return self.cell([first, second], measure, published, departures, style)
 
     def p_value(
         self,
@@ -91,7 +91,7 @@ class Builder:
         second: str,
         path: KeyPath,
         published: str | None = None,
-        unlike: Sequence[str] = (),
+        departures: Sequence[str] = (),
     ) -> Cell:
         """Welch's p. Where a paper's is significant, it is the first that it found better."""
         if cell := self.missing([first, second], published):
@@ -104,7 +104,7 @@ class Builder:
             agrees = test.is_significant and test.mean > 0
         else:
             agrees = not test.is_significant
-        return self._judged(cell, None if test.p is None else agrees, unlike)
+        return self._judged(cell, None if test.p is None else agrees, departures)
 
     def claim(
         self,
@@ -112,7 +112,7 @@ class Builder:
         second: str,
         path: KeyPath,
         published: str | None = None,
-        unlike: Sequence[str] = (),
+        departures: Sequence[str] = (),
     ) -> list[Cell]:
         """Is the first better? The difference, Welch's p, and the answer in words."""
         answer = "–"
@@ -121,7 +121,7 @@ class Builder:
             answer = "holds" if test.mean > 0 else "the reverse holds"
             if not test.is_significant:
                 answer = "no test" if test.p is None else "no clear difference"
-        difference = self.difference(first, second, path, published, unlike)
+        difference = self.difference(first, second, path, published, departures)
         return [difference, self.p_value(first, second, path), Cell(answer)]
 
     def table(

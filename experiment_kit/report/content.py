@@ -33,7 +33,7 @@ class Cell:
     experiments: tuple[str, ...] = ()
 
 
-Row = list[Cell | str]
+TableRow = list[Cell | str]
 
 
 @dataclass(frozen=True)

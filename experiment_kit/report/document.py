@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from experiment_kit.files import atomic_path, write_text
 from experiment_kit.report.content import VERDICT_RULE
 from experiment_kit.report.formats import escape_markdown, markdown
 from experiment_kit.report.page import read_sections
 from experiment_kit.report.plots import figure_paths
+from experiment_kit.storage.files import atomic_path, write_text
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 

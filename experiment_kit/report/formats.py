@@ -7,9 +7,9 @@ from typing import Any
 
 from tabulate import tabulate
 
-from experiment_kit.files import write_text
 from experiment_kit.report.content import Cell, Table
 from experiment_kit.spreadsheets import write_rows
+from experiment_kit.storage.files import write_text
 
 LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}

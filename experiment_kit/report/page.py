@@ -8,11 +8,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.files import locked, read_json, write_json, write_text
-from experiment_kit.plans import Study, duration
 from experiment_kit.report.content import VERDICT_RULE, Figure, Section, Table
 from experiment_kit.report.formats import save_table
 from experiment_kit.report.plots import figure_paths
+from experiment_kit.runs.plans import Study, duration
+from experiment_kit.storage.files import locked, read_json, write_json, write_text
 
 
 def publish(
@@ -39,6 +39,7 @@ def publish(
         "tables": [table.name for table in tables],
         "figures": [figure.name for figure in figures],
         "failures": failures,
+        "tracebacks": study.results.tracebacks,
     }
 
 

@@ -3,13 +3,14 @@
 from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, defuse, undefuse
 from experiment_kit.spreadsheets.columns import Column, unique_names
 from experiment_kit.spreadsheets.dates import month_of
-from experiment_kit.spreadsheets.reader import open_sheet, plain_lines
+from experiment_kit.spreadsheets.reader import ReaderOptions, open_sheet, plain_lines
 from experiment_kit.spreadsheets.sheet import Row, Sheet
 from experiment_kit.spreadsheets.writer import write_rows
 
 __all__ = [
     "MAX_TEXT_CHARACTERS",
     "Column",
+    "ReaderOptions",
     "Row",
     "Sheet",
     "defuse",

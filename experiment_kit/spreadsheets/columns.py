@@ -13,7 +13,7 @@ TOP_ROWS = 50
 MAX_NAMES_SHOWN = 20
 
 # A line or row number, and the cells found there.
-Record = tuple[int, list[str]]
+NumberedCells = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def usual_names(column: Column) -> list[str]:
     return [name for name in column.names if not re.search(r"_\d$", name)][:5]
 
 
-def find_header(top: list[Record], columns: Sequence[Column]) -> Header | None:
+def find_header(top: list[NumberedCells], columns: Sequence[Column]) -> Header | None:
     """The likeliest header among the top rows; None if all are blank."""
     candidates = []
     fullest_above = 0

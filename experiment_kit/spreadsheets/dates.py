@@ -2,21 +2,15 @@
 
 import re
 from collections.abc import Collection
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+
+from dateutil.parser import parse
 
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets.cells import quoted
 
-# Not from `calendar`, whose names follow the locale.
-MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
-TIME = re.compile(
-    r"t?(?<!\d)\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d(:?\d\d)?)?"
-    r"|(?<=\d)t\d{4,6}z?|\b\d\d?\s*[ap]m\b"
-)
-ZONES = {"utc", "gmt", "z", "cet", "cest", "bst", *(f"{x}{y}t" for x in "ecmp" for y in "sd")}
+YEAR_FIRST = re.compile(r"(\d{4})[-/. 年](\d\d?)(?!\d)(?:[-/. 月](\d\d?))?")
+YEAR_LAST = re.compile(r"(?<![\w:./-])(\d\d?)([-/. ] ?)(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
 COUNT = re.compile(r"(\d{5,})(\.\d+)?")
 EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
@@ -61,41 +55,27 @@ def infer_day_first(readings: dict[str, tuple[str | None, str | None]]) -> bool:
 
 def both_readings(value: str) -> tuple[str | None, str | None]:
     """The month if the day is written first, and if the month is. Mostly they are the same."""
-    text = TIME.sub(" ", value.lower()).strip()
-    numbers = re.findall(r"\d+", text)
-    if count := COUNT.fullmatch(text):
-        return (month := month_of_count(count[1])), month
-    if named := named_month(text):
-        return (month := month_with_name(named, numbers)), month
-    if set(re.findall(r"[a-z]+", text)) - ZONES:  # "wave 1 2020" is no date
-        return None, None
-    match [len(number) for number in numbers]:
-        case [4, 1 | 2] | [4, 1 | 2, 1 | 2]:
-            return (month := checked(*numbers)), month
-        case [1 | 2, 4]:
-            return (month := checked(numbers[1], numbers[0])), month
-        # 24-03-25 is left unread, because with hyphens the year is as often first as last.
-        case [1 | 2, 1 | 2, 2 | 4 as digits] if digits == 4 or "-" not in text:
-            first, second, year = numbers
-            return checked(year, second, first), checked(year, first, second)
-    return None, None
+    if count := COUNT.fullmatch(text := value.strip()):
+        month = month_of_count(count[1])
+    elif numbers := YEAR_FIRST.match(text):
+        month = checked(*numbers.groups("1"))
+    elif numbers := YEAR_LAST.search(text):
+        first, separator, second, year = numbers.groups()
+        if separator == "-" and len(year) == 2:  # in 24-03-25 the year is as often first as last
+            return None, None
+        return checked(year, second, first), checked(year, first, second)
+    else:
+        month = month_in_words(text)
+    return month, month
 
 
-def named_month(text: str) -> int | None:
-    for word in re.findall(r"[a-z]{3,}", text):
-        for number, name in enumerate(MONTH_NAMES, 1):
-            if name.startswith(word):
-                return number
-    return None
-
-
-def month_with_name(month: int, numbers: list[str]) -> str | None:
-    match [len(number) for number in numbers]:
-        case [4] | [4, 1 | 2]:
-            return checked(numbers[0], month, *numbers[1:])
-        case [1 | 2, 2 | 4]:
-            return checked(numbers[1], month, numbers[0])
-    return None
+def month_in_words(text: str) -> str | None:
+    """dateutil fills in what a date lacks, which two different defaults bring to light."""
+    try:
+        one, other = (parse(text, default=datetime(x, x, 1), ignoretz=True) for x in (1, 3))
+    except (ValueError, ArithmeticError):
+        return None
+    return f"{one:%Y-%m}" if one == other and one.year >= 1000 else None
 
 
 def month_of_count(digits: str) -> str | None:

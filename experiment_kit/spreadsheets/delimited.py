@@ -10,7 +10,7 @@ from itertools import islice
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets.cells import MAX_CELL_CHARACTERS, is_blank
-from experiment_kit.spreadsheets.columns import TOP_ROWS, Column, Header, Record, find_header
+from experiment_kit.spreadsheets.columns import TOP_ROWS, Column, Header, NumberedCells, find_header
 from experiment_kit.spreadsheets.sheet import Sheet, grid_sheet
 from experiment_kit.spreadsheets.source import TextFile
 
@@ -32,7 +32,7 @@ class Body:
     separator: str
     padded: bool
 
-    def quoted_records(self) -> Iterator[Record]:
+    def quoted_records(self) -> Iterator[NumberedCells]:
         lines = islice(self.file.lines(), self.start - 1, None)
         rows = csv.reader(
             lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True
@@ -48,7 +48,7 @@ class Body:
                 cause = f"a cell of over {MAX_CELL_CHARACTERS:,} characters, or an unclosed quote"
             raise InputError(f"{self.file.name}, line {number}: {cause}") from error
 
-    def literal_records(self) -> Iterator[Record]:
+    def literal_records(self) -> Iterator[NumberedCells]:
         for number, line in islice(enumerate(self.file.lines(), 1), self.start - 1, None):
             yield number, [] if line == "\n" else line.rstrip("\n").split(self.separator)
 
@@ -76,7 +76,7 @@ class Body:
             if '"' in cell
         )
 
-    def with_warnings(self, records: Iterator[Record]) -> Iterator[Record]:
+    def with_warnings(self, records: Iterator[NumberedCells]) -> Iterator[NumberedCells]:
         """Point out the first of each kind of row that is valid but may be an accident."""
         seen = set()
         for number, cells in records:
@@ -134,7 +134,7 @@ def top_lines(file: TextFile) -> list[tuple[int, str]]:
     return [first, *islice(lines, TOP_ROWS)] if first else []
 
 
-def top_records(top: list[tuple[int, str]], separator: str) -> Iterator[Record]:
+def top_records(top: list[tuple[int, str]], separator: str) -> Iterator[NumberedCells]:
     """The rows that may be the header. A line whose quote never closes is a row of its own."""
     reader = partial(csv.reader, delimiter=separator, skipinitialspace=separator != " ")
     lines, index = [line[: MAX_CELL_CHARACTERS // 100] for _, line in top], 0

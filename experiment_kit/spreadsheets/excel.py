@@ -15,7 +15,7 @@ from openpyxl.cell.cell import WriteOnlyCell
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets.cells import as_text, is_blank, quoted
-from experiment_kit.spreadsheets.columns import TOP_ROWS, Column, Record, find_header
+from experiment_kit.spreadsheets.columns import TOP_ROWS, Column, NumberedCells, find_header
 from experiment_kit.spreadsheets.sheet import Sheet, grid_sheet
 
 EXCEL_MAX_ROWS = 1_048_576
@@ -44,7 +44,7 @@ def read_workbook(
     tabs = {tab.title: tab for tab in candidate_tabs(name, workbook.worksheets, title)}
     widths = {title: tab.max_column or 0 for title, tab in tabs.items()}
 
-    def records(title: str, start: int) -> Iterator[Record]:
+    def records(title: str, start: int) -> Iterator[NumberedCells]:
         return tab_records(name, tabs[title], start, widths[title])
 
     tops = {title: list(islice(records(title, 1), TOP_ROWS)) for title in tabs}
@@ -68,7 +68,7 @@ def candidate_tabs(name: str, tabs: list[Any], title: str | None) -> list[Any]:
     raise InputError(f"{name}: no sheet {quoted(title)}; the sheets are {present}")
 
 
-def tab_records(name: str, tab: Any, start: int, width: int) -> Iterator[Record]:
+def tab_records(name: str, tab: Any, start: int, width: int) -> Iterator[NumberedCells]:
     tab.reset_dimensions()  # Some programs understate the size, which would cut rows off.
     rows = enumerate(tab.iter_rows(min_row=start, values_only=True), start)
     while True:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, TextIO
+from typing import Any
 
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets.cells import MAX_CELL_CHARACTERS
@@ -29,62 +29,33 @@ DECODER = json.JSONDecoder(
 )
 
 
-class Scanner:
-    """A window that slides over JSON text and knows its line."""
-
-    def __init__(self, name: str, stream: TextIO) -> None:
-        self.name, self.stream = name, stream
-        self.window, self.position, self.line = "", 0, 1
-
-    def error(self, cause: str) -> InputError:
-        return InputError(f"{self.name}, line {self.line}: {cause}")
-
-    def move_to(self, position: int) -> None:
-        self.line += self.window.count("\n", self.position, position)
-        self.position = position
-
-    def read_more(self) -> bool:
-        rest = self.window[self.position :]
-        block = self.stream.read(max(BLOCK, len(rest))) if len(rest) < MAX_CELL_CHARACTERS else ""
-        self.window, self.position = rest + block, 0
-        return bool(block)
-
-    def peek(self) -> str:
-        """Move to the next token and return its first character, or "" at the end."""
-        while not (token := NEXT_TOKEN.search(self.window, self.position)):
-            if not self.read_more():
-                return ""
-        self.move_to(token.start())
-        return token[0]
-
-    def take_object(self) -> dict[str, Any]:
-        while True:
-            try:
-                value, end = DECODER.raw_decode(self.window, self.position)
-            except json.JSONDecodeError as error:
-                if not self.read_more():
-                    raise self.error(f"the object is cut off or not JSON ({error.msg})") from error
-            except (RecursionError, ValueError) as error:
-                raise self.error("the object is too deep, or a number too long") from error
-            else:
-                self.move_to(end)
-                return value
-
-
 def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
+    """`json.load` would hold a whole list in memory, so the decoder gets a sliding window."""
+    window, start, line, in_list, cause = "", 0, 1, False, ""
     with file.open() as stream:
-        scanner = Scanner(file.name, stream)
-        in_list = False
-        while token := scanner.peek():
-            if token == "{":
-                yield scanner.line, scanner.take_object()
-            elif token == ("]" if in_list else "["):
-                in_list = not in_list
-                scanner.move_to(scanner.position + 1)
-            else:
-                raise scanner.error('expected a JSON object such as {"text": "..."}')
-        if in_list:
-            raise scanner.error("the list is cut off before its closing ]")
+        while True:
+            if token := NEXT_TOKEN.search(window, start):
+                line, start = line + window.count("\n", start, token.start()), token.start()
+                if token[0] == ("]" if in_list else "["):
+                    in_list, start = not in_list, start + 1
+                    continue
+                if token[0] != "{":
+                    cause = 'expected a JSON object such as {"text": "..."}'
+                    break
+                try:
+                    value, end = DECODER.raw_decode(window, start)
+                except (ValueError, RecursionError) as error:
+                    cause = f"the object is cut off or not JSON ({getattr(error, 'msg', error)})"
+                else:
+                    yield line, value
+                    line, start, cause = line + window.count("\n", start, end), end, ""
+                    continue
+            window, start = window[start:], 0
+            if len(window) > MAX_CELL_CHARACTERS or not (more := stream.read(BLOCK + len(window))):
+                break
+            window += more
+    if cause or in_list:
+        raise InputError(f"{file.name}, line {line}: {cause or 'the list is cut off before its ]'}")
 
 
 def read_json_objects(file: TextFile, columns: Sequence[Column], is_list: bool) -> Sheet:

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from experiment_kit.errors import InputError
-from experiment_kit.files import reading
 from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS
 from experiment_kit.spreadsheets.columns import Column
-from experiment_kit.spreadsheets.decoding import choose_encoding
 from experiment_kit.spreadsheets.delimited import read_delimited
 from experiment_kit.spreadsheets.json_objects import read_json_objects
 from experiment_kit.spreadsheets.sheet import Sheet
-from experiment_kit.spreadsheets.source import TextFile, first_bytes, plain_file
+from experiment_kit.spreadsheets.source import TextFile, first_bytes, plain_file, text_file
+from experiment_kit.storage.files import reading
 
 ZIP_START = b"PK\x03\x04"
 OTHER_FORMATS = {
@@ -27,6 +27,18 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 PLAIN_SUFFIXES = (".txt", ".text", "")
 
 
+@dataclass(frozen=True)
+class ReaderOptions:
+    """What a user may have to say about a file that the reader cannot work out."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+
+    def open(self, path: Path, columns: Sequence[Column]) -> AbstractContextManager[Sheet]:
+        return open_sheet(path, columns, **vars(self))
+
+
 @contextmanager
 def open_sheet(
     path: Path | str,
@@ -35,8 +47,13 @@ def open_sheet(
     encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
+    numbers: bool = False,
 ) -> Iterator[Sheet]:
-    """Open a table, or standard input for "-", and find `columns` in it."""
+    """Open a table, or standard input for "-", and find `columns` in it.
+
+    With `numbers` it may also be an answer file of the original code: no header, `#` comments, and
+    on each line just these columns between white space, of which the last is a number.
+    """
     name = "standard input" if str(path) == "-" else str(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     with ExitStack() as cleanup:
@@ -47,8 +64,9 @@ def open_sheet(
 
                 opened = read_workbook(name, plain, columns, sheet, cleanup)
             else:
-                file = TextFile(name, plain, choose_encoding(name, plain, encoding))
-                opened = read_text(file, suffix, columns, separator)
+                file = text_file(name, plain, encoding)
+                answers = read_answer_lines(file, columns) if numbers else None
+                opened = answers or read_text(file, suffix, columns, separator)
         yield opened
 
 
@@ -57,7 +75,7 @@ def plain_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:
     name = "standard input" if str(path) == "-" else str(path)
     with ExitStack() as cleanup, reading(name):
         plain = plain_file(path, cleanup)
-        file = TextFile(name, plain, choose_encoding(name, plain, encoding))
+        file = text_file(name, plain, encoding)
         for number, line in enumerate(file.lines(), 1):
             if len(text := line.removesuffix("\n")) > MAX_TEXT_CHARACTERS:
                 raise InputError(
@@ -65,6 +83,24 @@ def plain_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:
                     f"the limit is {MAX_TEXT_CHARACTERS:,}"
                 )
             yield text
+
+
+def read_answer_lines(file: TextFile, columns: Sequence[Column]) -> Sheet | None:
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        lines = enumerate(map(str.split, file.lines()), 1)
+        return ((number, cells) for number, cells in lines if cells and cells[0][0] != "#")
+
+    def checked() -> Iterator[tuple[int, list[str]]]:
+        for number, cells in rows():
+            if len(cells) != len(columns):
+                expected = " and ".join(column.role for column in columns)
+                raise InputError(f"{file.name}, line {number}: expected just the {expected}")
+            yield number, cells
+
+    _, first = next(rows(), (0, []))
+    if len(first) != len(columns) or not first[-1].removesuffix(".0").isdigit():
+        return None
+    return Sheet(file.name, [column.names[0] for column in columns], checked(), columns)
 
 
 def is_workbook(name: str, path: Path) -> bool:

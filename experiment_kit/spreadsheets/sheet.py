@@ -6,7 +6,7 @@ from typing import Any
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, as_text, is_blank, quoted
-from experiment_kit.spreadsheets.columns import Column, Header, Record, distinct, locate
+from experiment_kit.spreadsheets.columns import Column, Header, NumberedCells, distinct, locate
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Sheet:
 def grid_sheet(
     name: str,
     header: Header,
-    body: Iterator[Record],
-    preview: Iterator[Record],
+    body: Iterator[NumberedCells],
+    preview: Iterator[NumberedCells],
     columns: Sequence[Column],
     unit: str,
 ) -> Sheet:
@@ -71,7 +71,7 @@ def grid_sheet(
     unused = unused_columns(names, preview) if header.complete else set()
     kept = [position for position in range(len(names)) if position not in unused]
 
-    def aligned() -> Iterator[Record]:
+    def aligned() -> Iterator[NumberedCells]:
         for number, cells in keeping_gaps(body) if len(names) == 1 else body:
             if len(cells) != len(names):
                 if not is_blank(cells[len(names) :]):
@@ -91,9 +91,9 @@ def grid_sheet(
     return sheet
 
 
-def keeping_gaps(body: Iterator[Record]) -> Iterator[Record]:
+def keeping_gaps(body: Iterator[NumberedCells]) -> Iterator[NumberedCells]:
     """With one column, an empty line above a filled one is an empty cell, and keeps its place."""
-    gaps: list[Record] = []
+    gaps: list[NumberedCells] = []
     for number, cells in body:
         if is_blank(cells) and cells != [""]:
             gaps.append((number, []))
@@ -104,7 +104,7 @@ def keeping_gaps(body: Iterator[Record]) -> Iterator[Record]:
     yield from gaps
 
 
-def unused_columns(names: list[str], body: Iterator[Record]) -> set[int]:
+def unused_columns(names: list[str], body: Iterator[NumberedCells]) -> set[int]:
     """The positions that have no name and, all the way down, no value."""
     unused = {position for position, name in enumerate(names) if not name}
     while unused and (record := next(body, None)):

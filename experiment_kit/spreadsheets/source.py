@@ -1,19 +1,28 @@
 """Files, archives and pipes as plain files that can be read more than once."""
 
 import gzip
+import re
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TextIO
 
-from experiment_kit.errors import InputError
-from experiment_kit.files import reading
+from experiment_kit.errors import InputError, log
+from experiment_kit.storage.files import reading
 
 GZIP_START = b"\x1f\x8b"
+BLOCK = 1 << 17
+# The other Latin code pages are left out, as short texts in Windows-1252 get taken for them.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
+    *("cp1251", "cp1253", "cp1255", "cp1256", "koi8-r", "cp932", "cp949", "gb18030", "big5"),
+)
+NOT_TEXT = re.compile("[\0\udc00-\udcff]")  # the latter stand for bytes that do not decode
 
 
 @dataclass(frozen=True)
@@ -35,9 +44,41 @@ class TextFile:
             yield from stream
 
 
-def first_bytes(path: Path) -> bytes:
+def choose_encoding(name: str, path: Path, chosen: str | None) -> str:
+    """The user's choice, or chardet's from the first block that is not all ASCII."""
+    import chardet
+
     with path.open("rb") as stream:
-        return stream.read(8)
+        blocks = iter(partial(stream.read, BLOCK), b"")
+        sample = next((block for block in blocks if not block.isascii()), first_bytes(path, BLOCK))
+    if not (encoding := chosen or chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]):
+        raise InputError(f"{name}: a binary file, not a table; save it as CSV or .xlsx")
+    if not chosen and not encoding.lower().startswith("utf"):
+        log.warning("%s: not UTF-8, so read as %s; --encoding overrides this", name, encoding)
+    return encoding
+
+
+def text_file(name: str, path: Path, chosen: str | None) -> TextFile:
+    """Damage is found now, and not after half of the rows have been answered."""
+    encoding, line = choose_encoding(name, path, chosen), 1
+    try:
+        with path.open(encoding=encoding, errors="surrogateescape") as stream:
+            while (block := stream.read(BLOCK)) and not (bad := NOT_TEXT.search(block)):
+                line += block.count("\n")
+        if not block or not bad:
+            return TextFile(name, path, encoding)
+        line += block.count("\n", 0, bad.start())
+        cause = "a zero byte" if bad[0] == "\0" else f"not {encoding} text"
+    except LookupError as error:
+        raise InputError(f"--encoding: {encoding!r} is not a known text encoding") from error
+    except UnicodeError:
+        cause = f"not {encoding} text from here on"
+    raise InputError(f"{name}, line {line}: {cause}; save it as UTF-8, or give --encoding")
+
+
+def first_bytes(path: Path, count: int = 8) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(count)
 
 
 def plain_file(path: Path | str, cleanup: ExitStack) -> Path:

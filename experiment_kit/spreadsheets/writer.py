@@ -12,9 +12,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.files import atomic_path
 from experiment_kit.spreadsheets.cells import as_text, defuse
 from experiment_kit.spreadsheets.columns import distinct
+from experiment_kit.storage.files import atomic_path
 
 Rows = Iterable[list[Any]]
 

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from embeddings.portable import is_word
 from embeddings.tokens import tokenize
+from embeddings.vectors.bundled import is_word
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Column, plain_lines
-from experiment_kit.table_options import Reading
+from experiment_kit.spreadsheets import Column, ReaderOptions, plain_lines
 
 Codebook = dict[str, list[str]]
 
@@ -25,11 +24,11 @@ def codebook_path(name: Path | str) -> Path:
 
 
 def read_codebook(
-    name: Path | str, only: Sequence[str] = (), reading: Reading | None = None
+    name: Path | str, only: Sequence[str] = (), reading: ReaderOptions | None = None
 ) -> Codebook:
     """Lines of `Frame: words`, or a table. `only` picks frames by the start of their names."""
     path = codebook_path(name)
-    codebook = checked(str(path), _entries(path, reading or Reading()))
+    codebook = checked(str(path), _entries(path, reading or ReaderOptions()))
     chosen = [_named(path, codebook, start) for start in only] or list(codebook)
     if len(set(chosen)) < 2:
         raise InputError(f"{path}: choose at least two frames")
@@ -52,9 +51,9 @@ def checked(source: str, entries: Iterable[tuple[str, str, str]]) -> Codebook:
     return codebook
 
 
-def _entries(path: Path, reading: Reading) -> Iterator[tuple[str, str, str]]:
+def _entries(path: Path, reading: ReaderOptions) -> Iterator[tuple[str, str, str]]:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl", ".json"):
-        with Reading(reading.encoding).open(path, COLUMNS) as sheet:
+        with ReaderOptions(reading.encoding).open(path, COLUMNS) as sheet:
             yield from ((row.place, row.values["frame"], row.values["words"]) for row in sheet)
         return
     for number, line in enumerate(

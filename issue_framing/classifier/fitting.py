@@ -6,19 +6,20 @@ from itertools import chain, product
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax
 
-from embeddings.portable import check_coverage, portable
-from embeddings.vectors import MISSING, WordVectors
-from embeddings.vocabulary import Vocabulary
-from experiment_kit.applying import log_softmax
-from experiment_kit.dev_split import split_off_dev
+from embeddings.encoder.initialisers import Weights
+from embeddings.vectors.bundled import check_coverage, subset
+from embeddings.vectors.table import MISSING, WordVectors
+from embeddings.vectors.vocabulary import Vocabulary
+from experiment_kit.classifiers.dev_split import split_off_dev
+from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
-from experiment_kit.processes import call_in_process
 from issue_framing.classifier.codebook import Codebook
 from issue_framing.classifier.members import Gold, Linear, Member, Network, Seeds
 from issue_framing.classifier.model import FrameModel, mix
-from issue_framing.classifier.network_inputs import network_inputs
-from issue_framing.classifier.recipe import Material, Post, Recipe, Tokens
+from issue_framing.classifier.network_inputs import NetworkInputs, network_inputs
+from issue_framing.classifier.recipe import ClassifierSettings, Post, Tokens, TrainingData
 from issue_framing.classifier.texts import Texts
 from issue_framing.metric import score
 
@@ -30,7 +31,7 @@ CONFIDENT_SHARE = 0.3  # of the posts that the seeds give to each frame
 CODEBOOK_WEIGHTS = {"seeds": 0.6, "linear": 0.15, "network": 0.15}
 
 
-def fit(material: Material, vectors: WordVectors, recipe: Recipe) -> FrameModel:
+def fit(material: TrainingData, vectors: WordVectors, recipe: ClassifierSettings) -> FrameModel:
     material = replace(material, labelled=[post for post in material.labelled if post.tokens])
     labels = _labels(material)
     words = Vocabulary()
@@ -39,7 +40,7 @@ def fit(material: Material, vectors: WordVectors, recipe: Recipe) -> FrameModel:
     log.info(words.coverage(vectors))
     check_coverage(chain.from_iterable(material.texts()), vectors)
     seed_words = chain.from_iterable(material.codebook.values())
-    vectors = portable(vectors, [*words.words, *seed_words], recipe.frequent_words)
+    vectors = subset(vectors, [*words.words, *seed_words], recipe.frequent_words)
     fitter = _Fitter(material, labels, vectors, recipe)
     model = fitter.from_labels() if material.labelled else fitter.from_codebook()
     needs_network = material.auxiliary or (material.labelled and material.unlabelled)
@@ -48,7 +49,7 @@ def fit(material: Material, vectors: WordVectors, recipe: Recipe) -> FrameModel:
     return model
 
 
-def _labels(material: Material) -> list[str]:
+def _labels(material: TrainingData) -> list[str]:
     used = sorted({label for post in material.labelled for label in post.labels})
     if material.labelled and len(used) < 2:
         raise InputError(f"every example has the label {used[0]!r}; training needs at least two")
@@ -63,7 +64,13 @@ def _labels(material: Material) -> list[str]:
 
 
 class _Fitter:
-    def __init__(self, material: Material, labels: list[str], vectors: WordVectors, recipe: Recipe):
+    def __init__(
+        self,
+        material: TrainingData,
+        labels: list[str],
+        vectors: WordVectors,
+        recipe: ClassifierSettings,
+    ):
         self.material, self.labels, self.vectors, self.recipe = material, labels, vectors, recipe
         self.dev_losses: list[float] = []  # of the network, by epoch
 
@@ -75,7 +82,7 @@ class _Fitter:
         texts, dev_texts, dev_gold = self._texts(train), self._texts(dev), self._gold(dev)
         strengths = STRENGTHS if len(dev) >= LARGE_DEV else STRENGTHS[:1]
         fitted = {x: Linear.fit(texts, self._gold(train), len(self.labels), x) for x in strengths}
-        losses = {x: _loss(log_softmax(fitted[x].scores(dev_texts)), dev_gold) for x in fitted}
+        losses = {x: _loss(log_softmax(fitted[x].scores(dev_texts), 1), dev_gold) for x in fitted}
         strength = min(losses, key=losses.__getitem__)
         members: dict[str, Member] = {"linear": fitted[strength]}
         if len(train) >= NETWORK_FROM_EXAMPLES or material.auxiliary or material.unlabelled:
@@ -165,17 +172,18 @@ class _Fitter:
         if not inputs.dev or not inputs.tasks["main"]:
             return {}
         self.recipe.engine.check()
-        weights = call_in_process(
-            "issue_framing.classifier.network:train",
-            self.recipe,
-            inputs,
-            on_progress=self._note_epoch,
-        )
+        weights = call_in_process(_train, self.recipe, inputs, on_progress=self._note_epoch)
         return {"network": Network(weights)}
 
     def _note_epoch(self, loss: float) -> None:
         self.dev_losses.append(loss)
         log.info(f"Network, epoch {len(self.dev_losses)}: dev loss {loss:.3f}")
+
+
+def _train(recipe: ClassifierSettings, inputs: NetworkInputs) -> Weights:
+    from issue_framing.classifier.network import train
+
+    return train(recipe, inputs)
 
 
 def _seed_vectors(codebook: Codebook, vectors: WordVectors) -> list[np.ndarray]:

@@ -1,16 +1,17 @@
 """The three scorers that a classifier combines. Each predicts in NumPy, from its arrays alone."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from embeddings.conneau import bilstm_max
-from embeddings.initialisers import Weights, under_prefix
-from embeddings.portable import is_word
-from issue_framing.classifier.texts import Texts, count_matrix, unit_rows
+from embeddings.encoder.conneau import bilstm_max
+from embeddings.encoder.initialisers import Weights, under_prefix
+from embeddings.vectors.bundled import is_word
+from experiment_kit.classifiers.regression import logistic_regression
+from issue_framing.classifier.texts import Texts, unit_rows
 
 MAX_TERMS = 50_000
 BEST_WORDS = 2
@@ -75,6 +76,10 @@ class Seeds(Member):
         return found
 
 
+def _lower(tokens: Sequence[str]) -> list[str]:
+    return [token.lower() for token in tokens]
+
+
 class Linear(Member):
     """Logistic regression on tf-idf and the mean word vector, which needs few examples."""
 
@@ -82,15 +87,11 @@ class Linear(Member):
     def fit(
         cls, texts: Texts, gold: Gold, classes: int, strength: float, balanced: bool = False
     ) -> "Linear":
-        from experiment_kit.regression import logistic_regression
-
-        frequencies = Counter(
-            word for text in texts.tokens for word in sorted(set(map(str.lower, text)))
-        )
-        terms, counts = zip(*frequencies.most_common(MAX_TERMS), strict=True)
+        counted = TfidfVectorizer(analyzer=_lower, max_features=MAX_TERMS).fit(texts.tokens)
+        terms = counted.get_feature_names_out()
         arrays = {
             "terms": np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8),
-            "idf": np.log((1 + len(texts)) / (1 + np.array(counts))) + 1,
+            "idf": counted.idf_,
             "centre": texts.mean_vector(),
         }
         features = sparse.hstack(cls(arrays)._features(texts), format="csr")
@@ -115,12 +116,14 @@ class Linear(Member):
         terms = self.arrays["terms"].tobytes().decode().split("\n")
         return {term: column for column, term in enumerate(terms)}
 
+    @cached_property
+    def _vectoriser(self) -> TfidfVectorizer:
+        vectoriser = TfidfVectorizer(analyzer=_lower, vocabulary=self.terms, sublinear_tf=True)
+        vectoriser.idf_ = self.arrays["idf"]
+        return vectoriser
+
     def _features(self, texts: Texts) -> tuple[sparse.csr_array, np.ndarray]:
-        terms, idf = self.terms, self.arrays["idf"]
-        rows = [[terms[x] for x in map(str.lower, text) if x in terms] for text in texts.tokens]
-        tf_idf = count_matrix(rows, len(idf))
-        tf_idf.data = (1 + np.log(tf_idf.data)) * idf[tf_idf.indices]
-        tf_idf.data /= np.repeat(np.sqrt(tf_idf.power(2).sum(axis=1)), np.diff(tf_idf.indptr))
+        tf_idf = sparse.csr_array(self._vectoriser.transform(texts.tokens or [[]]))[: len(texts)]
         return tf_idf, unit_rows(texts.counts @ (texts.matrix - self.arrays["centre"]))
 
     def scores(self, texts: Texts) -> np.ndarray:

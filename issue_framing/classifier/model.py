@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax
 
-from embeddings import portable
-from embeddings.initialisers import under_prefix, with_prefix
-from embeddings.vectors import WordVectors
-from experiment_kit.applying import Answers, in_chunks, log_softmax
+from embeddings.encoder.initialisers import under_prefix, with_prefix
+from embeddings.vectors import bundled
+from embeddings.vectors.table import WordVectors
+from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
-from experiment_kit.tensor_files import load_tensors, save_tensors
+from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 from issue_framing.classifier.members import MEMBERS, Linear, Member, Seeds
 from issue_framing.classifier.recipe import tokens_of
 from issue_framing.classifier.texts import Texts
@@ -22,7 +23,7 @@ KIND = "framing model"
 
 def mix(scores: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
     """Log-probabilities from a weighted sum of the members' scores."""
-    return log_softmax(np.sum([weight * scores[name] for name, weight in weights.items()], axis=0))
+    return log_softmax(sum(weight * scores[name] for name, weight in weights.items()), axis=1)
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,12 @@ class FrameModel:
         readable, linear = texts.has_known_word(), self.members.get("linear")
         if isinstance(linear, Linear):
             for number in np.flatnonzero(~readable).tolist():
-                words = filter(portable.is_word, texts.tokens[number])
+                words = filter(bundled.is_word, texts.tokens[number])
                 readable[number] = any(word.lower() in linear.terms for word in words)
         return readable
 
     def save(self, path: Path | str) -> None:
-        tensors = portable.to_tensors(self.vectors)
+        tensors = bundled.to_tensors(self.vectors)
         for name, member in self.members.items():
             tensors |= with_prefix(f"{name}.", member.arrays)
         description = {"labels": self.labels, "vectors": self.vectors.name, "weights": self.weights}
@@ -82,7 +83,7 @@ class FrameModel:
         try:
             weights, labels = description["weights"], description["labels"]
             members = {name: MEMBERS[name](under_prefix(f"{name}.", tensors)) for name in weights}
-            vectors = portable.from_tensors(description["vectors"], tensors)
+            vectors = bundled.from_tensors(description["vectors"], tensors)
             model = cls(labels, vectors, members, weights, description["training"])
             model.answer_tokenized(Texts([[next(vectors.words())]], vectors)).probabilities.reshape(
                 len(labels)

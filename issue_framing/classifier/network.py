@@ -7,14 +7,14 @@ from functools import partial
 import _dynet as dy
 import numpy as np
 
-from embeddings.bilstm_max import BiLstmMax
-from embeddings.initialisers import Weights, pytorch_bilstm, pytorch_layer, with_prefix
-from embeddings.lstm import WordTable
-from experiment_kit import graphs
-from experiment_kit.processes import report_progress
+from embeddings.encoder.bilstm_max import BiLstmMax
+from embeddings.encoder.initialisers import Weights, pytorch_bilstm, pytorch_layer, with_prefix
+from embeddings.encoder.lstm import WordTable
+from experiment_kit.engine import graphs
+from experiment_kit.engine.processes import report_progress
 from issue_framing.classifier.network_inputs import NetworkInputs
-from issue_framing.classifier.recipe import Recipe
-from issue_framing.inputs import Labelled
+from issue_framing.classifier.recipe import ClassifierSettings
+from issue_framing.data.inputs import Labelled
 from issue_framing.losses import cross_entropy, domain_losses
 from issue_framing.sampler import DOMAIN, Batch, CoinSampler
 from issue_framing.settings import Settings
@@ -25,8 +25,10 @@ MAIN_PROBABILITY, ADVERSARIAL_PROBABILITY, REVERSAL_SCALE = 0.7, 0.2, 0.1
 FEWEST_UPDATES, MOST_UPDATES = 20, 1000
 
 
-class Classifier:
-    def __init__(self, recipe: Recipe, inputs: NetworkInputs, random: np.random.Generator) -> None:
+class TrainableNetwork:
+    def __init__(
+        self, recipe: ClassifierSettings, inputs: NetworkInputs, random: np.random.Generator
+    ) -> None:
         self.engine, self.collection = recipe.engine, dy.ParameterCollection()
         self.words = WordTable(inputs.matrix)
         weights = pytorch_bilstm(random, inputs.matrix.shape[1], recipe.size)
@@ -57,11 +59,11 @@ class Classifier:
         return with_prefix("encoder.", self.encoder.weights()) | self.heads["main"].weights()
 
 
-def train(recipe: Recipe, inputs: NetworkInputs) -> Weights:
+def train(recipe: ClassifierSettings, inputs: NetworkInputs) -> Weights:
     """The weights with the lowest dev loss. The rate halves whenever that fails to fall."""
     graphs.start(recipe.engine, recipe.seed)
     random = np.random.default_rng(recipe.seed)
-    model, sampler = Classifier(recipe, inputs, random), _sampler(inputs, random)
+    model, sampler = TrainableNetwork(recipe, inputs, random), _sampler(inputs, random)
     trainer = graphs.adam(model.collection, RATE, CLIP_NORM)
     lowest, stale = math.inf, 0
     for _ in range(recipe.max_epochs):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embeddings.vectors import WordVectors
-from embeddings.vocabulary import Sentence
-from issue_framing.classifier.recipe import Material, Post
+from embeddings.vectors.table import WordVectors
+from embeddings.vectors.vocabulary import Sentence
+from issue_framing.classifier.recipe import Post, TrainingData
 from issue_framing.classifier.texts import Texts
-from issue_framing.inputs import Labelled
+from issue_framing.data.inputs import Labelled
 
 NETWORK_TOKENS = 512  # of each training text
 
@@ -23,9 +23,11 @@ class NetworkInputs:
     target: list[Sentence]  # if there are any, an adversary tells them from the main task's
 
 
-def network_inputs(material: Material, labels: list[str], vectors: WordVectors) -> NetworkInputs:
+def network_inputs(
+    material: TrainingData, labels: list[str], vectors: WordVectors
+) -> NetworkInputs:
     texts = Texts([tokens[:NETWORK_TOKENS] for tokens in material.texts()], vectors)
-    sentences = iter(texts.sentences)  # taken below in the order of `Material.texts`
+    sentences = iter(texts.sentences)  # taken below in the order of `TrainingData.texts`
 
     def take(posts: Sequence[Post], names: list[str]) -> list[Labelled]:
         examples = [Labelled(next(sentences), tuple(map(names.index, x.labels))) for x in posts]

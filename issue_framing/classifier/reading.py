@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column
-from experiment_kit.table_options import Reading
+from experiment_kit.spreadsheets import Column, ReaderOptions
 from issue_framing.classifier.codebook import Codebook
-from issue_framing.classifier.recipe import Material, Post, tokens_of
-from issue_framing.labels import LABEL_NAMES, TEXT_NAMES, Labels, split_labels
+from issue_framing.classifier.recipe import Post, TrainingData, tokens_of
+from issue_framing.data.labels import LABEL_NAMES, TEXT_NAMES, Labels, split_labels
 
 LISTED_LABELS = 20
 TEXT = Column("text", TEXT_NAMES, option="--text-column")
@@ -19,7 +18,7 @@ LABEL = Column("label", LABEL_NAMES, option="--label-column")
 
 @dataclass(frozen=True)
 class PostReader:
-    reading: Reading
+    reading: ReaderOptions
     text: Column = TEXT
     label: Column = LABEL
     label_separator: str | None = None
@@ -27,7 +26,7 @@ class PostReader:
     @classmethod
     def from_options(
         cls,
-        reading: Reading,
+        reading: ReaderOptions,
         text_column: str | None,
         label_column: str | None,
         label_separator: str | None,
@@ -93,7 +92,7 @@ class PostReader:
         auxiliary: Sequence[Path],
         auxiliary_label: str | None,
         codebook: Codebook,
-    ) -> Material:
+    ) -> TrainingData:
         train, others = self.posts(labelled, list(codebook)), self.for_other_files()
         labels = sorted({label for post in train for label in post.labels})
         if len(labels) == 1:
@@ -105,4 +104,4 @@ class PostReader:
         target = (others if labelled else self).texts(unlabelled) if unlabelled else []
         column = replace(others.label, chosen=auxiliary_label, option="--auxiliary-label-column")
         tasks = list(map(replace(others, label=column).posts, auxiliary))
-        return Material(train, held_out or None, tasks, list(map(tokens_of, target)), codebook)
+        return TrainingData(train, held_out or None, tasks, list(map(tokens_of, target)), codebook)

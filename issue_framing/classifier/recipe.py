@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from embeddings.portable import FREQUENT_WORDS
 from embeddings.tokens import tokenize
+from embeddings.vectors.bundled import FREQUENT_WORDS
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import Codebook
 
@@ -26,7 +26,7 @@ class Post(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     labelled: Sequence[Post] = ()
     dev: Sequence[Post] | None = None  # None: split off from `labelled`
     auxiliary: Sequence[Sequence[Post]] = ()  # other tasks, each with its own labels
@@ -39,7 +39,7 @@ class Material:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ClassifierSettings:
     size: int = 64  # of the BiLSTM, for each direction; 0 leaves the network out
     max_epochs: int = 30
     seed: int = 1

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from embeddings.portable import is_word
-from embeddings.vectors import MISSING, WordVectors
-from embeddings.vocabulary import Sentence
+from embeddings.vectors.bundled import is_word
+from embeddings.vectors.table import MISSING, WordVectors
+from embeddings.vectors.vocabulary import Sentence
 from issue_framing.classifier.recipe import Tokens
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from embeddings.options import VectorChoice
 from experiment_kit.engine import Engine
+from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
-from experiment_kit.files import check_output, numbered_lines
-from experiment_kit.processes import call_in_process
-from issue_framing.corpora import Corpus, Examples, join, read_corpus
-from issue_framing.inputs import encode
+from experiment_kit.storage.files import check_output, numbered_lines
+from issue_framing.data.corpora import Corpus, Examples, join, read_corpus
+from issue_framing.data.inputs import encode
+from issue_framing.experiments.study import run_system
 from issue_framing.original.outputs import write_outputs
 from issue_framing.settings import Settings
 
@@ -67,7 +68,7 @@ def run(flags: Namespace) -> Path:
     engine = Engine(device="cuda" if flags.cuda else "cpu")
     engine.check()
     settings = _settings(flags, main, list(tasks))
-    result = call_in_process("issue_framing.training:run", settings, inputs, flags.seed, engine)
+    result = call_in_process(run_system, settings, inputs, flags.seed, engine)
     if result["ended_before_minimum"]:
         log.warning("Training ended before --min_epochs, so the last model was kept.")
     write_outputs(folder, flags, result)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from arct_dynet.estimator import WarrantClassifier
+from arct_dynet.classifier.estimator import WarrantClassifier
 from experiment_kit.spreadsheets import write_rows
 
 HEADER = ["Claim", "Reason", "Warrant 0", "Warrant 1", "Label"]

@@ -4,14 +4,14 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from arct_dynet.transfer import Encoders
-from embeddings.encoder_files import Encoder
-from embeddings.initialisers import pytorch_bilstm, with_prefix
-from embeddings.vector_sources import VectorSource
-from embeddings.vectors import WordVectors
-from experiment_kit import downloads
-from experiment_kit.downloads import Source
-from experiment_kit.options import Options
+from arct_dynet.experiments.transfer import Encoders
+from embeddings.encoder.files import Encoder
+from embeddings.encoder.initialisers import pytorch_bilstm, with_prefix
+from embeddings.vectors.sources import VectorSource
+from embeddings.vectors.table import WordVectors
+from experiment_kit.runs.options import Options
+from experiment_kit.storage import downloads
+from experiment_kit.storage.downloads import Source
 
 
 def weights(size, seed=0, inputs=16):
@@ -89,7 +89,7 @@ def test_a_published_encoder_is_downloaded_and_preferred(mirror, monkeypatch, tm
     encoders = Encoders(Options(), VectorSource("glove.840B.300d", tmp_path / "v.txt"))
     assert encoders.downloads({100}) == ["nli/snli_1.0.zip", "nli/multinli_1.0.zip"]
     encoders.fetch({512})
-    assert not encoders.chores({512})
+    assert not encoders.pretraining_work({512})
     assert (encoders.load(512).description["source"], encoders.load(512).stand_ins) == (
         "published",
         [],

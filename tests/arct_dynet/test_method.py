@@ -6,20 +6,21 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from arct_dynet import negation, protocols
+from arct_dynet import protocols
 from arct_dynet.classifier import model as in_numpy
-from arct_dynet.cues import cues
-from arct_dynet.experiments import EXPERIMENTS
-from arct_dynet.inputs import batches, encode
-from arct_dynet.items import Item, read_split
+from arct_dynet.data import negation
+from arct_dynet.data.cues import cues
+from arct_dynet.data.inputs import batches, encode
+from arct_dynet.data.items import Item, read_split
+from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.learner import Learner, accuracy
+from arct_dynet.models import count_parameters
 from arct_dynet.settings import Settings
-from arct_dynet.weights import count_parameters
 from embeddings.options import VectorChoice
-from experiment_kit.data import DataFolder
 from experiment_kit.engine import Engine
+from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import RunError
-from experiment_kit.processes import call_in_process
+from experiment_kit.storage.data_folder import DataFolder
 
 TINY = Settings(size=6, hidden_size=8, learning_rate=0.02, max_epochs=6, batch_size=8)
 MODELS = ("comp", "comp-rw", "corr", "linear", "interaction")

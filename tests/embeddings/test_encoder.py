@@ -10,12 +10,12 @@ from itertools import repeat
 import numpy as np
 import pytest
 
-from embeddings.conneau import SentenceEncoder
-from embeddings.encoder_files import Encoder, load_encoder
-from embeddings.foreign_weights import LEGACY_MAGIC
-from embeddings.initialisers import pytorch_bilstm, with_prefix
+from embeddings.encoder.conneau import SentenceEncoder
+from embeddings.encoder.files import Encoder, load_encoder
+from embeddings.encoder.foreign_weights import LEGACY_MAGIC
+from embeddings.encoder.initialisers import pytorch_bilstm, with_prefix
 from experiment_kit.errors import InputError
-from experiment_kit.tensor_files import load_tensors
+from experiment_kit.storage.tensor_files import load_tensors
 
 FILES = ("weights-numpy-dict.pkl", "weights-torch-legacy.pkl", "weights-torch-zip.pkl")
 WEIGHTS = pytorch_bilstm(np.random.default_rng(0), 8, 3)
@@ -94,7 +94,7 @@ def test_it_streams(folder):
 
 def test_it_needs_neither_dynet_nor_pytorch(folder):
     code = (
-        "import sys; from embeddings.conneau import SentenceEncoder as S;"
+        "import sys; from embeddings.encoder.conneau import SentenceEncoder as S;"
         "S.load(*sys.argv[1:]).encode([['vote']]); print({'torch', '_dynet'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, folder / FILES[2], folder / "vectors.txt"]

@@ -4,15 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embeddings.bilstm_max import BiLstmMax
-from embeddings.conneau import bilstm_max
-from embeddings.initialisers import pytorch_bilstm
-from embeddings.lstm import DYNET_GATES, LayerWeights, Lstm, WordTable
-from embeddings.nli_model import NliModel
-from embeddings.packing import pack
-from embeddings.pretraining import Recipe, initial_weights
-from experiment_kit import graphs
-from experiment_kit.engine import Engine
+from embeddings.encoder.bilstm_max import BiLstmMax
+from embeddings.encoder.conneau import bilstm_max
+from embeddings.encoder.initialisers import pytorch_bilstm
+from embeddings.encoder.lstm import DYNET_GATES, LayerWeights, Lstm, WordTable
+from embeddings.encoder.packing import pack
+from embeddings.nli.model import NliModel
+from embeddings.nli.pretraining import PretrainingSettings, initial_weights
+from experiment_kit.engine import Engine, graphs
 
 MATRIX = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
 WEIGHTS = pytorch_bilstm(np.random.default_rng(1), 3, 5)
@@ -70,7 +69,7 @@ def test_two_layers_equal_dynets_own_builder(batching):
 
 
 def loss_and_gradients(pairs, batching, gpu_operations=False):
-    weights = initial_weights(Recipe(5, classifier_size=4), 3)
+    weights = initial_weights(PretrainingSettings(5, classifier_size=4), 3)
     model = NliModel(weights, MATRIX, Engine(batching), tanh=True)
     fields, labels = list(zip(*pairs, strict=True)), [number % 3 for number in range(len(pairs))]
     with pytest.MonkeyPatch.context() as patch:

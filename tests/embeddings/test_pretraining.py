@@ -3,14 +3,14 @@ import zipfile
 
 import pytest
 
-from embeddings.encoder_files import load_encoder
-from embeddings.nli import locate_nli, read_pairs
-from embeddings.pretraining import Pretraining, Recipe, next_rate
-from embeddings.vector_sources import GLOVE_840B, locate_vectors
-from experiment_kit.data import DataFolder
+from embeddings.encoder.files import load_encoder
+from embeddings.nli.corpora import locate_nli, read_pairs
+from embeddings.nli.pretraining import Pretraining, PretrainingSettings, next_rate
+from embeddings.vectors.sources import GLOVE_840B, locate_vectors
 from experiment_kit.engine import Engine
+from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError
-from experiment_kit.processes import call_in_process
+from experiment_kit.storage.data_folder import DataFolder
 
 HEADER = "label\tpremise\thypothesis\n"
 
@@ -65,7 +65,7 @@ def test_bad_files(tmp_path, name, content, cause):
 
 
 def test_conneaus_schedule():
-    recipe = Recipe(8).completed(pairs=942_069)
+    recipe = PretrainingSettings(8).completed(pairs=942_069)
     assert (recipe.optimizer, recipe.max_epochs) == ("sgd", 20)
     # The fourth epoch beats the third, but not the best.
     accuracies = [0.6, 0.7, 0.65, 0.68]
@@ -73,14 +73,14 @@ def test_conneaus_schedule():
     assert rates == pytest.approx([0.1, 0.099, 0.1 * 0.99**2, 0.02 * 0.99**3, 0.004 * 0.99**4])
     assert next_rate(recipe, [0.5] * 6) > 1e-5
     assert next_rate(recipe, [0.5] * 7) is None
-    assert Recipe(8).completed(pairs=70_000).optimizer == "adam"
+    assert PretrainingSettings(8).completed(pairs=70_000).optimizer == "adam"
 
 
 def test_an_interrupted_job_continues_to_the_same_encoder(sample, tmp_path):
     data, epochs = DataFolder(sample), []
 
     def job(size):
-        recipe = Recipe(size, max_epochs=3, classifier_size=8)
+        recipe = PretrainingSettings(size, max_epochs=3, classifier_size=8)
         return Pretraining(
             recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine()
         )
@@ -108,7 +108,9 @@ def test_the_best_epoch_is_saved(sample, tmp_path):
     def scripted(function, recipe, inputs, weights, rate, epoch, engine, **_):
         return {name: values * 0 + epoch for name, values in weights.items()}, accuracies[epoch - 1]
 
-    job = Pretraining(Recipe(2), locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
+    job = Pretraining(
+        PretrainingSettings(2), locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine()
+    )
     job.run(tmp_path / "encoder", scripted)
     assert (load_encoder(tmp_path / "encoder").weights["bias_ih_l0"] == 2).all()
 

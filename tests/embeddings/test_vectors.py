@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embeddings.vector_formats import read_text_vectors
-from embeddings.vector_sources import GLOVE_6B, locate_vectors
-from embeddings.vectors import WordVectors
-from embeddings.vocabulary import Vocabulary, vectors_or_random
-from experiment_kit.data import DataFolder
+from embeddings.vectors.formats import read_text_vectors
+from embeddings.vectors.sources import GLOVE_6B, locate_vectors
+from embeddings.vectors.table import WordVectors
+from embeddings.vectors.vocabulary import Vocabulary, vectors_or_random
+from experiment_kit.storage.data_folder import DataFolder
 
 TEXT = b"river 0.1 0.2\nRiver 0.3 0.4\nferry 0.5 0.6\n"
 

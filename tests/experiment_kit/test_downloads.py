@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from experiment_kit import downloads
-from experiment_kit.downloads import Source
 from experiment_kit.errors import InputError
+from experiment_kit.storage import downloads
+from experiment_kit.storage.downloads import Source
 
 CONTENT = b"hello\n"
 SHA256 = "sha256:" + hashlib.sha256(CONTENT).hexdigest()

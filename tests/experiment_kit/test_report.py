@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiment_kit.data import DataFolder
-from experiment_kit.plans import Experiment, Results
 from experiment_kit.report import formats, verdicts
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Section
 from experiment_kit.report.page import render
-from experiment_kit.statistics import estimate, welch
+from experiment_kit.runs.plans import Experiment, Results
+from experiment_kit.runs.statistics import estimate, welch
+from experiment_kit.storage.data_folder import DataFolder
 
 SCORE = ("score",)
 HOSTILE = r"=1+1 <script>x</script> | *a* $5 & 100% \input{x}"

@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 from experiment_kit.engine import Engine
+from experiment_kit.engine.snapshots import Snapshot
 from experiment_kit.errors import InputError, RunError
-from experiment_kit.records import RunStore, open_record
-from experiment_kit.snapshots import Snapshot
-from experiment_kit.sweeps import Sweep
+from experiment_kit.runs.records import RunStore, open_record
+from experiment_kit.runs.sweeps import Sweep
 from tests import toy_sweep
 
 UNDISTURBED = {seed: random.Random(seed).random() for seed in (1, 2, 3, 4)}
@@ -236,7 +236,7 @@ def test_a_dask_cluster_gives_local_scores_and_survives_a_killed_worker(
 )
 def test_an_absent_scheduler_is_bad_input(cli, tmp_path, free_port, monkeypatch, scheme, cause):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("experiment_kit.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("experiment_kit.runs.cluster.CONNECT_SECONDS", 0.2)
     flags = (
         "--profile",
         "sample",

@@ -11,9 +11,9 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from experiment_kit.errors import InputError
 from issue_framing.classifier.codebook import read_codebook
+from issue_framing.classifier.estimator import FrameClassifier
 from issue_framing.classifier.model import FrameModel
-from issue_framing.estimator import FrameClassifier
-from issue_framing.labels import split_labels
+from issue_framing.data.labels import split_labels
 
 CODEBOOK = (
     "# Two frames\nMoney: tax, cost, money\nCrime: Talk of the police, of murder or of prison.\n"

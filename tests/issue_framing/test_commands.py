@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from experiment_kit.options import Options
-from experiment_kit.records import open_record
-from issue_framing.corpora import bare
-from issue_framing.study import FramingStudy, Needs
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.records import open_record
+from issue_framing.data.corpora import bare
+from issue_framing.experiments.study import FramingStudy, RequiredData
 
 TWEETS = "framing/splits_80_20_notest.json"
 
@@ -50,7 +50,7 @@ def test_no_evaluation_sentence_is_trained_on_once_overlap_is_removed(sample):
     study = FramingStudy(Options(sample))
 
     def overlap(remove):
-        inputs = study.encoded(Needs(("tweets", "quality"), True, remove, True), False)
+        inputs = study.encoded(RequiredData(("tweets", "quality"), True, remove, True), False)
         sentences = [x.sentence for x in inputs.tasks["quality"].train] + inputs.domains[1]
         texts = [bare(" ".join(inputs.words[x] for x in each)) for each in sentences]
         return sum(text in study.corpora.evaluation_texts() for text in texts)

@@ -8,7 +8,7 @@ import pytest
 
 import experiment_kit
 from experiment_kit.errors import InputError
-from issue_framing.media_frames import sentence_labels
+from issue_framing.data.media_frames import sentence_labels
 
 TITLE = "Ferry fares go up"
 FIRST = "The ferry tax won't raise much."
@@ -169,6 +169,6 @@ def test_the_sample_corpus():
 
 
 def test_importing_does_not_load_spacy():
-    code = "import sys, issue_framing.media_frames; sys.exit('spacy' in sys.modules)"
+    code = "import sys, issue_framing.data.media_frames; sys.exit('spacy' in sys.modules)"
     root = Path(experiment_kit.__file__).parents[1]
     assert subprocess.run([sys.executable, "-c", code], cwd=root).returncode == 0

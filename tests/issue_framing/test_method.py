@@ -8,14 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embeddings.vectors import WordVectors
-from experiment_kit import graphs
-from experiment_kit.engine import Engine
-from experiment_kit.options import Options
-from experiment_kit.plans import Results
-from issue_framing.corpora import Corpus, Example
-from issue_framing.experiments import coins_to_use, plan_search
-from issue_framing.inputs import Labelled, encode
+from embeddings.vectors.table import WordVectors
+from experiment_kit.engine import Engine, graphs
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.plans import Results
+from issue_framing.data.corpora import Corpus, Example
+from issue_framing.data.inputs import Labelled, encode
+from issue_framing.experiments.catalogue import coins_to_use, plan_search
 from issue_framing.losses import cross_entropy
 from issue_framing.metric import score
 from issue_framing.model import FramingModel, initial_weights

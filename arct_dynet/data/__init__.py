@@ -1,0 +1,1 @@
+"""The task's items, as text and as token ids."""

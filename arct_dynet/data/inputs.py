@@ -1,0 +1,46 @@
+"""Items as token ids: all that a run needs, with no file left to read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from arct_dynet.data.items import Item
+from embeddings.encoder.initialisers import Weights
+from embeddings.tokens import tokenize
+from embeddings.vectors.table import WordVectors
+from embeddings.vectors.vocabulary import Sentence, Vocabulary, vectors_or_random
+
+
+class EncodedItem(NamedTuple):
+    claim: Sentence
+    reason: Sentence
+    warrant0: Sentence
+    warrant1: Sentence
+    label: int
+
+
+@dataclass(frozen=True)
+class Inputs:
+    matrix: np.ndarray
+    splits: dict[str, list[EncodedItem]]
+    coverage: str
+    encoder: Weights | None = None  # to transfer
+
+
+def encode(splits: Mapping[str, Sequence[Item]], vectors: WordVectors) -> Inputs:
+    vocabulary, tokens = Vocabulary(), cache(tokenize)
+
+    def encoded(item: Item) -> EncodedItem:
+        claim, reason, first, second = (vocabulary.add_wrapped(tokens(x)) for x in item.texts)
+        return EncodedItem(claim, reason, first, second, item.label)
+
+    items = {split: list(map(encoded, each)) for split, each in splits.items()}
+    matrix = vectors_or_random(vocabulary.words, vectors)
+    return Inputs(matrix, items, vocabulary.coverage(vectors))
+
+
+def batches(items: Sequence[EncodedItem], size: int) -> list[Sequence[EncodedItem]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

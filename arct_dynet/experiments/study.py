@@ -1,0 +1,152 @@
+"""From named experiments and a data folder to runs and their records."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from arct_dynet.data import negation
+from arct_dynet.data.inputs import Inputs, encode
+from arct_dynet.data.items import FILES, read_split, write_answers
+from arct_dynet.experiments.transfer import Encoders, Transferred
+from arct_dynet.settings import Settings
+from embeddings.encoder.files import GLOVE_840B_FINGERPRINT
+from embeddings.vectors.sources import GLOVE_840B, locate_vectors
+from embeddings.vectors.table import load_vectors
+from experiment_kit.engine import Engine
+from experiment_kit.errors import log
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.plans import Experiment, Study
+from experiment_kit.runs.records import Run
+from experiment_kit.storage import downloads
+
+BY_RULE = "unbalanced by rule"
+
+Splits = tuple[tuple[str, str], ...]  # each split's role, and its name in `FILES`
+
+
+def splits_of(settings: Settings) -> Splits:
+    splits = {"train": "train", "dev": "dev", "test": "test"}
+    if settings.training_set == "unbalanced":
+        splits["train"] = "unbalanced"
+    if settings.training_set == "adversarial":
+        splits |= {"train": "adversarial train", "dev": "adversarial dev"}
+    if settings.adversarial_test:
+        splits["adversarial test"] = "adversarial test"
+    return tuple(splits.items())
+
+
+def files_of(splits: Splits) -> list[str]:
+    return [file for _, name in splits for file in FILES[name]]
+
+
+def transferred_sizes(experiments: Sequence[Experiment]) -> set[int]:
+    return {each.settings.size for each in experiments if each.settings.transfer}
+
+
+def run_model(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
+    from arct_dynet import protocols
+
+    return protocols.run(settings, inputs, seed, engine)
+
+
+class ArctStudy(Study):
+    def __init__(self, options: Options, encoder_files: Sequence[Path] = ()) -> None:
+        super().__init__(options)
+        self.vectors = locate_vectors(options.vectors, self.data, GLOVE_840B)
+        self.encoders = Encoders(options, self.vectors, encoder_files)
+        # Each of these is worked out once per study, however many runs ask for it.
+        self.encoded = cache(self._encode)
+        self.transferred = cache(self.encoders.load)
+        self.provenance = cache(self._provenance)
+
+    def downloads(self, experiments: Sequence[Experiment], more: Sequence[str] = ()) -> list[str]:
+        """What must be downloaded, but for encoders and what they are pre-trained on."""
+        files = [file for each in experiments for file in files_of(splits_of(each.settings))]
+        return self.data.downloadable([*files, *more]) + self.vectors.downloads
+
+    def all_downloads(
+        self, experiments: Sequence[Experiment], more: Sequence[str] = ()
+    ) -> list[str]:
+        return self.downloads(experiments, more) + self.encoders.downloads(
+            transferred_sizes(experiments)
+        )
+
+    def fetch(self, experiments: Sequence[Experiment], more_files: Sequence[str] = ()) -> None:
+        everything = downloads.missing(self.all_downloads(experiments, more_files))
+        if everything != downloads.missing(self.downloads(experiments, more_files)):
+            log.info(
+                f"With the encoders, these experiments need {downloads.total_size(everything)}."
+            )
+        downloads.fetch(self.downloads(experiments, more_files))
+        self.encoders.fetch(transferred_sizes(experiments))
+
+    def make(self, experiments: Sequence[Experiment]) -> None:
+        sizes = transferred_sizes(experiments)
+        self.fetch(experiments)
+        self.encoders.check_given(sizes)
+        for name in sorted({name for each in experiments for _, name in splits_of(each.settings)}):
+            read_split(self.data, name)  # so that a bad file stops us before any pre-training
+        # Runs with a random encoder keep the other cores busy during pre-training.
+        random = [each for each in experiments if not each.settings.transfer]
+        self.gather(random, self._run, self.encoders.pretraining_work(sizes))
+        transfer = [each for each in experiments if each.settings.transfer]
+        self.results.planned |= {each.name: each for each in transfer}
+        self.gather([each for each in transfer if self.transferred(each.settings.size)], self._run)
+
+    def write_answers(self, name: str, path: Path) -> None:
+        """The held-out test predictions of the seed that is best on dev, in the official format."""
+        if records := self.results.records(name):
+            best = max(records, key=lambda record: record["dev_accuracy"])
+            identifiers = [item.id for item in read_split(self.data, "test")]
+            comment = "; ".join([f"{name}, seed {best['seed']}", *self.results.stand_ins(name)])
+            write_answers(path, dict(zip(identifiers, best["predictions"], strict=True)), comment)
+
+    def _run(self, experiment: Experiment, seed: int) -> Run:
+        settings = experiment.settings
+        checksums, stand_ins = self.provenance(splits_of(settings))
+        transferred = self.transferred(settings.size) if settings.transfer else None
+        if transferred:
+            checksums = checksums | {f"encoder {settings.size}": transferred.checksum}
+            stand_ins = list(dict.fromkeys(stand_ins + transferred.stand_ins))
+        if settings.training_set == BY_RULE:
+            checksums = checksums | {"negation": negation.detector_name()}
+        return Run(
+            name=experiment.name,
+            seed=seed,
+            function=run_model,
+            settings=settings,
+            engine=self.options.engine,
+            checksums=checksums,
+            inputs=partial(self._inputs, settings, transferred),
+            stand_ins=tuple(stand_ins),
+            details={
+                "vectors": self.vectors.name,
+                "encoder": transferred and transferred.description,
+            },
+            estimated_seconds=experiment.seconds_each,
+        )
+
+    def _provenance(self, splits: Splits) -> tuple[dict[str, str], list[str]]:
+        files = files_of(splits)
+        checksums = self.data.checksums(files) | {self.vectors.name: self.vectors.checksum()}
+        stand_ins = self.data.stand_ins(files)
+        # A slice of the paper's vectors is named in every table, but still gets verdicts.
+        is_other = load_vectors(self.vectors).contradicts(GLOVE_840B_FINGERPRINT)
+        if not self.data.is_sample and (is_other or not self.vectors.name.startswith(GLOVE_840B)):
+            stand_ins.append(f"{self.vectors.name} for {GLOVE_840B}")
+        return checksums, stand_ins
+
+    def _inputs(self, settings: Settings, transferred: Transferred | None) -> Inputs:
+        inputs = self.encoded(splits_of(settings), settings.training_set == BY_RULE)
+        return replace(inputs, encoder=transferred.encoder.weights if transferred else None)
+
+    def _encode(self, splits: Splits, by_rule: bool) -> Inputs:
+        items = {role: read_split(self.data, name) for role, name in splits}
+        if by_rule:
+            items["train"] = negation.unbalance(items["train"])
+        inputs = encode(items, load_vectors(self.vectors))
+        if not self.encoded.cache_info().currsize:
+            log.info(inputs.coverage)
+        return inputs

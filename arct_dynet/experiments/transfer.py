@@ -1,0 +1,147 @@
+"""Finding the encoder to transfer: the user's, a published one, or one that we pre-train once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from arct_dynet.experiments.catalogue import encoder_seconds
+from embeddings.encoder.files import Encoder, load_encoder
+from embeddings.nli import corpora
+from embeddings.nli.pretraining import Pretraining, PretrainingSettings
+from embeddings.vectors.sources import GLOVE_840B, VectorSource
+from embeddings.vectors.table import load_vectors
+from experiment_kit.errors import InputError, log
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.sweeps import Call, WorkItem
+from experiment_kit.storage import downloads
+from experiment_kit.storage.files import cache_folder, checksum, locked
+
+PUBLISHED = {512: "e512_dict_np.pkl", 640: "e640_dict_np.pkl", 2048: "infersent1.pkl"}
+BUDGET_PAIRS = 75_000  # outside the paper profile
+PAIRS_PER_COMP_EPOCH = 1100  # that take as long
+
+
+def budget_epochs(size: int) -> int:
+    """A second epoch of the large encoders would add a quarter of an hour to `standard`."""
+    return 2 if size <= 300 else 1
+
+
+@dataclass(frozen=True)
+class Transferred:
+    encoder: Encoder
+    checksum: str
+    description: dict[str, Any]
+    stand_ins: list[str]
+
+
+class Encoders:
+    def __init__(self, options: Options, vectors: VectorSource, given: Sequence[Path] = ()) -> None:
+        self.options, self.data, self.vectors = options, options.data, vectors
+        self.given = {load_encoder(path).size: path for path in given}
+        self._unavailable: set[int] = set()
+
+    def check_given(self, sizes: set[int]) -> None:
+        for size, path in self.given.items():
+            if not sizes:
+                raise InputError(f"{path}: not used, as this experiment has a random encoder")
+            if size not in sizes:
+                needed = " or ".join(map(str, sorted(sizes)))
+                raise InputError(f"{path}: an encoder of size {size}, but this needs {needed}")
+            load_encoder(path).check_vectors(load_vectors(self.vectors), strict=True)
+
+    def _published(self, size: int) -> Path | None:
+        """Where the published encoder is, or will be once downloaded."""
+        if size in self.given or size not in PUBLISHED or size in self._unavailable:
+            return None
+        if not self.vectors.name.startswith(GLOVE_840B):
+            return None
+        places = [self.data / folder / PUBLISHED[size] for folder in ("encoders", "arct", ".")]
+        return next((path for path in places if self.data.may_download or path.exists()), None)
+
+    def _to_pretrain(self, sizes: Iterable[int]) -> list[int]:
+        return [x for x in sorted(sizes)[::-1] if x not in self.given and not self._published(x)]
+
+    def downloads(self, sizes: set[int]) -> list[str]:
+        published = [f"encoders/{PUBLISHED[size]}" for size in sizes if self._published(size)]
+        return self.data.downloadable(
+            [*published, *(corpora.ARCHIVES if self._to_pretrain(sizes) else ())]
+        )
+
+    def fetch(self, sizes: set[int]) -> None:
+        for size in sizes:
+            if (path := self._published(size)) and self.data.may_download:
+                try:
+                    downloads.fetch([f"encoders/{PUBLISHED[size]}"])
+                    load_encoder(path)  # InferSent's files have no checksum to vouch for them
+                except InputError as error:
+                    path.unlink(missing_ok=True)
+                    log.warning(f"{error}. Pre-training an encoder of size {size} instead.")
+                    self._unavailable.add(size)
+        downloads.fetch(self.downloads(sizes))
+
+    def _pretraining(self, size: int) -> Pretraining:
+        recipe = PretrainingSettings(
+            size, "adam", max_epochs=budget_epochs(size), max_pairs=BUDGET_PAIRS
+        )
+        if self.options.profile == "paper":
+            recipe = PretrainingSettings(size)
+        files, stand_ins = corpora.locate_nli(self.data), tuple(self.data.stand_ins([]))
+        return Pretraining(recipe, files, self.vectors, self.options.engine, stand_ins)
+
+    def _pretrained(self, size: int) -> Path:
+        return (
+            cache_folder() / "encoders" / f"nli-{size}-{self._pretraining(size).key()}.safetensors"
+        )
+
+    def pretraining_work(self, sizes: set[int], *, even_if_done: bool = False) -> list[WorkItem]:
+        return [
+            WorkItem(
+                f"NLI pre-training at d = {size}",
+                self._estimated_seconds(size),
+                partial(self._pretrain, size),
+            )
+            for size in self._to_pretrain(sizes)
+            if even_if_done or not _opens(self._pretrained(size))
+        ]
+
+    def _estimated_seconds(self, size: int) -> float:
+        pairs = budget_epochs(size) * BUDGET_PAIRS
+        if self.options.profile == "paper":
+            pairs = 10 * corpora.ALL_TRAINING_PAIRS
+        return encoder_seconds(size) * (1 if self.data.is_sample else pairs / PAIRS_PER_COMP_EPOCH)
+
+    def _pretrain(self, size: int, call: Call) -> None:
+        path = self._pretrained(size)
+        with locked(cache_folder() / "locks" / path.name):
+            if not _opens(path):
+                self._pretraining(size).run(path, call)
+
+    def load(self, size: int) -> Transferred | None:
+        """The encoder of this size, or None if its pre-training failed."""
+        if path := self.given.get(size):
+            source = "given"
+        elif path := self._published(size):
+            source = "published"
+        elif _opens(path := self._pretrained(size)):
+            source = "pre-trained here"
+        else:
+            return None
+        encoder = load_encoder(path)
+        if encoder.size != size:
+            raise InputError(f"{path}: an encoder of size {encoder.size}, but this needs {size}")
+        encoder.check_vectors(load_vectors(self.vectors), strict=True)
+        stand_ins = encoder.origin.get("stand_ins", ["an encoder other than the paper's"])
+        if encoder.origin.get("file") == PUBLISHED.get(size, ""):
+            stand_ins = []
+        description = {"source": source, "file": path.name, "origin": encoder.origin}
+        return Transferred(encoder, checksum(path), description, stand_ins)
+
+
+def _opens(path: Path) -> bool:
+    try:
+        load_encoder(path)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""The authors' logs, and the replay of their code's outputs."""

@@ -1,0 +1,1 @@
+"""The LSTM, and the BiLSTM-max sentence encoder in DyNet and in NumPy."""

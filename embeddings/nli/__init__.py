@@ -1,0 +1,1 @@
+"""Pre-training the encoder on natural language inference."""

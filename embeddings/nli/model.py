@@ -1,0 +1,82 @@
+"""Conneau's NLI classifier, and one epoch of training it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import _dynet as dy
+import numpy as np
+
+from embeddings.encoder.bilstm_max import BiLstmMax
+from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
+from embeddings.encoder.lstm import WordTable
+from embeddings.nli.corpora import EncodedPairs
+from embeddings.nli.pretraining import NliInputs, PretrainingSettings
+from embeddings.vectors.vocabulary import Sentence
+from experiment_kit.engine import Engine, graphs
+from experiment_kit.engine.processes import report_progress
+
+CLIP_NORM = 5.0
+EVALUATION_BATCH = 128
+
+Fields = Sequence[Sequence[Sentence]]
+
+
+class NliModel:
+    def __init__(self, weights: Weights, matrix: np.ndarray, engine: Engine, tanh: bool) -> None:
+        self.collection, self.words = dy.ParameterCollection(), WordTable(matrix)
+        self.encoder = BiLstmMax(self.collection, under_prefix("encoder.", weights))
+        names = ("first", "second", "output")
+        self.layers = [graphs.Affine(self.collection, weights, name) for name in names]
+        self.engine, self.tanh = engine, tanh
+
+    def scores(self, fields: Fields) -> dy.Expression:
+        """[u; v; |u − v|; u ∗ v] through three layers (Conneau et al. 2017, section 3.1)."""
+        u, v = self.encoder.encode(self.words, fields, self.engine.batching)
+        features = dy.concatenate([u, v, dy.abs(u - v), dy.cmult(u, v)])
+        for layer in self.layers[:-1]:
+            features = dy.tanh(layer(features)) if self.tanh else layer(features)
+        return self.layers[-1](features)
+
+    def loss(self, fields: Fields, labels: list[int]) -> dy.Expression:
+        return dy.mean_batches(dy.pickneglogsoftmax_batch(self.scores(fields), labels))
+
+    def accuracy(self, pairs: EncodedPairs) -> float:
+        correct = 0
+        for start in range(0, len(pairs), EVALUATION_BATCH):
+            fields, labels = pairs.batch(
+                np.arange(start, min(start + EVALUATION_BATCH, len(pairs)))
+            )
+            scores = graphs.forward(self.engine, partial(self.scores, fields))
+            correct += int((scores.argmax(axis=1) == labels).sum())
+        return correct / len(pairs)
+
+    def weights(self) -> Weights:
+        weights = with_prefix("encoder.", self.encoder.weights())
+        for layer in self.layers:
+            weights |= layer.weights()
+        return weights
+
+
+def train_epoch(
+    recipe: PretrainingSettings,
+    inputs: NliInputs,
+    weights: Weights,
+    rate: float,
+    epoch: int,
+    engine: Engine,
+) -> tuple[Weights, float]:
+    """The weights after one more shuffled pass, and their dev accuracy."""
+    graphs.start(engine, recipe.seed)
+    model = NliModel(weights, inputs.matrix, engine, recipe.tanh)
+    if recipe.optimizer == "adam":
+        trainer = graphs.adam(model.collection, rate)
+    else:
+        trainer = dy.SimpleSGDTrainer(model.collection, rate)
+    trainer.set_clip_threshold(CLIP_NORM)
+    order = np.random.default_rng([recipe.seed, epoch]).permutation(len(inputs.train))
+    for start in range(0, len(order), recipe.batch_size):
+        fields, labels = inputs.train.batch(order[start : start + recipe.batch_size])
+        graphs.backward(engine, partial(model.loss, fields, labels))
+        trainer.update()
+        report_progress(len(labels))
+    return model.weights(), model.accuracy(inputs.dev)

@@ -1,0 +1,180 @@
+"""Pre-training an encoder on NLI: the recipe, the schedule, and resuming.
+
+Each epoch runs in a fresh process, from weights alone. DyNet cannot save Adam's moments, so
+they start anew in every epoch, and a job that was interrupted ends like one that was not.
+"""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from embeddings.encoder.files import Encoder
+from embeddings.encoder.initialisers import (
+    Weights,
+    pytorch_bilstm,
+    pytorch_layer,
+    under_prefix,
+    with_prefix,
+)
+from embeddings.nli.corpora import ALL_TRAINING_PAIRS, LABELS, EncodedPairs, NliFiles, read_pairs
+from embeddings.vectors.sources import VectorSource
+from embeddings.vectors.table import load_vectors
+from embeddings.vectors.vocabulary import Vocabulary, vectors_or_random
+from experiment_kit.engine import Engine
+from experiment_kit.engine.processes import call_in_process
+from experiment_kit.errors import InputError, log
+from experiment_kit.runs.records import METHOD_REVISION
+from experiment_kit.runs.sweeps import Call
+from experiment_kit.storage.files import digest
+from experiment_kit.storage.tensor_files import load_tensors, save_tensors
+
+SGD_FROM_PAIRS = 200_000  # on fewer, SGD takes too few steps to get far
+DEFAULTS = {"sgd": (0.1, 20), "adam": (0.001, 3)}  # rate, epochs
+MINIMUM_RATE = 1e-5
+
+
+@dataclass(frozen=True)
+class PretrainingSettings:
+    """What is None follows from the amount of data, in `completed`."""
+
+    size: int
+    optimizer: str | None = None
+    learning_rate: float | None = None
+    max_epochs: int | None = None
+    max_pairs: int | None = None
+    classifier_size: int = 512
+    tanh: bool = False
+    batch_size: int = 64
+    seed: int = 1
+
+    def completed(self, pairs: int) -> "PretrainingSettings":
+        optimizer = self.optimizer or ("sgd" if pairs >= SGD_FROM_PAIRS else "adam")
+        rate, epochs = DEFAULTS[optimizer]
+        return replace(
+            self,
+            optimizer=optimizer,
+            learning_rate=self.learning_rate or rate,
+            max_epochs=self.max_epochs or epochs,
+        )
+
+
+@dataclass(frozen=True)
+class NliInputs:
+    matrix: np.ndarray
+    train: EncodedPairs
+    dev: EncodedPairs
+
+
+def next_rate(recipe: PretrainingSettings, accuracies: list[float]) -> float | None:
+    """The rate for the epoch after those with these dev accuracies, or None (section 3.3)."""
+    assert recipe.learning_rate and recipe.max_epochs
+    failures = sum(
+        accuracy <= max(accuracies[:epoch]) for epoch, accuracy in enumerate(accuracies) if epoch
+    )
+    decay = 0.99 ** len(accuracies) if recipe.optimizer == "sgd" else 1.0
+    rate = recipe.learning_rate * decay / 5**failures
+    is_over = len(accuracies) >= recipe.max_epochs or (failures and rate < MINIMUM_RATE)
+    return None if is_over else rate
+
+
+def initial_weights(recipe: PretrainingSettings, input_size: int) -> Weights:
+    random, width = np.random.default_rng(recipe.seed), recipe.classifier_size
+    return {
+        **with_prefix("encoder.", pytorch_bilstm(random, input_size, recipe.size)),
+        **pytorch_layer(random, "first", width, 8 * recipe.size),
+        **pytorch_layer(random, "second", width, width),
+        **pytorch_layer(random, "output", len(LABELS), width),
+    }
+
+
+def _train_epoch(*arguments: Any) -> tuple[Weights, float]:
+    from embeddings.nli.model import train_epoch
+
+    return train_epoch(*arguments)
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    recipe: PretrainingSettings
+    files: NliFiles
+    vectors: VectorSource
+    engine: Engine
+    stand_ins: tuple[str, ...] = ()
+
+    def key(self) -> str:
+        inputs = [self.files.checksums(), self.vectors.checksum()]
+        return digest([asdict(self.recipe), asdict(self.engine), inputs, METHOD_REVISION])
+
+    def run(self, out: Path, call: Call = call_in_process, *, progress: bool = False) -> Encoder:
+        """Train, or continue from the state file beside `out`, and save the best epoch there."""
+        vectors, vocabulary = load_vectors(self.vectors), Vocabulary()
+        train, dev = self._read(vocabulary)
+        log.info(vocabulary.coverage(vectors))
+        inputs = NliInputs(vectors_or_random(vocabulary.words, vectors), train, dev)
+        recipe = self.recipe.completed(len(train))
+        state_path = out.with_name(out.name + ".state")
+        weights, best, accuracies = self._resume(state_path)
+        weights = weights or initial_weights(recipe, vectors.dimension)
+        while (rate := next_rate(recipe, accuracies)) is not None:
+            epoch = len(accuracies) + 1
+            arguments = (recipe, inputs, weights, rate, epoch, self.engine)
+            with tqdm(total=len(train), unit="pair", leave=False, disable=not progress) as bar:
+                weights, accuracy = call(_train_epoch, *arguments, on_progress=bar.update)
+            if accuracy > max(accuracies, default=-1):
+                best = under_prefix("encoder.", weights)
+            accuracies.append(accuracy)
+            tensors = with_prefix("last.", weights) | with_prefix("best.", best)
+            state = {"key": self._resume_key(), "dev_accuracies": accuracies}
+            save_tensors(state_path, "pretraining state", tensors, state)
+            log.info(f"NLI, d = {recipe.size}, epoch {epoch}: dev accuracy {accuracy:.4f}")
+        encoder = Encoder(best, origin=self._origin(recipe, len(train), accuracies))
+        encoder.with_vectors(vectors).save(out)
+        state_path.unlink(missing_ok=True)
+        return encoder
+
+    def _read(self, vocabulary: Vocabulary) -> tuple[EncodedPairs, EncodedPairs]:
+        train = [pair for path in self.files.train for pair in read_pairs(path)]
+        dev = read_pairs(self.files.dev, "dev")
+        if (limit := self.recipe.max_pairs) and limit < len(train):
+            chosen = np.random.default_rng(self.recipe.seed).choice(len(train), limit, False)
+            train = [train[number] for number in chosen]
+        return EncodedPairs(train, vocabulary), EncodedPairs(dev, vocabulary)
+
+    def _resume_key(self) -> str:
+        """The cap on epochs changes none of the epochs before it."""
+        return replace(self, recipe=replace(self.recipe, max_epochs=None)).key()
+
+    def _resume(self, state_path: Path) -> tuple[Weights, Weights, list[float]]:
+        if not state_path.exists():
+            return {}, {}, []
+        try:
+            tensors, state = load_tensors(state_path, "pretraining state")
+        except InputError as error:
+            log.warning(f"{error}; starting again.")
+            return {}, {}, []
+        if state["key"] != self._resume_key():
+            raise InputError(
+                f"{state_path}: an unfinished job with other settings or data; "
+                "delete it or choose another --out"
+            )
+        accuracies = state["dev_accuracies"]
+        log.info(f"Continuing after epoch {len(accuracies)}.")
+        return under_prefix("last.", tensors), under_prefix("best.", tensors), accuracies
+
+    def _origin(
+        self, recipe: PretrainingSettings, pairs: int, accuracies: list[float]
+    ) -> dict[str, Any]:
+        stand_ins = list(self.stand_ins)
+        if pairs < ALL_TRAINING_PAIRS:
+            stand_ins.append(f"an NLI subset ({pairs:,} of {ALL_TRAINING_PAIRS:,} pairs)")
+        return {
+            "recipe": asdict(recipe),
+            "pairs": pairs,
+            "checksums": self.files.checksums(),
+            "dev_accuracies": accuracies,
+            "dev_accuracy": max(accuracies),
+            "stand_ins": stand_ins,
+        }

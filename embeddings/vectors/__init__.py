@@ -1,0 +1,1 @@
+"""Word vectors: finding, parsing and looking them up."""

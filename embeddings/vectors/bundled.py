@@ -1,0 +1,58 @@
+"""The word vectors that travel inside a saved model."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from embeddings.encoder.initialisers import Weights
+from embeddings.vectors.table import MISSING, WordVectors
+from experiment_kit.errors import InputError, log
+
+# Vector files list frequent words first. This many take 120 MB at 300 dimensions.
+FREQUENT_WORDS = 200_000
+
+
+def subset(
+    vectors: WordVectors, words: Iterable[str], frequent: int = FREQUENT_WORDS
+) -> WordVectors:
+    """The first `frequent` words of the table and these `words`, in half precision."""
+    forms = [form for word in dict.fromkeys(words) for form in (word, word.lower())]
+    candidates = list(dict.fromkeys([*islice(vectors.words(), frequent), *forms]))
+    rows = vectors.rows(candidates, fold_case=False)
+    kept = [word for word, row in zip(candidates, rows, strict=True) if row != MISSING]
+    matrix = vectors.take(rows[rows != MISSING]).clip(-6e4, 6e4).astype(np.float16)
+    return WordVectors.from_words(vectors.name, kept, matrix)
+
+
+def to_tensors(vectors: WordVectors) -> Weights:
+    words = np.frombuffer("\n".join(vectors.words()).encode(), np.uint8)
+    return {"vectors.words": words, "vectors.matrix": vectors.matrix}
+
+
+def from_tensors(name: str, tensors: Weights) -> WordVectors:
+    words, matrix = (
+        tensors["vectors.words"].tobytes().decode().split("\n"),
+        tensors["vectors.matrix"],
+    )
+    if matrix.ndim != 2 or len(matrix) != len(words):
+        raise ValueError("the words and their vectors do not match")
+    return WordVectors.from_words(name, words, matrix)
+
+
+def is_word(token: str) -> bool:
+    """Punctuation has vectors too, but a text of nothing else says nothing."""
+    return any(map(str.isalnum, token))
+
+
+def check_coverage(tokens: Iterable[str], vectors: WordVectors) -> None:
+    """Notice texts in another language than the vectors, which digits and commas would hide."""
+    counts = Counter(token for token in tokens if token.isalpha())
+    known = vectors.rows(list(counts)) != MISSING
+    share = np.dot(known, list(counts.values())) / max(counts.total(), 1)
+    advice = "; are they in its language? --vectors names others"
+    if not share:
+        raise InputError(f"{vectors.name}: has a vector for no word of these texts{advice}")
+    if share < 0.5:
+        log.warning(f"{vectors.name} has a vector for only {share:.0%} of these words{advice}.")

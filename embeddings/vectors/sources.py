@@ -1,0 +1,113 @@
+"""Working out which word vectors `--vectors` means."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from experiment_kit.errors import InputError
+from experiment_kit.storage import downloads
+from experiment_kit.storage.data_folder import DataFolder
+from experiment_kit.storage.files import checksum, digest, zip_members
+
+GLOVE_6B, GLOVE_840B, FASTTEXT = "glove.6B.100d", "glove.840B.300d", "crawl-300d-2M"
+ARCHIVES = {
+    **{f"glove.6B.{size}d": "vectors/glove.6B.zip" for size in (50, 100, 200, 300)},
+    GLOVE_840B: "vectors/glove.840B.300d.zip",
+    FASTTEXT: "vectors/crawl-300d-2M.vec.zip",
+}
+SUFFIXES = (".zip", ".gz", ".txt", ".vec")
+
+
+@dataclass(frozen=True)
+class VectorSource:
+    name: str
+    path: Path  # a file, or the `vocab` folder of a spaCy pipeline
+    download: str | None = None
+
+    @property
+    def downloads(self) -> list[str]:
+        return [self.download] if self.download else []
+
+    def member(self) -> str | None:
+        """The file to read, if `path` is a zip archive."""
+        if self.path.suffix.lower() != ".zip":
+            return None
+        members = zip_members(self.path)
+        named = [member for member in members if _stem(member) == self.name]
+        tables = named or [member for member in members if member.endswith((".txt", ".vec"))]
+        if len(tables) != 1:
+            listed = ", ".join(members) or "nothing"
+            raise InputError(f"{self.path}: holds {listed}; name one as {self.path}/<file>")
+        return tables[0]
+
+    def checksum(self) -> str:
+        downloads.fetch(self.downloads)
+        if self.path.is_dir():
+            return digest([checksum(self.path / name) for name in ("vectors", "key2row")])
+        member = self.member()
+        return f"{checksum(self.path)}/{member}" if member else checksum(self.path)
+
+
+def locate_vectors(spec: str | None, data: DataFolder, preferred: str) -> VectorSource:
+    """Without a `spec`: the `preferred` vectors if at hand, else those in the data folder."""
+    if spec is None:
+        return _default_vectors(data, preferred)
+    if spec.startswith("spacy:"):
+        return VectorSource(spec, _spacy_vocabulary(spec.removeprefix("spacy:")))
+    path = Path(spec)
+    if path.is_file():
+        is_paper_archive = path.name == Path(ARCHIVES[preferred]).name
+        return VectorSource(preferred if is_paper_archive else _stem(spec), path)
+    if path.parent.suffix.lower() == ".zip" and path.parent.is_file():
+        if _stem(spec) not in map(_stem, zip_members(path.parent)):
+            raise InputError(f"{path.parent}: holds no {path.name}")
+        return VectorSource(_stem(spec), path.parent)
+    if spec in ARCHIVES:
+        return _at_hand(spec, data) or _by_download(spec)
+    raise InputError(f"{spec}: no such vector file, nor one of {', '.join(ARCHIVES)} or spacy:…")
+
+
+def _default_vectors(data: DataFolder, preferred: str) -> VectorSource:
+    if data.may_download:
+        return _by_download(preferred)
+    if source := _at_hand(preferred, data):
+        return source
+    if not (files := _vector_files(data)):
+        raise InputError(f"{data / 'vectors'}: no word vectors here; name some with --vectors")
+    # A slice of the preferred vectors is the next best thing.
+    path = min(files, key=lambda file: not file.name.startswith(preferred))
+    return VectorSource(GLOVE_6B if path.name == "glove.6B.zip" else _stem(path.name), path)
+
+
+def _vector_files(data: DataFolder) -> list[Path]:
+    return sorted(path for path in (data / "vectors").glob("[!.]*") if path.suffix in SUFFIXES)
+
+
+def _at_hand(name: str, data: DataFolder) -> VectorSource | None:
+    for path in _vector_files(data):
+        if _stem(path.name) == name or path == data / ARCHIVES[name]:
+            return VectorSource(name, path)
+    return None
+
+
+def _by_download(name: str) -> VectorSource:
+    return VectorSource(name, downloads.sources()[ARCHIVES[name]].path, ARCHIVES[name])
+
+
+def _stem(file_name: str) -> str:
+    name = Path(file_name).name
+    for suffix in SUFFIXES:
+        name = name.removesuffix(suffix)
+    return name
+
+
+def _spacy_vocabulary(pipeline: str) -> Path:
+    folder = Path(pipeline)
+    if not folder.is_dir():
+        package = find_spec(pipeline) if pipeline.isidentifier() else None
+        if package is None or package.origin is None:
+            raise InputError(f"spacy:{pipeline}: neither an installed pipeline nor a folder")
+        folder = Path(package.origin).parent
+    for vectors in [*folder.glob("vocab/vectors"), *folder.glob("*/vocab/vectors")]:
+        return vectors.parent
+    raise InputError(f"{folder}: this pipeline has no table of word vectors")

@@ -1,0 +1,1 @@
+"""What the models for users' own data share."""

@@ -1,0 +1,85 @@
+"""What commands print: text for people, or one JSON value."""
+
+import json
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+from typing import Any
+
+import click
+
+from experiment_kit.cli.terminal import text_table
+from experiment_kit.errors import RunError
+from experiment_kit.runs.comparison import Check
+from experiment_kit.runs.plans import Results, describe_dry_run
+
+
+def emit(value: Any, as_json: bool, text: str) -> None:
+    click.echo(json.dumps(value) if as_json else text)
+
+
+def end_after(failures: Mapping[str, str], tracebacks: Mapping[str, str] | None = None) -> None:
+    if failures:
+        first = f"; see {next(iter(tracebacks.values()))}" if tracebacks else ""
+        raise RunError(f"{len(failures)} run(s) failed: {', '.join(failures)}{first}")
+
+
+def report_dry_run(plan: Mapping[str, Any], as_json: bool) -> None:
+    emit(plan, as_json, describe_dry_run(plan))
+
+
+def report_written(summary: Mapping[str, Any], as_json: bool) -> None:
+    counts = f"{len(summary['tables'])} tables and {len(summary['figures'])} figure(s)"
+    marking = " on SAMPLE data" if summary["sample"] else ""
+    emit(summary, as_json, f"Wrote {counts}{marking}: open {summary['report']}")
+    end_after(summary["failures"], summary.get("tracebacks"))
+
+
+def report_checks(checks: Sequence[Check], as_json: bool) -> None:
+    """Print each case's largest error, and end with status 1 if any is too large."""
+    failed = [check for check in checks if not check.passed]
+    lines = [
+        f"{'ok' if x.passed else 'MISMATCH':9}{x.error:8.1e} (limit {x.tolerance:.0e})  {x.case}"
+        for x in checks
+    ]
+    cases = [
+        {
+            "case": check.case,
+            "error": check.error if check.error < float("inf") else None,
+            "tolerance": check.tolerance,
+            "passed": check.passed,
+        }
+        for check in checks
+    ]
+    summary = f"{len(checks) - len(failed)} of {len(checks)} checks match."
+    emit({"passed": not failed, "cases": cases}, as_json, "\n".join([*lines, summary]))
+    if failed:
+        raise RunError(f"{len(failed)} of {len(checks)} checks do not match")
+
+
+def report_runs(
+    results: Results,
+    name: str,
+    keys: Sequence[str],
+    columns: Mapping[str, tuple[str, ...]],
+    as_json: bool,
+    notes: Sequence[str] = (),
+) -> None:
+    """JSON gets these `keys` of each record; the text table, the values at these paths."""
+    keys = ("seed", "epochs", "kept_epoch", "cpu_seconds", *keys)
+    runs = [{key: record.get(key) for key in keys} for record in results.records(name)]
+    scores = {title: results.values(name, *path) for title, path in columns.items()}
+    rows: list[list[Any]] = [
+        [run["seed"], run["epochs"], *values]
+        for run, *values in zip(runs, *scores.values(), strict=True)
+    ]
+    if len(runs) > 1:
+        rows += [
+            ["mean", None, *map(fmean, scores.values())],
+            ["sd", None, *map(stdev, scores.values())],
+        ]
+    stand_ins = results.stand_ins(name)
+    text = [text_table(["seed", "epochs", *columns], rows), *notes]
+    text += [f"Stand-in: {note}" for note in stand_ins]
+    summary = {"name": name, "runs": runs, "stand_ins": stand_ins, "notes": list(notes)}
+    emit(summary | {"failures": results.failures}, as_json, "\n".join(text))
+    end_after(results.failures, results.tracebacks)

@@ -1,0 +1,63 @@
+"""A command line that ends with one clear line and the right exit status."""
+
+import logging
+import sys
+from types import ModuleType
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from experiment_kit.errors import InputError, RunError, log
+from experiment_kit.storage.files import cache_folder, keep_traceback
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno == logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+class _Failure(click.ClickException):
+    def __init__(self, message: object, exit_code: int) -> None:
+        super().__init__(" ".join(str(message).splitlines()))
+        self.exit_code = exit_code  # type: ignore[misc]
+
+
+class Program(click.Group):
+    """Ends with one line and no traceback: status 2 for bad input, 1 for a failed run."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options["context_settings"] = {"help_option_names": ["-h", "--help"], "show_default": True}
+        super().__init__(*arguments, **options)
+
+    def add_commands_of(self, *modules: ModuleType) -> None:
+        for module in modules:
+            for value in vars(module).values():
+                if isinstance(value, click.Command):
+                    self.add_command(value)
+
+    def invoke(self, context: click.Context) -> Any:
+        handler = _AboveProgressBars()
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(context)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            raise _Failure(error.format_message(), 2) from error
+        except InputError as error:
+            raise _Failure(error, 2) from error
+        except RunError as error:
+            name = f"{context.info_name} {context.invoked_subcommand}"
+            note = f"; see {keep_traceback(error, cache_folder(), name)}" if error.details else ""
+            raise _Failure(f"{error}{note}", 1) from error
+        except BrokenPipeError:
+            raise  # click ends quietly, as after `| head`
+        except OSError as error:
+            raise _Failure(f"{error.filename or 'output'}: {error.strerror or error}", 2) from error
+        except KeyboardInterrupt as error:
+            raise _Failure("interrupted; finished runs and epochs are kept", 130) from error
+        finally:
+            log.removeHandler(handler)

@@ -1,0 +1,155 @@
+"""Calling a function in a process of its own.
+
+DyNet never frees parameters, keeps one global graph and can abort in C++, so every run gets
+a fresh interpreter. Unlike `multiprocessing`, this also works from a notebook, from a script
+without a `__main__` guard, and inside a Dask worker.
+"""
+
+import os
+import pickle
+import pkgutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+from experiment_kit.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVarTuple, Unpack
+
+    Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+# The child takes the parent's import path, never the folder that the user happens to be in.
+_BOOT = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve()"
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Eigen allocates a workspace for every matrix product. By default glibc would hand each one back
+# to the kernel and fault it in again. Huge pages suit DyNet's large pools.
+_MALLOC = ("mmap_threshold=33554432", "trim_threshold=134217728", "hugetlb=1")
+_ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC)}
+
+_children: set[subprocess.Popen[bytes]] = set()
+_to_parent: IO[bytes] | None = None
+
+
+def call_in_process(
+    function: "Callable[[Unpack[Arguments]], Result] | str",
+    *arguments: "Unpack[Arguments]",
+    on_progress: Callable[[Any], object] | None = None,
+    on_start: Callable[[Callable[[], None]], object] | None = None,
+) -> Result:
+    """Return `function(*arguments)`, or raise `RunError` with the cause of its death.
+
+    Merely importing DyNet turns on flush-to-zero, so pass a function that imports it when called.
+    `on_start` is given a function that kills the process.
+    """
+    with tempfile.TemporaryFile() as errors:
+        child = subprocess.Popen(
+            [sys.executable, "-c", _BOOT, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env={**_ALLOCATOR, **os.environ, **_ONE_THREAD},
+            start_new_session=True,
+        )
+        assert child.stdin and child.stdout
+        _children.add(child)
+        try:
+            if on_start:
+                on_start(partial(_kill, child))
+            pickle.dump((function, arguments), child.stdin, protocol=5)
+            child.stdin.flush()
+            while (message := pickle.load(child.stdout))[0] == "progress":
+                if on_progress:
+                    on_progress(message[1])
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            raise _death(child.wait(), errors) from None
+        finally:
+            _children.discard(child)
+            _kill(child)
+            child.wait()
+            child.stdout.close()
+            with suppress(BrokenPipeError):
+                child.stdin.close()
+    kind, value = message
+    if kind == "error":
+        raise value
+    return value
+
+
+def kill_children() -> None:
+    for child in list(_children):
+        _kill(child)
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+
+
+def _death(status: int, errors: IO[bytes]) -> RunError:
+    errors.seek(0)
+    said = errors.read().decode(errors="replace").strip()
+    cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+    known = {
+        "SIGKILL": "killed (SIGKILL), perhaps for lack of memory",
+        "SIGILL": "crashed (SIGILL): the DyNet wheel needs a processor with AVX2 and FMA",
+    }
+    error = RunError(known.get(cause) or ": ".join([f"crashed ({cause})", *said.splitlines()[-1:]]))
+    error.details = said
+    return error
+
+
+def resolve(function: Callable[..., Any] | str) -> Any:
+    """A function may also be named, as `module:function`."""
+    return pkgutil.resolve_name(function) if isinstance(function, str) else function
+
+
+def report_progress(value: Any) -> None:
+    """Pass a value to the caller's `on_progress`. Does nothing outside a child process."""
+    _send("progress", value)
+
+
+def _send(kind: str, value: Any) -> None:
+    if _to_parent:
+        pickle.dump((kind, value), _to_parent, protocol=5)
+        _to_parent.flush()
+
+
+def describe_failure(error: Exception) -> Exception:
+    """The error as one line, of a type that any process can unpickle."""
+    if isinstance(error, InputError):
+        return error
+    cause = error if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, MemoryError) or "memory allocation failed" in str(error):
+        cause = "ran out of memory"
+    if "cudaMalloc" in str(error):  # DyNet names only the call that failed
+        cause = "ran out of GPU memory; lower --jobs"
+    failure = RunError(" ".join(str(cause).split()))
+    failure.details = getattr(error, "details", "") + "".join(traceback.format_exception(error))
+    return failure
+
+
+def serve() -> None:
+    """The child's side of `call_in_process`."""
+    global _to_parent
+    _to_parent = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    try:
+        function, arguments = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=_die_with_parent, daemon=True).start()
+        _send("result", resolve(function)(*arguments))
+    except Exception as error:
+        _send("error", describe_failure(error))
+
+
+def _die_with_parent() -> None:
+    os.read(0, 1)  # returns when the parent's end closes, even after kill -9
+    os.killpg(0, signal.SIGKILL)

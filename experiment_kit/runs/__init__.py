@@ -1,0 +1,1 @@
+"""From plans to records: runs, sweeps, clusters and statistics over seeds."""

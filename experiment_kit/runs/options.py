@@ -1,0 +1,60 @@
+"""The choices that every experiment command shares."""
+
+import shlex
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from experiment_kit.engine import Engine
+from experiment_kit.errors import log
+from experiment_kit.storage import downloads
+from experiment_kit.storage.data_folder import DataFolder
+
+
+@dataclass(frozen=True)
+class Options:
+    folder: Path | None = None  # `--data`
+    vectors: str | None = None
+    out: Path = Path("results")
+    chosen_profile: str | None = None
+    seeds: int | None = None
+    max_epochs: int | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    engine: Engine = field(default_factory=Engine)
+
+    @property
+    def profile(self) -> str:
+        return self.chosen_profile or "quick"
+
+    @property
+    def data(self) -> DataFolder:
+        return DataFolder.choose(self.folder, self.profile)
+
+    def or_sample(self, wanted: list[str]) -> "Options":
+        """Fall back on the sample if the real data is out of reach and none was asked for."""
+        if self.folder or self.chosen_profile or self.vectors:
+            return self
+        if not (host := downloads.unreachable_host(wanted)):
+            return self
+        log.warning(
+            f"The real data cannot be downloaded ({host} does not serve it), so this runs the "
+            "made-up SAMPLE, whose scores mean nothing. Use --data or FRAMING_ARCT_MIRROR."
+        )
+        return replace(self, chosen_profile="sample")
+
+    def command(self, *words: str) -> str:
+        """A shell command with the same data, vectors and engine as this one."""
+        flags = {
+            "--data": self.folder,
+            "--vectors": self.vectors,
+            "--batching": self.engine.batching if self.engine.batching != "packed" else None,
+            "--device": self.engine.device if self.engine.device != "cpu" else None,
+        }
+        given = [part for flag, value in flags.items() if value for part in (flag, str(value))]
+        return shlex.join([*words, *given])
+
+    def tables_command(self, program: str, *more: str) -> str:
+        words = [program, "tables", "--profile", self.profile, *more]
+        for flag, value in (("--seeds", self.seeds), ("--max-epochs", self.max_epochs)):
+            words += [flag, str(value)] if value else []
+        return self.command(*words)

@@ -1,0 +1,136 @@
+"""What a command means to run, and what came of it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.records import Record, Run, RunStore
+from experiment_kit.runs.sweeps import Sweep, WorkItem, available_cores
+from experiment_kit.storage import downloads
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    settings: Any
+    seeds: int
+    seconds_each: float = 1.0  # a rough estimate, for one core
+    departures: tuple[str, ...] = ()  # from the paper's settings, to save time
+
+
+@dataclass
+class Results:
+    """All that tables may read about runs."""
+
+    planned: dict[str, Experiment] = field(default_factory=dict)
+    found: dict[str, list[Record]] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    tracebacks: dict[str, str] = field(default_factory=dict)
+
+    def records(self, name: str) -> list[Record]:
+        return self.found.get(name, [])
+
+    def values(self, name: str, *path: str) -> list[Any]:
+        """One value from each of an experiment's records, such as ("test", "micro_f")."""
+        values: list[Any] = self.records(name)
+        for key in path:
+            values = [value[key] for value in values]
+        return values
+
+    def lacking(self, name: str) -> int:
+        """How many of the planned runs left no record."""
+        return self.planned[name].seeds - len(self.records(name)) if name in self.planned else 0
+
+    def stand_ins(self, *names: str) -> list[str]:
+        notes = [
+            note for name in names for each in self.records(name) for note in each["stand_ins"]
+        ]
+        notes += [
+            note for name in names if self.records(name) for note in self.planned[name].departures
+        ]
+        return list(dict.fromkeys(notes))
+
+    def checksums(self, *names: str) -> dict[str, str]:
+        records = (record for name in names for record in self.records(name))
+        return {file: value for record in records for file, value in record["checksums"].items()}
+
+
+class Study:
+    """Makes the runs of experiments and gathers their records. Each paper builds on this."""
+
+    def __init__(self, options: Options) -> None:
+        self.options, self.data = options, options.data
+        self.store = RunStore(options.out / "runs")
+        self.sweep = Sweep(self.store, options.jobs, options.scheduler)
+        self.results = Results(failures=self.sweep.failures, tracebacks=self.sweep.tracebacks)
+
+    def gather(
+        self,
+        experiments: Sequence[Experiment],
+        run_of: Callable[[Experiment, int], Run],
+        other_work: Sequence[WorkItem] = (),
+    ) -> None:
+        runs = {
+            experiment.name: [run_of(experiment, seed) for seed in range(1, experiment.seeds + 1)]
+            for experiment in experiments
+        }
+        if not self.options.scheduler:
+            self.options.engine.check()
+        self.sweep.make([run for each in runs.values() for run in each], other_work)
+        for experiment in experiments:
+            records = map(self.store.load, runs[experiment.name])
+            self.results.planned[experiment.name] = experiment
+            self.results.found[experiment.name] = [record for record in records if record]
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+def dry_run(
+    experiments: Iterable[Experiment],
+    other_work: Iterable[WorkItem],
+    wanted: list[str],
+    options: Options,
+) -> dict[str, Any]:
+    """The runs, downloads and time of a plan, if none of its runs is made yet."""
+    rows: list[dict[str, Any]] = [
+        {"name": each.name, "seeds": each.seeds, "cpu_seconds": each.seeds * each.seconds_each}
+        for each in experiments
+    ]
+    rows += [
+        {"name": each.name, "seeds": 1, "cpu_seconds": each.estimated_seconds}
+        for each in other_work
+    ]
+    cpu_seconds = sum(row["cpu_seconds"] for row in rows)
+    jobs = options.jobs or available_cores()
+    return {
+        "profile": options.profile,
+        "experiments": rows,
+        "downloads": [{"url": each.url, "bytes": each.size} for each in downloads.missing(wanted)],
+        "download_size": downloads.total_size(downloads.missing(wanted)),
+        "jobs": jobs,
+        "estimated_cpu_seconds": cpu_seconds,
+        "estimated_seconds": cpu_seconds / jobs,
+    }
+
+
+def describe_dry_run(plan: Mapping[str, Any]) -> str:
+    rows = plan["experiments"]
+    return "\n".join(
+        [
+            *(
+                f"{x['name']:34}{x['seeds']:4} × {duration(x['cpu_seconds'] / x['seeds'])}"
+                for x in rows
+            ),
+            *(f"download {each['url']}" for each in plan["downloads"]),
+            f"Profile {plan['profile']}: {sum(row['seeds'] for row in rows):,} runs; "
+            f"to download: {plan['download_size']}.",
+            f"About {duration(plan['estimated_seconds'])} on {plan['jobs']} CPU core(s), "
+            "less whatever is already made.",
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Files, downloads, the data folder, and our files of weights."""

@@ -1,0 +1,73 @@
+"""Strict readers for published corpora. Users' own tables go through `spreadsheets`."""
+
+import csv
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from experiment_kit.errors import InputError
+from experiment_kit.storage.files import numbered_lines, reading
+
+# Only a file this short may lack its last line end; a longer one was written by a program.
+HAND_TYPED_LINES = 50
+
+PlacedRow = tuple[str, dict[str, Any]]  # "file, line n" for messages, and the row
+
+
+def delimited_rows(
+    path: Path,
+    required: Sequence[str] = (),
+    *,
+    member: str | None = None,
+    separator: str = "\t",
+    quoted: bool = False,
+) -> Iterator[PlacedRow]:
+    """Rows under a header. Corpora are mostly unquoted: a quotation mark is part of the text."""
+    reader = csv.reader(
+        (line for _, line in numbered_lines(path, member)),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
+    rows = (cells for cells in reader if any(cell.strip() for cell in cells))
+    count = 0
+    try:
+        if not (header := [name.strip() for name in next(rows, [])]):
+            raise InputError(f"{path}: the file is empty")
+        if absent := [name for name in required if name not in header]:
+            raise InputError(f"{path}, line {reader.line_num}: no column {absent[0]!r}")
+        for cells in rows:
+            place, count = f"{path}, line {reader.line_num}", count + 1
+            if len(cells) != len(header):
+                raise InputError(f"{place}: {len(cells)} field(s), not {len(header)}; cut off?")
+            yield place, dict(zip(header, cells, strict=True))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+    if not count:
+        raise InputError(f"{path}: no rows below the header")
+
+
+def json_rows(path: Path, member: str | None = None) -> Iterator[PlacedRow]:
+    count = 0
+    for number, line in numbered_lines(path, member):
+        if line.strip():
+            place, count = f"{path}, line {number}", count + 1
+            try:
+                row = json.loads(line)
+            except json.JSONDecodeError as error:
+                raise InputError(f"{place}: cut off or not JSON ({error.msg})") from error
+            if not isinstance(row, dict):
+                raise InputError(f"{place}: expected a JSON object")
+            yield place, row
+    if not count:
+        raise InputError(f"{path}: the file is empty")
+
+
+def require_final_line_end(path: Path) -> None:
+    """A cut in a row's last field leaves no other trace."""
+    with reading(path), path.open("rb") as file:
+        if file.seek(0, os.SEEK_END) and file.seek(-1, os.SEEK_END) and file.read() != b"\n":
+            number = sum(1 for _ in numbered_lines(path))
+            raise InputError(f"{path}, line {number}: no line end, so the file seems cut off")

@@ -1,0 +1,52 @@
+"""The data folder: the user's own, the made-up sample, or the cache that downloads fill."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from experiment_kit.errors import InputError
+from experiment_kit.storage import downloads
+from experiment_kit.storage.files import cache_folder, checksum
+
+SAMPLE_FOLDER = Path(__file__).parents[1] / "sample"
+SAMPLE_NOTE = "made-up sample data (model-labelled); the scores mean nothing"
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    root: Path
+    may_download: bool = False
+
+    @classmethod
+    def choose(cls, folder: Path | None, profile: str | None = None) -> "DataFolder":
+        if folder is not None:
+            if not folder.is_dir():
+                raise InputError(f"{folder}: no such data folder")
+            return cls(folder)
+        if profile == "sample":
+            return cls(SAMPLE_FOLDER)
+        return cls(cache_folder() / "data", may_download=True)
+
+    @property
+    def is_sample(self) -> bool:
+        return (self.root / "MADE_UP").exists()
+
+    def __truediv__(self, name: str) -> Path:
+        return self.root / name
+
+    def downloadable(self, names: Iterable[str]) -> list[str]:
+        """Which of these files come by download. A user's own folder is never added to."""
+        return [name for name in names if self.may_download and name in downloads.sources()]
+
+    def checksums(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: checksum(self / name) for name in names}
+
+    def stand_ins(self, names: Iterable[str]) -> list[str]:
+        """Say so if these files are not the published ones."""
+        if self.is_sample:
+            return [SAMPLE_NOTE]
+        return [
+            f"{name} is not the published file"
+            for name in names
+            if name in downloads.sources() and not downloads.sources()[name].matches(self / name)
+        ]

@@ -1,0 +1,43 @@
+"""Our files of weights: safetensors, with one JSON description that carries a format version."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from experiment_kit.errors import InputError
+from experiment_kit.storage.files import atomic_path, reading
+
+# A single key, because safetensors orders several at random and files should be reproducible.
+DESCRIPTION_KEY = "framing_arct"
+FORMAT_VERSIONS = {"encoder": 1, "pretraining state": 1, "framing model": 1, "argument model": 1}
+
+
+def save_tensors(
+    path: Path, kind: str, tensors: Mapping[str, np.ndarray], description: Mapping[str, Any]
+) -> None:
+    header = {"kind": kind, "format": FORMAT_VERSIONS[kind], **description}
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(save(contiguous, {DESCRIPTION_KEY: json.dumps(header)}))
+
+
+def load_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    with reading(path):
+        path.open("rb").close()
+    try:
+        with safe_open(path, framework="numpy") as file:
+            description = json.loads((file.metadata() or {})[DESCRIPTION_KEY])
+            if description["kind"] != kind:
+                raise InputError(f"{path}: is of kind {description['kind']!r}, not {kind!r}")
+            if description["format"] > FORMAT_VERSIONS[kind]:
+                raise InputError(f"{path}: format {description['format']} needs a newer release")
+            names = file.keys()
+            return {name: file.get_tensor(name) for name in names}, description
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path}: cut off, or no {kind} file of this package") from error

@@ -1,0 +1,1 @@
+"""From predictions to findings: shares, evaluation and agreement."""

@@ -1,0 +1,109 @@
+"""`issue-framing score` and `agreement`, for files of labels."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from experiment_kit.cli import commands
+from experiment_kit.cli.commands import PATH
+from experiment_kit.cli.printing import emit
+from experiment_kit.cli.table_options import reading_options
+from experiment_kit.cli.terminal import text_table
+from experiment_kit.errors import InputError
+from experiment_kit.spreadsheets import Column, ReaderOptions
+from experiment_kit.storage import downloads
+from experiment_kit.storage.data_folder import DataFolder
+from experiment_kit.storage.files import read_json
+from issue_framing import metric
+from issue_framing.data.corpora import FILES, FRAMES, read_corpus
+from issue_framing.data.label_files import LabelFile, read_labels
+from issue_framing.data.labels import LABEL_NAMES, PREDICTION_NAMES
+
+
+def describe(scores: Mapping[str, Any]) -> str:
+    """Scores as a table for the terminal."""
+    rows = [[label, *(each[key] for key in "prf")] for label, each in scores["per_class"].items()]
+    rows += [[mean, *(scores[f"{mean}_{key}"] for key in "prf")] for mean in ("macro", "micro")]
+    return text_table(["label", "precision", "recall", "F"], rows)
+
+
+@click.command()
+@click.option("--predictions", type=PATH, required=True, help="Labels, or a .predictions file.")
+@click.option("--gold", type=PATH, help="Labels, or a .json split file. Default: the forum's.")
+@click.option("--split", type=click.Choice(["dev", "test"]), default="test")
+@click.option("--label-column", help="Of the gold file. Default: found by name.")
+@click.option("--prediction-column", help="Default: found by name.")
+@commands.data_option
+@reading_options
+@commands.json_option
+def score(
+    predictions: Path,
+    gold: Path | None,
+    split: str,
+    label_column: str | None,
+    prediction_column: str | None,
+    folder: Path | None,
+    reading: ReaderOptions,
+    as_json: bool,
+) -> None:
+    """Score one prediction for each sentence by the authors' metric."""
+    if gold is None:
+        data = DataFolder.choose(folder)
+        downloads.fetch(data.downloadable([FILES["forum"]]))
+        gold = data / FILES["forum"]
+    if is_split_file := gold.suffix == ".json" and isinstance(read_json(gold), dict):
+        corpus = read_corpus(gold, [split])
+        corpus = corpus.only(FRAMES) if set(FRAMES) <= set(corpus.labels) else corpus
+        truth = LabelFile(gold, [example.labels for example in getattr(corpus, split)], {})
+        labels = list(corpus.labels)
+    else:
+        truth = read_labels(
+            gold, Column("label", LABEL_NAMES, label_column, "--label-column"), reading
+        )
+        labels = truth.labels
+    column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
+    guesses = read_labels(predictions, column, reading, labels).rows_in_order_of(truth)
+    for number, guess in enumerate(guesses, 1):
+        if len(guess) > 1 or (is_split_file and not set(guess) <= set(labels)):
+            raise InputError(
+                f"{predictions}, prediction {number}: {'; '.join(guess)!r} is not one of "
+                f"{', '.join(labels)}; class indices need a file named *.predictions"
+            )
+    labels += sorted({label for guess in guesses for label in guess} - set(labels))
+    scores = metric.score(truth.rows, [guess[0] if guess else None for guess in guesses], labels)
+    emit(scores, as_json, describe(scores))
+
+
+@click.command()
+@click.argument("first", type=PATH)
+@click.argument("second", type=PATH)
+@click.option("--first-column", help="Default: prediction, else label or frame.")
+@click.option("--second-column", help="Likewise.")
+@reading_options
+@commands.json_option
+def agreement(
+    first: Path,
+    second: Path,
+    first_column: str | None,
+    second_column: str | None,
+    reading: ReaderOptions,
+    as_json: bool,
+) -> None:
+    """Macro-F and Cohen's κ of two files that label the same sentences."""
+    from issue_framing.analysis.agreement import agreement as measure
+
+    ones = read_labels(
+        first, Column("label", PREDICTION_NAMES, first_column, "--first-column"), reading
+    )
+    column = Column("label", PREDICTION_NAMES, second_column, "--second-column")
+    others = read_labels(second, column, reading, ones.labels).rows_in_order_of(ones)
+    if not any(map(all, zip(ones.rows, others, strict=True))):
+        raise InputError(f"{second}: labels none of the sentences that {first} labels")
+    scores = measure(ones.rows, others)
+    text = (
+        "{sentences:,} sentences. Macro-F {macro_f_first_as_gold:.3f} with the first as gold, "
+        "{macro_f_second_as_gold:.3f} with the second. Cohen's κ {kappa:.3f}."
+    )
+    emit(scores, as_json, text.format(**scores))

@@ -1,0 +1,1 @@
+"""The named experiments, their profiles, and the paper's tables."""

@@ -1,0 +1,116 @@
+"""The experiments, and which of them each profile runs."""
+
+from dataclasses import dataclass, replace
+from statistics import fmean, pvariance
+
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.plans import Experiment, Results
+from issue_framing.settings import Settings
+
+PAPER_SYSTEMS = ("random", "majority", "forest", "lstm", "multitask", "adversarial")
+COIN_WEIGHTS = tuple(step / 10 for step in range(1, 10))  # the chance of the main task
+PAPER_COINS = {"multitask": 0.5, "adversarial": 0.3}
+NO_OVERLAP = "-no-overlap"
+NAMES = (*PAPER_SYSTEMS, *(name + NO_OVERLAP for name in PAPER_COINS), "codebook")
+
+
+@dataclass(frozen=True)
+class Profile:
+    seeds: int
+    search_seeds: int = 3
+    hidden_size: int = Settings.hidden_size
+    max_epochs: int | None = None
+    search_max_epochs: int | None = None  # too few to choose by, so the paper's weights are used
+
+
+PROFILES = {
+    "sample": Profile(2, search_seeds=1, hidden_size=16, max_epochs=15),
+    "quick": Profile(3, hidden_size=32, search_max_epochs=8),
+    "standard": Profile(5),
+    "paper": Profile(200),
+}
+
+
+def settings_of(name: str, has_news: bool, coin: float | None = None) -> Settings:
+    """Without the news corpus, tweets are the main task instead of an auxiliary one."""
+    system = name.removesuffix(NO_OVERLAP)
+    base = Settings(main_task="news" if has_news else "tweets", remove_overlap=system != name)
+    if system == "multitask":
+        tasks = ("tweets", "quality") if has_news else ("quality",)
+        return replace(base, auxiliary_tasks=tasks, main_probability=coin or PAPER_COINS[system])
+    if system == "adversarial":
+        return replace(base, adversarial_probability=round(1 - (coin or PAPER_COINS[system]), 9))
+    return replace(base, model=system, remove_overlap=system == "codebook")
+
+
+def experiment(name: str, settings: Settings, options: Options, seeds: int) -> Experiment:
+    """An experiment as the user's `--seeds` and `--max-epochs` leave it."""
+    profile, departures = PROFILES[options.profile], []
+    cap = (
+        options.max_epochs
+        or (settings.dev_only and profile.search_max_epochs)
+        or profile.max_epochs
+    )
+    if cap and cap < settings.max_epochs and settings.model in ("lstm", "codebook"):
+        settings = replace(settings, max_epochs=cap)
+        departures.append(f"at most {cap} epoch(s)")
+    if settings.hidden_size != Settings.hidden_size:
+        departures.append(f"hidden size {settings.hidden_size} for {Settings.hidden_size}")
+    seconds = 0.5 if options.data.is_sample else estimated_seconds(settings)
+    return Experiment(name, settings, options.seeds or seeds, seconds, tuple(departures))
+
+
+def estimated_seconds(settings: Settings) -> float:
+    if settings.model != "lstm":
+        return {"codebook": 20, "forest": 3}.get(settings.model, 0.5)
+    updates = 165 if settings.main_task == "news" else 11
+    epochs = min(settings.max_epochs, settings.min_epochs + settings.patience + 2)
+    return 1 + epochs * updates * 0.07 * (settings.hidden_size / 100) ** 1.2
+
+
+def _sized(settings: Settings, profile: Profile) -> Settings:
+    return (
+        replace(settings, hidden_size=profile.hidden_size) if settings.model == "lstm" else settings
+    )
+
+
+def search_name(system: str, coin: float) -> str:
+    return f"{system}-coin{coin}"
+
+
+def plan_search(options: Options, has_news: bool) -> list[Experiment]:
+    profile = PROFILES[options.profile]
+    return [
+        experiment(
+            search_name(system, coin),
+            replace(_sized(settings_of(system, has_news, coin), profile), dev_only=True),
+            options,
+            profile.search_seeds,
+        )
+        for system in PAPER_COINS
+        for coin in COIN_WEIGHTS
+    ]
+
+
+def chosen_coins(results: Results) -> dict[str, float]:
+    """The paper's rule: the best mean dev macro-F, and of equals the smallest variance."""
+    coins = dict(PAPER_COINS)
+    for system in coins:
+        scores = {x: results.values(search_name(system, x), "dev", "macro_f") for x in COIN_WEIGHTS}
+        ranks = {coin: (fmean(each), -pvariance(each)) for coin, each in scores.items() if each}
+        coins[system] = max(ranks, key=ranks.__getitem__, default=coins[system])
+    return coins
+
+
+def coins_to_use(results: Results) -> dict[str, float]:
+    """The paper's, if the search ended before any epoch could be chosen."""
+    settings = results.planned[search_name("multitask", COIN_WEIGHTS[0])].settings
+    return PAPER_COINS if settings.max_epochs < settings.min_epochs else chosen_coins(results)
+
+
+def plan_systems(options: Options, has_news: bool, coins: dict[str, float]) -> list[Experiment]:
+    profile, planned = PROFILES[options.profile], []
+    for name in NAMES:
+        settings = settings_of(name, has_news, coins.get(name.removesuffix(NO_OVERLAP)))
+        planned.append(experiment(name, _sized(settings, profile), options, profile.seeds))
+    return planned

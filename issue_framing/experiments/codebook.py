@@ -1,0 +1,55 @@
+"""`issue-framing run codebook`: the shipped codebook and unlabelled posts, scored on the forum."""
+
+import os
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from embeddings.vectors.bundled import subset
+from embeddings.vectors.table import WordVectors
+from experiment_kit.engine import Engine
+from issue_framing.classifier.codebook import SHIPPED, read_codebook
+from issue_framing.classifier.fitting import fit
+from issue_framing.classifier.recipe import ClassifierSettings, TrainingData
+from issue_framing.classifier.texts import Texts
+from issue_framing.data.corpora import FRAME_NAMES, Corpus
+from issue_framing.data.inputs import Inputs, encode
+from issue_framing.data.results import scored, target_splits
+from issue_framing.settings import Settings
+
+
+@dataclass(frozen=True)
+class CodebookInputs:
+    material: TrainingData
+    vectors: WordVectors
+    forum: Inputs
+
+
+def prepare(unlabelled: Corpus, forum: Corpus, vectors: WordVectors) -> CodebookInputs:
+    codebook = read_codebook(SHIPPED, only=list(FRAME_NAMES.values()))
+    posts = [example.text.split() for example in unlabelled.train]
+    encoded = encode({}, forum, ((), ()), None)
+    needed = subset(vectors, chain(encoded.words, *posts, *codebook.values()), frequent=0)
+    return CodebookInputs(TrainingData(unlabelled=posts, codebook=codebook), needed, encoded)
+
+
+def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -> dict[str, Any]:
+    started = sum(os.times()[:4])  # the network trains in a child process
+    recipe = ClassifierSettings(
+        max_epochs=min(settings.max_epochs, ClassifierSettings.max_epochs), seed=seed, engine=engine
+    )
+    model = fit(inputs.material, inputs.vectors, recipe)
+    cpu_seconds, predictions = sum(os.times()[:4]) - started, {}
+    for split in target_splits(settings):
+        examples = getattr(inputs.forum.target, split)
+        tokens = [[inputs.forum.words[token] for token in each.sentence] for each in examples]
+        probabilities = model.answer_tokenized(Texts(tokens, model.vectors)).probabilities
+        predictions[split] = np.nan_to_num(probabilities).argmax(axis=1).tolist()
+    epochs = model.training["epochs"]
+    return {
+        "epochs": epochs,
+        "cpu_seconds": cpu_seconds,
+        **scored(inputs.forum.target, predictions),
+    }

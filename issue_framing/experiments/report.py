@@ -1,0 +1,70 @@
+"""`issue-framing tables`: make a profile's runs, then the paper's section of the report."""
+
+from typing import Any
+
+from experiment_kit.report.builder import Builder
+from experiment_kit.report.content import Table
+from experiment_kit.report.page import publish
+from experiment_kit.runs import plans
+from experiment_kit.runs.options import Options
+from issue_framing.data.corpora import Corpora
+from issue_framing.experiments.catalogue import PAPER_COINS, coins_to_use, plan_search, plan_systems
+from issue_framing.experiments.study import FramingStudy
+from issue_framing.experiments.tables import published, systems
+from issue_framing.experiments.tables.datasets import DatasetTables
+from issue_framing.experiments.tables.figures import figure_2
+
+TITLE = "Issue framing (Hartmann et al. 2019)"
+TASK = (
+    "Give each sentence of a discussion forum one of five frames, without a labelled forum "
+    "sentence to train on. The published figures are means of three runs."
+)
+WITHOUT_NEWS = (
+    "The paper's main task, the Media Frames Corpus, is licensed and not in this data folder. "
+    "Tweets take its place, so the trained systems cannot be compared with the published scores."
+)
+
+
+def _whole_plan(study: FramingStudy) -> list[plans.Experiment]:
+    options, has_news = study.options, study.has_news
+    return plan_search(options, has_news) + plan_systems(options, has_news, PAPER_COINS)
+
+
+def dry_run(options: Options) -> dict[str, Any]:
+    study = FramingStudy(options)
+    return plans.dry_run(_whole_plan(study), [], study.downloads(_whole_plan(study)), options)
+
+
+def make(options: Options) -> dict[str, Any]:
+    study = FramingStudy(options)
+    study = FramingStudy(options := options.or_sample(study.downloads(_whole_plan(study))))
+    study.make(plan_search(options, study.has_news))
+    coins = coins_to_use(study.results)
+    study.make(plan_systems(options, study.has_news, coins))
+    command = options.tables_command("issue-framing")
+    build = Builder(study.results, study.data, command, lambda _: command, published.RUNS)
+    introduction = [TASK] if study.has_news else [TASK, WITHOUT_NEWS]
+    figures = [figure_2(study.results, options.out)]
+    return publish(
+        study, "1-framing", TITLE, introduction, tables(build, study.corpora, coins), figures
+    )
+
+
+def tables(build: Builder, corpora: Corpora, coins: dict[str, float]) -> list[Table]:
+    datasets = DatasetTables(build, corpora)
+    return [
+        systems.claims(build),
+        datasets.table_1(),
+        datasets.table_2(),
+        datasets.table_3(),
+        systems.table_4(build, corpora["forum"].dev),
+        systems.table_5(build),
+        datasets.table_6(),
+        systems.by_frame(build),
+        systems.error_reduction(build),
+        systems.coin_search(build, coins),
+        systems.agreement(build),
+        datasets.overlap(),
+        systems.without_overlap(build),
+        systems.codebook(build),
+    ]
