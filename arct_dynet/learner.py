@@ -81,10 +81,8 @@ class Learner:
         while not self.schedule.finished:
             started, rate = time.process_time(), self.schedule.rate
             items = self._shuffled() if self.settings.shuffle else self.train
-            loss = fmean(
-                self.optimiser.step(batch, self.settings.dropout)[0]
-                for batch in batches(items, self.settings.batch_size)
-            )
+            groups, dropout = batches(items, self.settings.batch_size), self.settings.dropout
+            loss = fmean(self.optimiser.step(batch, dropout)[0] for batch in groups)
             dev_accuracy = accuracy(self.model.probabilities(self.dev), self.dev)
             is_kept = self.schedule.observe(dev_accuracy)
             self.optimiser.set_rate(self.schedule.rate)

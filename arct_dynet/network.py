@@ -51,7 +51,7 @@ class ArgumentModel:
         self.words = WordTable(matrix, tuned_in)
         self.encoder = BiLstmMax(self.collection, under_prefix("encoder.", weights))
         self.layers = {
-            name: graphs.Affine(self.collection, weights, name) for name in layer_shapes(settings)
+            x: graphs.Affine(self.collection, weights, x) for x in layer_shapes(settings)
         }
         self.skips_argument = self.equations.argument_cancels and engine.batching == "packed"
 
@@ -86,9 +86,7 @@ class ArgumentModel:
 
         size = self.settings.batch_size
         groups = batches(items, size * max(1, EVALUATION_SENTENCES // (len(self.fields) * size)))
-        return np.concatenate(
-            [graphs.forward(self.engine, partial(build, each)) for each in groups]
-        )
+        return np.concatenate([graphs.forward(self.engine, partial(build, x)) for x in groups])
 
     def weights(self) -> Weights:
         weights = with_prefix("encoder.", self.encoder.weights())

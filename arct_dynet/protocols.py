@@ -83,9 +83,8 @@ def held_out(learner: Learner, inputs: Inputs) -> dict[str, Any]:
         "probe": replace_arguments(model, test, probabilities),
     }
     if adversarial := inputs.splits.get("adversarial test"):
-        scores["adversarial_test_accuracy"] = accuracy(
-            model.probabilities(adversarial), adversarial
-        )
+        probabilities = model.probabilities(adversarial)
+        scores["adversarial_test_accuracy"] = accuracy(probabilities, adversarial)
     return scores
 
 
@@ -94,10 +93,8 @@ def replace_arguments(
 ) -> dict[str, float]:
     """Give each item the claim and reason of the item half the set away, and see what changes."""
     half = len(items) // 2
-    probed = [
-        item._replace(claim=other.claim, reason=other.reason)
-        for item, other in zip(items, [*items[half:], *items[:half]], strict=True)
-    ]
+    pairs = zip(items, [*items[half:], *items[:half]], strict=True)
+    probed = [item._replace(claim=other.claim, reason=other.reason) for item, other in pairs]
     skips, model.skips_argument = model.skips_argument, False  # or the probe would prove nothing
     after = model.probabilities(probed)
     model.skips_argument = skips

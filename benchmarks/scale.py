@@ -23,7 +23,7 @@ from embeddings.options import VectorChoice
 from experiment_kit.classifiers.regression import logistic_regression
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import POSITIVE
-from experiment_kit.cli.terminal import text_table
+from experiment_kit.cli.printing import text_table
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.records import open_record

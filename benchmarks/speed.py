@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import click
 import numpy as np
@@ -14,8 +15,7 @@ from embeddings.tokens import tokenize
 from embeddings.vectors.vocabulary import Vocabulary, vectors_or_random
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import POSITIVE
-from experiment_kit.cli.printing import report_checks
-from experiment_kit.cli.terminal import text_table
+from experiment_kit.cli.printing import report_checks, text_table
 from experiment_kit.engine import BATCHING_MODES, Engine
 from experiment_kit.engine.processes import call_in_process
 
@@ -31,14 +31,14 @@ def race(
     rounds: int,
 ) -> None:
     """Time the contenders in turn, round after round, and print each against the first."""
-    sgemm = call_in_process("benchmarks.timing:sgemm_gigaflops")
+    sgemm: float = call_in_process("benchmarks.timing:sgemm_gigaflops")
     click.echo(f"sgemm on this core: {sgemm:.0f} GFLOP/s")
     rows = []
     for name in names:
         workload = workloads.load(name, choice.data, choice.load()).first(steps)
         is_comp = name.startswith("comp")
         runners = [each for each in contenders if is_comp or "whole" not in each]
-        laps = [
+        laps: list[list[Any]] = [
             [call_in_process("benchmarks.timing:training", workload, x) for x in runners]
             for _ in range(rounds)
         ]
@@ -120,7 +120,7 @@ def encoding(size: int, count: int, rounds: int, choice: VectorChoice) -> None:
     sentences = [vocabulary.add_wrapped(tokenize(texts[number])) for number in chosen]
     arguments = (vectors_or_random(vocabulary.words, choice.load()), sentences, size)
     contenders = {"NumPy": None, "PyTorch, batches of 64": 64, "PyTorch, batches of 512": 512}
-    laps = [
+    laps: list[list[Any]] = [
         [call_in_process("benchmarks.timing:encoding", *arguments, x) for x in contenders.values()]
         for _ in range(rounds)
     ]

@@ -36,12 +36,8 @@ def lookup(words: tuple[str, ...], choice: VectorChoice, as_json: bool) -> None:
     table = choice.load()
     rows = {word: table.lookup(word) for word in words}
     # By way of text, so that 0.1 prints as 0.1 and not as the float32 nearest to it.
-    found = {
-        word: None if row is None else [float(str(x)) for x in row] for word, row in rows.items()
-    }
-    lines = [
-        f"{word} {' '.join(map(str, row)) if row else '(no vector)'}" for word, row in found.items()
-    ]
+    found = {word: x if x is None else list(map(float, map(str, x))) for word, x in rows.items()}
+    lines = [f"{word} {' '.join(map(str, x)) if x else '(no vector)'}" for word, x in found.items()]
     emit(found, as_json, "\n".join(lines))
 
 
@@ -141,9 +137,8 @@ def pretrain(
     downloads.fetch(data.downloadable(archives) + source.downloads)
     files = NliFiles(train or locate_nli(data).train, dev or locate_nli(data).dev)
     check_output(out, [*files.train, files.dev, source.path])
-    job = Pretraining(
-        PretrainingSettings(**recipe), files, source, engine, tuple(data.stand_ins([]))
-    )
+    settings = PretrainingSettings(**recipe)
+    job = Pretraining(settings, files, source, engine, tuple(data.stand_ins([])))
     origin = job.run(out, progress=True).origin
     notes = "".join(f"\nStand-in: {note}" for note in origin["stand_ins"])
     emit(origin, as_json, f"Wrote {out}: best dev accuracy {origin['dev_accuracy']:.4f}{notes}")

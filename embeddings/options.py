@@ -32,9 +32,7 @@ class VectorChoice:
 
     def warn_of_sample(self) -> None:
         if self.data.is_sample and not self.vectors:
-            log.warning(
-                "This model uses the sample's made-up word vectors; it is only a demonstration."
-            )
+            log.warning("This model is only a demonstration: its word vectors are made up.")
 
 
 def word_vectors(name: Path | str | None = None, data: Path | str | None = None) -> WordVectors:

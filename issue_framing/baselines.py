@@ -1,4 +1,4 @@
-"""The systems that need no network: a guess, the majority frame, and a random forest (section 5)."""
+"""The baselines: a guess, the majority frame, and a random forest (section 5)."""
 
 import time
 from collections import Counter
@@ -10,7 +10,7 @@ import numpy as np
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine
 from issue_framing.data.inputs import Inputs
-from issue_framing.data.results import scored, target_splits
+from issue_framing.metric import scored, target_splits
 from issue_framing.settings import Settings
 
 Predictor = Callable[[list[Sentence]], list[int]]
@@ -18,9 +18,8 @@ Predictor = Callable[[list[Sentence]], list[int]]
 
 def _random(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
     random = np.random.default_rng(seed)
-    return lambda sentences: random.integers(
-        len(inputs.target.labels), size=len(sentences)
-    ).tolist()
+    classes = len(inputs.target.labels)
+    return lambda sentences: random.integers(classes, size=len(sentences)).tolist()
 
 
 def _majority(settings: Settings, inputs: Inputs, seed: int) -> Predictor:

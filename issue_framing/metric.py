@@ -6,8 +6,11 @@ single prediction gets full marks on a sentence with two frames.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
+
+from issue_framing.data.inputs import Task
+from issue_framing.settings import Settings
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -26,9 +29,7 @@ def score(
     pairs = [(label, guess) for each, guess in zip(gold, predicted, strict=True) for label in each]
     hits = Counter(label for label, guess in pairs if label == guess)
     golds, guesses = Counter(label for label, _ in pairs), Counter(guess for _, guess in pairs)
-    per_class = {
-        label: _precision_recall_f(hits[label], guesses[label], golds[label]) for label in labels
-    }
+    per_class = {x: _precision_recall_f(hits[x], guesses[x], golds[x]) for x in labels}
     micro = _precision_recall_f(hits.total(), len(pairs), len(pairs))
     return {
         **{f"macro_{key}": sum(x[key] for x in per_class.values()) / len(labels) for key in "prf"},
@@ -43,3 +44,16 @@ def score_classes(
     """`score` for indices into `labels`."""
     named = [[labels[index] for index in each] for each in gold]
     return score(named, [labels[index] for index in predicted], labels)
+
+
+def target_splits(settings: Settings) -> tuple[str, ...]:
+    return ("dev",) if settings.dev_only else ("dev", "test")
+
+
+def scored(task: Task, predictions: Mapping[str, list[int]]) -> dict[str, Any]:
+    """The scores of each predicted split, and the predictions themselves."""
+    scores = {
+        split: score_classes([each.classes for each in getattr(task, split)], classes, task.labels)
+        for split, classes in predictions.items()
+    }
+    return {**scores, "labels": task.labels, "predictions": predictions}

@@ -9,7 +9,7 @@ import numpy as np
 
 from experiment_kit.engine import Engine, graphs
 from issue_framing.data.inputs import Inputs, Task
-from issue_framing.data.results import scored, target_splits
+from issue_framing.metric import scored, target_splits
 from issue_framing.model import FramingModel, initial_weights
 from issue_framing.sampler import DOMAIN, CoinSampler
 from issue_framing.settings import Settings
@@ -28,10 +28,8 @@ def set_up(
         classes[DOMAIN] = 2
     weights = initial_weights(settings, inputs.matrix.shape[1], classes, for_weights)
     examples = {name: task.train for name, task in inputs.tasks.items()}
-    return (
-        FramingModel(settings, inputs.matrix, *weights, engine),
-        CoinSampler(settings, examples, inputs.domains, for_coins),
-    )
+    model = FramingModel(settings, inputs.matrix, *weights, engine)
+    return model, CoinSampler(settings, examples, inputs.domains, for_coins)
 
 
 def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
@@ -70,8 +68,5 @@ def _predict_everything(
 
 def _predict(model: FramingModel, head: str, task: Task, splits: Sequence[str]) -> Predictions:
     sentences = {split: [each.sentence for each in getattr(task, split)] for split in splits}
-    return {
-        split: model.probabilities(head, each).argmax(axis=1).tolist()
-        for split, each in sentences.items()
-        if each
-    }
+    filled = {split: each for split, each in sentences.items() if each}
+    return {split: model.probabilities(head, x).argmax(1).tolist() for split, x in filled.items()}

@@ -45,9 +45,7 @@ class WarrantClassifier(Estimator):
             replace(item, label=parse_label(f"y[{number}]", label))
             for number, (item, label) in enumerate(zip(_items(X), y, strict=True))
         ]
-        chosen = {
-            name: getattr(self, name) for name in ("model", "size", "learning_rate", "max_epochs")
-        }
+        chosen = {x: getattr(self, x) for x in ("model", "size", "learning_rate", "max_epochs")}
         vectors = word_vectors(self.vectors)
         self.model_ = fit(
             *(items, [], vectors, replace(USER_DEFAULTS, **chosen)),

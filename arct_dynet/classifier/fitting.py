@@ -54,9 +54,8 @@ def fit(
     words = [word for item in (*train, *dev) for text in item.texts for word in tokenize(text)]
     check_coverage(words, vectors)
     vectors = subset(vectors, words, frequent_words)
-    inputs = replace(
-        encode({"train": train, "dev": dev}, vectors), encoder=encoder.weights if encoder else None
-    )
+    inputs = encode({"train": train, "dev": dev}, vectors)
+    inputs = replace(inputs, encoder=encoder.weights if encoder else None)
     log.info(inputs.coverage)
     inputs.splits["train"] *= math.ceil(EPOCH_ITEMS / len(train))
     weights, accuracies = call_in_process(
@@ -66,9 +65,7 @@ def fit(
     )
     training = {"items": len(train), "dev_items": len(dev), "dev_accuracy": max(accuracies)}
     training |= {"epochs": len(accuracies), "seed": seed}
-    return WarrantModel(
-        settings.model, weights, vectors, {**training, "settings": asdict(settings)}
-    )
+    return WarrantModel(settings.model, weights, vectors, training | {"settings": asdict(settings)})
 
 
 def _best_weights(

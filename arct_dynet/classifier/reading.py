@@ -39,9 +39,8 @@ class ItemReader:
         with self.reading.open(path, self.columns("label")) as sheet:
             for row in sheet:
                 if all(row.values.values()):
-                    items.append(
-                        replace(item_of(row), label=parse_label(row.place, row.values["label"]))
-                    )
+                    label = parse_label(row.place, row.values["label"])
+                    items.append(replace(item_of(row), label=label))
                 else:
                     incomplete += 1
         if not items:

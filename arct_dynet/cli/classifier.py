@@ -14,10 +14,10 @@ from embeddings.options import VectorChoice, frequent_words_option, vector_optio
 from experiment_kit.classifiers.predictions import Answers, write_predictions
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
-from experiment_kit.cli.printing import emit
-from experiment_kit.cli.terminal import text_table
+from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError
+from experiment_kit.spreadsheets import Row
 from experiment_kit.storage.files import check_output
 
 reader_options = commands.bundle(
@@ -78,9 +78,7 @@ def train(
     )
     model.save(out)
     choice.warn_of_sample()
-    text = (
-        "Wrote {}: accuracy {dev_accuracy:.3f} on the {dev_items:,} dev items that chose the epoch"
-    )
+    text = "Wrote {}: accuracy {dev_accuracy:.3f} on the {dev_items:,} items that chose the epoch"
     emit({"model": str(out), **model.training}, as_json, text.format(out, **model.training))
 
 
@@ -89,28 +87,18 @@ def train(
 @click.argument("file", type=PATH)
 @reader_options
 @table_options.prediction_options
-def predict(
-    model_file: Path,
-    file: Path,
-    reader: ItemReader,
-    threshold: float,
-    out: Path | None,
-    as_json: bool,
-) -> None:
+def predict(model_file: Path, file: Path, reader: ItemReader, **output: Any) -> None:
     """Add the chosen warrant and both probabilities to every row of FILE (- for standard input)."""
     from arct_dynet.classifier.model import WarrantModel
 
-    check_output(out, [model_file, file])
+    check_output(output["out"], [model_file, file])
     model = WarrantModel.load(model_file)
     with reader.reading.open(file, reader.columns()) as sheet:
-        write_predictions(
-            sheet,
-            lambda rows: Answers(model.probabilities(list(map(item_of, rows)))),
-            (0, 1),
-            out,
-            as_json=as_json,
-            threshold=threshold,
-        )
+
+        def answer(rows: list[Row]) -> Answers:
+            return Answers(model.probabilities(list(map(item_of, rows))))
+
+        write_predictions(sheet, answer, (0, 1), **output)
 
 
 @click.command()
@@ -132,9 +120,7 @@ def evaluate(
     model, items = WarrantModel.load(model_file), reader.labelled(file)
     probabilities, gold = model.probabilities(items), [item.label for item in items]
     predicted = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
-    measures = precision_recall_fscore_support(
-        gold, predicted, labels=[0, 1], average=None, zero_division=0
-    )
+    measures = precision_recall_fscore_support(gold, predicted, labels=[0, 1], zero_division=0)
     rows = [[label, *(measure[label].item() for measure in measures)] for label in (0, 1)]
     scores: dict[str, Any] = {
         "accuracy": float(np.mean(predicted == gold)),
@@ -163,9 +149,7 @@ def audit(file: Path, top: int, reader: ItemReader, as_json: bool) -> None:
 
     items = reader.labelled(file)
     if len(set(map(auditing.warrant_pair, items))) < auditing.FOLDS:
-        raise InputError(
-            f"{file}: an audit needs at least {auditing.FOLDS} different pairs of warrants"
-        )
+        raise InputError(f"{file}: an audit needs {auditing.FOLDS} different pairs of warrants")
     found = auditing.audit(items, top)
     low, high = found["interval"]
     lines = [

@@ -34,8 +34,5 @@ def cues(items: Sequence[Item]) -> list[Cue]:
         words = differing_words(item)
         applicable.update(words[0] | words[1])
         productive.update(words[item.label])
-    found = [
-        Cue(word, count, productive[word] / count, count / len(items))
-        for word, count in applicable.items()
-    ]
+    found = [Cue(x, n, productive[x] / n, n / len(items)) for x, n in applicable.items()]
     return sorted(found, key=lambda cue: (-round(cue.gain, 12), cue.word))

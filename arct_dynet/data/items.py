@@ -65,10 +65,8 @@ def _read_pickled(path: Path) -> list[Item]:
         rows = load_data(stream, path)
     if not rows or not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise InputError(f"{path}: expected a list of items")
-    return [
-        _item(f"{path}, item {number}", row, str(row.get("id")), row.get("label"))
-        for number, row in enumerate(rows, 1)
-    ]
+    placed = ((f"{path}, item {number}", row) for number, row in enumerate(rows, 1))
+    return [_item(place, row, str(row.get("id")), row.get("label")) for place, row in placed]
 
 
 def _item(place: str, row: Mapping[str, Any], identifier: str, label: object) -> Item:

@@ -39,9 +39,8 @@ def _experiments() -> dict[str, Settings]:
     named["compX100"] = replace(named["compX"], size=SMALL)
     named["r100fwinter"] = replace(USER_DEFAULTS, adversarial_test=True)
     for name in ("t100fwcomp", "t512fwcomp", "r100fwinter"):
-        named[f"{name}Adv"] = replace(
-            named[name], training_set="adversarial", adversarial_test=True
-        )
+        base = named[name]
+        named[f"{name}Adv"] = replace(base, training_set="adversarial", adversarial_test=True)
     return named
 
 

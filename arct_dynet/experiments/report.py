@@ -54,9 +54,7 @@ def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]
     drawn = figures(study.results, Representatives.of(profile), log, options.out)
     vectors = f"Word vectors: {study.vectors.name}."
     if not load_vectors(study.vectors).has_capitals:
-        vectors += (
-            " Unlike the paper's, they are all lower-case, so “The” gets the vector of “the”."
-        )
+        vectors += " Unlike the paper's, they are lower-case, so “The” gets the vector of “the”."
     return publish(study, "2-arct", TITLE, [*INTRODUCTION, vectors], tables(build, profile), drawn)
 
 

@@ -69,16 +69,13 @@ class ArctStudy(Study):
     def all_downloads(
         self, experiments: Sequence[Experiment], more: Sequence[str] = ()
     ) -> list[str]:
-        return self.downloads(experiments, more) + self.encoders.downloads(
-            transferred_sizes(experiments)
-        )
+        encoders = self.encoders.downloads(transferred_sizes(experiments))
+        return self.downloads(experiments, more) + encoders
 
     def fetch(self, experiments: Sequence[Experiment], more_files: Sequence[str] = ()) -> None:
         everything = downloads.missing(self.all_downloads(experiments, more_files))
         if everything != downloads.missing(self.downloads(experiments, more_files)):
-            log.info(
-                f"With the encoders, these experiments need {downloads.total_size(everything)}."
-            )
+            log.info(f"With the encoders, this needs {downloads.total_size(everything)}.")
         downloads.fetch(self.downloads(experiments, more_files))
         self.encoders.fetch(transferred_sizes(experiments))
 

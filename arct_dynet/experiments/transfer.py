@@ -65,9 +65,8 @@ class Encoders:
 
     def downloads(self, sizes: set[int]) -> list[str]:
         published = [f"encoders/{PUBLISHED[size]}" for size in sizes if self._published(size)]
-        return self.data.downloadable(
-            [*published, *(corpora.ARCHIVES if self._to_pretrain(sizes) else ())]
-        )
+        archives = corpora.ARCHIVES if self._to_pretrain(sizes) else ()
+        return self.data.downloadable([*published, *archives])
 
     def fetch(self, sizes: set[int]) -> None:
         for size in sizes:
@@ -82,18 +81,14 @@ class Encoders:
         downloads.fetch(self.downloads(sizes))
 
     def _pretraining(self, size: int) -> Pretraining:
-        recipe = PretrainingSettings(
-            size, "adam", max_epochs=budget_epochs(size), max_pairs=BUDGET_PAIRS
-        )
+        recipe = PretrainingSettings(size, "adam", None, budget_epochs(size), BUDGET_PAIRS)
         if self.options.profile == "paper":
             recipe = PretrainingSettings(size)
         files, stand_ins = corpora.locate_nli(self.data), tuple(self.data.stand_ins([]))
         return Pretraining(recipe, files, self.vectors, self.options.engine, stand_ins)
 
     def _pretrained(self, size: int) -> Path:
-        return (
-            cache_folder() / "encoders" / f"nli-{size}-{self._pretraining(size).key()}.safetensors"
-        )
+        return cache_folder() / f"encoders/nli-{size}-{self._pretraining(size).key()}.safetensors"
 
     def pretraining_work(self, sizes: set[int], *, even_if_done: bool = False) -> list[WorkItem]:
         return [

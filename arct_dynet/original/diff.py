@@ -26,21 +26,16 @@ def diff(original: Path, ours: Path, protocol: str) -> list[dict[str, Any]]:
         if name in theirs:
             test = welch(scores, theirs[name])
             verdict = "differs" if test.is_significant else "no clear difference"
-            rows.append(
-                {
-                    "experiment": name,
-                    "original_mean": fmean(theirs[name]),
-                    "original_runs": len(theirs[name]),
-                    "our_mean": fmean(scores),
-                    "our_runs": len(scores),
-                    "p": test.p,
-                    "verdict": "no test" if test.p is None else verdict,
-                    "stand_ins": notes,
-                }
-            )
+            row = {"experiment": name, **_mean("original", theirs[name]), **_mean("our", scores)}
+            verdict = "no test" if test.p is None else verdict
+            rows.append(row | {"p": test.p, "verdict": verdict, "stand_ins": notes})
     if not rows:
         raise InputError(f"{ours}: has no run of any experiment in {original}")
     return rows
+
+
+def _mean(whose: str, scores: list[float]) -> dict[str, Any]:
+    return {f"{whose}_mean": fmean(scores), f"{whose}_runs": len(scores)}
 
 
 def _recorded(folder: Path, score: str) -> list[Group]:
@@ -56,8 +51,6 @@ def _recorded(folder: Path, score: str) -> list[Group]:
             cap = record["settings"]["max_epochs"]
             capped = [f"at most {cap} epoch(s)"] if cap < Settings.max_epochs else []
             notes = record["stand_ins"] + capped
-            rest = str(
-                [record[key] for key in ("settings", "checksums", "engine", "method_revision")]
-            )
+            rest = str([record[x] for x in ("settings", "checksums", "engine", "method_revision")])
             groups[record["name"], "; ".join(notes), rest].append(record[score])
     return [(name, notes, scores) for (name, notes, _), scores in groups.items()]

@@ -34,7 +34,5 @@ def read_log(path: Path) -> Log:
 
 def runs_behind_the_paper(log: Log) -> Log:
     """An experiment's first 200 rows. Those of the Half sets repeat Full's, so their next 200."""
-    starts = {
-        name: PAPER_RUNS * (name.endswith("Half") and len(log[name]) > PAPER_RUNS) for name in log
-    }
+    starts = {x: PAPER_RUNS * (x.endswith("Half") and len(log[x]) > PAPER_RUNS) for x in log}
     return {name: log[name][start : start + PAPER_RUNS] for name, start in starts.items()}

@@ -11,12 +11,8 @@ import numpy as np
 from embeddings.tokens import tokenize
 from embeddings.vectors.vocabulary import Sentence, Vocabulary
 from experiment_kit.errors import InputError, log
-from experiment_kit.storage.corpus_files import (
-    HAND_TYPED_LINES,
-    delimited_rows,
-    json_rows,
-    require_final_line_end,
-)
+from experiment_kit.storage import corpus_files
+from experiment_kit.storage.corpus_files import delimited_rows, json_rows, require_final_line_end
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import checksum, zip_members
 
@@ -77,7 +73,7 @@ def read_pairs(path: Path, split: str = "train") -> list[Pair]:
             log.warning(f"{place}: skipped, as a sentence has over {MAX_WORDS:,} words.")
         else:
             pairs.append(Pair(premise, hypothesis, LABELS.index(label.lower())))
-    if path.suffix in (".tsv", ".txt") and len(pairs) > HAND_TYPED_LINES:
+    if path.suffix in (".tsv", ".txt") and len(pairs) > corpus_files.HAND_TYPED_LINES:
         require_final_line_end(path)
     if not pairs:
         raise InputError(f"{path}: no pair has a gold label")
@@ -116,9 +112,7 @@ class EncodedPairs:
                 self.starts.append(len(self.tokens))
             return numbers[text]
 
-        self.rows = np.array(
-            [(number(first), number(second), label) for first, second, label in pairs]
-        )
+        self.rows = np.array([(number(x.premise), number(x.hypothesis), x.label) for x in pairs])
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -43,9 +43,7 @@ class NliModel:
     def accuracy(self, pairs: EncodedPairs) -> float:
         correct = 0
         for start in range(0, len(pairs), EVALUATION_BATCH):
-            fields, labels = pairs.batch(
-                np.arange(start, min(start + EVALUATION_BATCH, len(pairs)))
-            )
+            fields, labels = pairs.batch(np.arange(len(pairs))[start : start + EVALUATION_BATCH])
             scores = graphs.forward(self.engine, partial(self.scores, fields))
             correct += int((scores.argmax(axis=1) == labels).sum())
         return correct / len(pairs)

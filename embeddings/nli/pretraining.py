@@ -11,14 +11,9 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from embeddings.encoder import initialisers
 from embeddings.encoder.files import Encoder
-from embeddings.encoder.initialisers import (
-    Weights,
-    pytorch_bilstm,
-    pytorch_layer,
-    under_prefix,
-    with_prefix,
-)
+from embeddings.encoder.initialisers import Weights, pytorch_layer, under_prefix, with_prefix
 from embeddings.nli.corpora import ALL_TRAINING_PAIRS, LABELS, EncodedPairs, NliFiles, read_pairs
 from embeddings.vectors.sources import VectorSource
 from embeddings.vectors.table import load_vectors
@@ -53,12 +48,8 @@ class PretrainingSettings:
     def completed(self, pairs: int) -> "PretrainingSettings":
         optimizer = self.optimizer or ("sgd" if pairs >= SGD_FROM_PAIRS else "adam")
         rate, epochs = DEFAULTS[optimizer]
-        return replace(
-            self,
-            optimizer=optimizer,
-            learning_rate=self.learning_rate or rate,
-            max_epochs=self.max_epochs or epochs,
-        )
+        rate, epochs = self.learning_rate or rate, self.max_epochs or epochs
+        return replace(self, optimizer=optimizer, learning_rate=rate, max_epochs=epochs)
 
 
 @dataclass(frozen=True)
@@ -71,9 +62,7 @@ class NliInputs:
 def next_rate(recipe: PretrainingSettings, accuracies: list[float]) -> float | None:
     """The rate for the epoch after those with these dev accuracies, or None (section 3.3)."""
     assert recipe.learning_rate and recipe.max_epochs
-    failures = sum(
-        accuracy <= max(accuracies[:epoch]) for epoch, accuracy in enumerate(accuracies) if epoch
-    )
+    failures = sum(x <= max(accuracies[:epoch]) for epoch, x in enumerate(accuracies) if epoch)
     decay = 0.99 ** len(accuracies) if recipe.optimizer == "sgd" else 1.0
     rate = recipe.learning_rate * decay / 5**failures
     is_over = len(accuracies) >= recipe.max_epochs or (failures and rate < MINIMUM_RATE)
@@ -83,7 +72,7 @@ def next_rate(recipe: PretrainingSettings, accuracies: list[float]) -> float | N
 def initial_weights(recipe: PretrainingSettings, input_size: int) -> Weights:
     random, width = np.random.default_rng(recipe.seed), recipe.classifier_size
     return {
-        **with_prefix("encoder.", pytorch_bilstm(random, input_size, recipe.size)),
+        **with_prefix("encoder.", initialisers.pytorch_bilstm(random, input_size, recipe.size)),
         **pytorch_layer(random, "first", width, 8 * recipe.size),
         **pytorch_layer(random, "second", width, width),
         **pytorch_layer(random, "output", len(LABELS), width),

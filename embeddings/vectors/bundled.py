@@ -32,10 +32,8 @@ def to_tensors(vectors: WordVectors) -> Weights:
 
 
 def from_tensors(name: str, tensors: Weights) -> WordVectors:
-    words, matrix = (
-        tensors["vectors.words"].tobytes().decode().split("\n"),
-        tensors["vectors.matrix"],
-    )
+    words = tensors["vectors.words"].tobytes().decode().split("\n")
+    matrix = tensors["vectors.matrix"]
     if matrix.ndim != 2 or len(matrix) != len(words):
         raise ValueError("the words and their vectors do not match")
     return WordVectors.from_words(name, words, matrix)

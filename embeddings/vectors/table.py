@@ -12,14 +12,8 @@ import numpy as np
 from embeddings.vectors.formats import Block, read_spacy_vectors, read_text_vectors
 from embeddings.vectors.sources import VectorSource
 from experiment_kit.errors import InputError, log
-from experiment_kit.storage.files import (
-    atomic_path,
-    cache_folder,
-    digest,
-    numbered_lines,
-    read_json,
-    write_json,
-)
+from experiment_kit.storage import files
+from experiment_kit.storage.files import atomic_path, cache_folder, digest, read_json, write_json
 
 CACHE_FORMAT = 1
 MISSING = -1
@@ -151,7 +145,7 @@ def _open_cache(stem: Path, name: str) -> WordVectors:
         name,
         np.frombuffer(mapping, "<f4").reshape(manifest["shape"]),
         np.asarray(np.load(stem.with_suffix(".index"), mmap_mode="r", allow_pickle=False)),
-        lambda: (word for _, word in numbered_lines(stem.with_suffix(".words"))),
+        lambda: (word for _, word in files.numbered_lines(stem.with_suffix(".words"))),
         manifest["has_capitals"],
         mapping,
     )

@@ -30,11 +30,7 @@ def write_predictions(
     with_evidence: bool = False,
 ) -> None:
     """The user's rows and columns, then the prediction and each label's probability."""
-    added = [
-        "prediction",
-        *(f"p_{label}" for label in labels),
-        *(["evidence"] if with_evidence else []),
-    ]
+    added = ["prediction", *(f"p_{label}" for label in labels), *["evidence"] * with_evidence]
     counts = dict.fromkeys(("predicted", "below the threshold", "with no known word"), 0)
 
     def rows() -> Iterator[list[Any]]:

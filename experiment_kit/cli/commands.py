@@ -71,17 +71,13 @@ vectors_option = click.option(
 max_epochs_option = click.option("--max-epochs", type=POSITIVE, help="A cap on epochs.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=1, help="Random seed.")
 device_option = click.option("--device", type=click.Choice(DEVICES), default="cpu")
+batching_option = functools.partial(click.option, "--batching", type=click.Choice(BATCHING_MODES))
 dry_run_option = click.option("--dry-run", is_flag=True, help="List runs, downloads and time.")
 engine_options = bundle(
     "engine",
     Engine,
     ("batching", "device"),
-    click.option(
-        "--batching",
-        type=click.Choice(BATCHING_MODES),
-        default="packed",
-        help="One packed graph, or DyNet's autobatching.",
-    ),
+    batching_option(default="packed", help="One packed graph, or DyNet's autobatching."),
     device_option,
 )
 
@@ -123,7 +119,7 @@ def compare_command(function: Callable[[Path, list[Engine]], list[Check]] | str)
 
     @click.command()
     @reference_option
-    @click.option("--batching", type=click.Choice(BATCHING_MODES), help="Default: both.")
+    @batching_option(help="Default: both.")
     @device_option
     @json_option
     def compare(reference: Path, batching: str | None, device: str, as_json: bool) -> None:

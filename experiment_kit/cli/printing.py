@@ -1,13 +1,13 @@
 """What commands print: text for people, or one JSON value."""
 
 import json
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
 import click
 
-from experiment_kit.cli.terminal import text_table
 from experiment_kit.errors import RunError
 from experiment_kit.runs.comparison import Check
 from experiment_kit.runs.plans import Results, describe_dry_run
@@ -15,6 +15,14 @@ from experiment_kit.runs.plans import Results, describe_dry_run
 
 def emit(value: Any, as_json: bool, text: str) -> None:
     click.echo(json.dumps(value) if as_json else text)
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Floats get three decimals; text stays as it is, even if it looks like a number."""
+    from tabulate import tabulate
+
+    cells = [[f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows]
+    return tabulate(cells, header, disable_numparse=True)
 
 
 def end_after(failures: Mapping[str, str], tracebacks: Mapping[str, str] | None = None) -> None:
@@ -41,14 +49,9 @@ def report_checks(checks: Sequence[Check], as_json: bool) -> None:
         f"{'ok' if x.passed else 'MISMATCH':9}{x.error:8.1e} (limit {x.tolerance:.0e})  {x.case}"
         for x in checks
     ]
+    errors = [check.error if math.isfinite(check.error) else None for check in checks]
     cases = [
-        {
-            "case": check.case,
-            "error": check.error if check.error < float("inf") else None,
-            "tolerance": check.tolerance,
-            "passed": check.passed,
-        }
-        for check in checks
+        vars(x) | {"error": y, "passed": x.passed} for x, y in zip(checks, errors, strict=True)
     ]
     summary = f"{len(checks) - len(failed)} of {len(checks)} checks match."
     emit({"passed": not failed, "cases": cases}, as_json, "\n".join([*lines, summary]))
@@ -73,10 +76,8 @@ def report_runs(
         for run, *values in zip(runs, *scores.values(), strict=True)
     ]
     if len(runs) > 1:
-        rows += [
-            ["mean", None, *map(fmean, scores.values())],
-            ["sd", None, *map(stdev, scores.values())],
-        ]
+        for title, measure in (("mean", fmean), ("sd", stdev)):
+            rows.append([title, None, *map(measure, scores.values())])
     stand_ins = results.stand_ins(name)
     text = [text_table(["seed", "epochs", *columns], rows), *notes]
     text += [f"Stand-in: {note}" for note in stand_ins]

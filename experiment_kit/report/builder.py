@@ -61,9 +61,8 @@ class Builder:
     def mean(
         self, name: str, path: KeyPath, published: str | None = None, departures: Sequence[str] = ()
     ) -> Cell:
-        return self.cell(
-            [name], lambda: estimate(self.results.values(name, *path)), published, departures
-        )
+        values = self.results.values(name, *path)
+        return self.cell([name], lambda: estimate(values), published, departures)
 
     def difference(
         self,

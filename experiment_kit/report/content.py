@@ -4,12 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-AGREES, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS = (
-    "agrees",
-    "differs",
-    "not comparable",
-    "not run",
-)
+VERDICTS = ("agrees", "differs", "not comparable", "not run")
+AGREES, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS
 VERDICT_RULE = (
     "A cell gives our mean ± half its 95% interval (Student's t) and the number of seeds n. "
     "A published mean of m runs varies too, so for the verdict we widen that interval by "

@@ -28,10 +28,8 @@ def main(results: Path, target: Path) -> None:
         VERDICT_RULE,
     ]
     for section in sections:
-        blocks += [
-            f"## {section.title}",
-            *map(escape_markdown, [*section.introduction, section.effort]),
-        ]
+        blocks.append(f"## {section.title}")
+        blocks += map(escape_markdown, [*section.introduction, section.effort])
         blocks += [markdown(x, "###").rstrip() for x in section.tables if not x.quotes_data]
         for figure in section.figures:
             source = figure_paths(results, figure.name)[0]

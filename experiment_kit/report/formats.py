@@ -86,10 +86,8 @@ def latex(table: Table) -> str:
 
 def csv_rows(table: Table) -> Iterator[list[Any]]:
     """Full precision, with a column for each part of a figure."""
-    detailed = [
-        any(cell.seeds or cell.verdict for cell in column)
-        for column in zip(*table.rows, strict=True)
-    ]
+    columns = zip(*table.rows, strict=True)
+    detailed = [any(cell.seeds or cell.verdict for cell in column) for column in columns]
     header = []
     for name, is_detailed in zip(table.header, detailed, strict=True):
         header += [name, *(f"{name}: {part}" for part in CSV_PARTS if is_detailed)]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import StrictUndefined, Template
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.report.content import VERDICT_RULE, Figure, Section, Table
@@ -29,9 +29,8 @@ def publish(
     with locked(out / "sections" / ".lock"):
         for table in tables:
             save_table(table, out / "tables")
-        write_json(
-            out / "sections" / f"{name}.json", asdict(Section(name, title, introduction, *details))
-        )
+        section = Section(name, title, introduction, *details)
+        write_json(out / "sections" / f"{name}.json", asdict(section))
         write_text(out / "report.html", render(out, read_sections(out)))
     return {
         "report": str(out / "report.html"),
@@ -70,12 +69,7 @@ def render(out: Path, sections: list[Section]) -> str:
         path = figure_paths(out, name)[0]
         return base64.b64encode(path.read_bytes()).decode() if path.exists() else ""
 
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    template = environment.get_template("page.html.jinja")
+    style: Any = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
+    source = Path(__file__).with_name("page.html.jinja").read_text("utf-8")
+    template = Template(source, undefined=StrictUndefined, **style)
     return template.render(sections=sections, rule=VERDICT_RULE, image=image)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from experiment_kit.runs.options import Options
@@ -43,13 +44,9 @@ class Results:
         return self.planned[name].seeds - len(self.records(name)) if name in self.planned else 0
 
     def stand_ins(self, *names: str) -> list[str]:
-        notes = [
-            note for name in names for each in self.records(name) for note in each["stand_ins"]
-        ]
-        notes += [
-            note for name in names if self.records(name) for note in self.planned[name].departures
-        ]
-        return list(dict.fromkeys(notes))
+        notes = [each for name in names for each in self.values(name, "stand_ins")]
+        notes += [self.planned[name].departures for name in names if self.records(name)]
+        return list(dict.fromkeys(chain.from_iterable(notes)))
 
     def checksums(self, *names: str) -> dict[str, str]:
         records = (record for name in names for record in self.records(name))
@@ -98,15 +95,10 @@ def dry_run(
     options: Options,
 ) -> dict[str, Any]:
     """The runs, downloads and time of a plan, if none of its runs is made yet."""
-    rows: list[dict[str, Any]] = [
-        {"name": each.name, "seeds": each.seeds, "cpu_seconds": each.seeds * each.seconds_each}
-        for each in experiments
-    ]
-    rows += [
-        {"name": each.name, "seeds": 1, "cpu_seconds": each.estimated_seconds}
-        for each in other_work
-    ]
-    cpu_seconds = sum(row["cpu_seconds"] for row in rows)
+    work = [(each.name, each.seeds, each.seeds * each.seconds_each) for each in experiments]
+    work += [(each.name, 1, each.estimated_seconds) for each in other_work]
+    rows = [dict(zip(("name", "seeds", "cpu_seconds"), each, strict=True)) for each in work]
+    cpu_seconds = sum(seconds for _, _, seconds in work)
     jobs = options.jobs or available_cores()
     return {
         "profile": options.profile,
@@ -120,17 +112,11 @@ def dry_run(
 
 
 def describe_dry_run(plan: Mapping[str, Any]) -> str:
-    rows = plan["experiments"]
-    return "\n".join(
-        [
-            *(
-                f"{x['name']:34}{x['seeds']:4} × {duration(x['cpu_seconds'] / x['seeds'])}"
-                for x in rows
-            ),
-            *(f"download {each['url']}" for each in plan["downloads"]),
-            f"Profile {plan['profile']}: {sum(row['seeds'] for row in rows):,} runs; "
-            f"to download: {plan['download_size']}.",
-            f"About {duration(plan['estimated_seconds'])} on {plan['jobs']} CPU core(s), "
-            "less whatever is already made.",
-        ]
+    rows = [(row["name"], row["seeds"], row["cpu_seconds"]) for row in plan["experiments"]]
+    lines = [f"{name:34}{seeds:4} × {duration(total / seeds)}" for name, seeds, total in rows]
+    lines += [f"download {each['url']}" for each in plan["downloads"]]
+    return "\n".join(lines) + (
+        f"\nProfile {plan['profile']}: {sum(seeds for _, seeds, _ in rows):,} runs; "
+        f"to download: {plan['download_size']}.\nAbout {duration(plan['estimated_seconds'])} "
+        f"on {plan['jobs']} CPU core(s), less whatever is already made."
     )

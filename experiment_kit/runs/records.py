@@ -35,9 +35,7 @@ def versions() -> dict[str, str]:
 
 def processor() -> str:
     description = Path("/proc/cpuinfo")
-    model = re.search(
-        r"model name\s*: (.+)", description.read_text() if description.exists() else ""
-    )
+    model = description.exists() and re.search(r"model name\s*: (.+)", description.read_text())
     return model[1] if model else platform.machine()
 
 

@@ -6,18 +6,3 @@ from experiment_kit.spreadsheets.dates import month_of
 from experiment_kit.spreadsheets.reader import ReaderOptions, open_sheet, plain_lines
 from experiment_kit.spreadsheets.sheet import Row, Sheet
 from experiment_kit.spreadsheets.writer import write_rows
-
-__all__ = [
-    "MAX_TEXT_CHARACTERS",
-    "Column",
-    "ReaderOptions",
-    "Row",
-    "Sheet",
-    "defuse",
-    "month_of",
-    "open_sheet",
-    "plain_lines",
-    "undefuse",
-    "unique_names",
-    "write_rows",
-]

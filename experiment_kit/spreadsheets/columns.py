@@ -130,7 +130,6 @@ def find_header(top: list[NumberedCells], columns: Sequence[Column]) -> Header |
             fits = [len(row) == len(cells) for _, row in top[index + 1 :] if not is_blank(row)]
             heads_a_table = filled > 1 and 2 * sum(fits) > len(fits)
             complete = not missing(positions, columns)
-            candidates.append(
-                Header(complete, len(positions), heads_a_table, -number, len(cells), cells)
-            )
+            likelihood = (complete, len(positions), heads_a_table, -number)
+            candidates.append(Header(*likelihood, len(cells), cells))
     return max(candidates, default=None)

@@ -103,9 +103,7 @@ def excel_cell(tab: Any, value: Any, place: str) -> Any:
         return value
     text = NOT_IN_XML.sub(" ", as_text(value))
     if len(text) > EXCEL_MAX_CHARACTERS:
-        raise InputError(
-            f"{place}: an Excel cell holds {EXCEL_MAX_CHARACTERS:,} characters; write a .csv"
-        )
+        raise InputError(f"{place}: an Excel cell holds 32,767 characters; write a .csv")
     if not text:
         return None
     cell = WriteOnlyCell(tab, text)

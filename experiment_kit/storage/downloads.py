@@ -2,13 +2,13 @@
 
 import csv
 import hashlib
+import multiprocessing
 import os
-import queue
-import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -107,27 +107,16 @@ def _download(source: Source, target: Path) -> None:
 
 def unreachable_host(names: Iterable[str]) -> str | None:
     """Within seconds, name a host that is needed for these files and does not serve them."""
-    urls = {urlsplit(source.url).netloc: source.url for source in missing(names)}
-    answers: queue.SimpleQueue[tuple[str, bool]] = queue.SimpleQueue()
-    for host, url in urls.items():
-        # In threads, because no timeout of `requests` covers a name lookup that hangs.
-        threading.Thread(target=_probe, args=(host, url, answers), daemon=True).start()
-    while urls:
-        try:
-            host, answered = answers.get(timeout=PROBE_SECONDS)
-        except queue.Empty:
-            return next(iter(urls))
-        if not answered:
-            return host
-        del urls[host]
-    return None
-
-
-def _probe(host: str, url: str, answers: "queue.SimpleQueue[tuple[str, bool]]") -> None:
     import requests
 
-    try:
-        with requests.get(url, stream=True, timeout=PROBE_SECONDS) as response:
-            answers.put((host, response.ok))
-    except requests.RequestException:
-        answers.put((host, False))
+    urls = {urlsplit(source.url).netloc: source.url for source in missing(names)}
+    probe = partial(requests.get, stream=True, timeout=PROBE_SECONDS)
+    # In threads, because no timeout of `requests` covers a name lookup that hangs.
+    with ThreadPool(len(urls) or 1) as pool:
+        for host, answer in {x: pool.apply_async(probe, [urls[x]]) for x in urls}.items():
+            try:
+                with answer.get(PROBE_SECONDS) as response:
+                    response.raise_for_status()
+            except (requests.RequestException, multiprocessing.TimeoutError):
+                return host
+    return None

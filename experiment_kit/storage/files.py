@@ -156,6 +156,8 @@ def digest(value: Any) -> str:
 
 def checksum(path: Path) -> str:
     """The SHA-256 of a file. That of a large one is remembered until the file is touched."""
+    from pooch import file_hash
+
     with reading(path):
         status = path.stat()
         stamp = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
@@ -163,10 +165,7 @@ def checksum(path: Path) -> str:
         is_large = status.st_size >= REMEMBER_CHECKSUM_BYTES
         if is_large and memo.exists() and len(remembered := memo.read_text()) == 64:
             return remembered
-        hasher = hashlib.sha256()
-        with path.open("rb") as stream:
-            while block := stream.read(1 << 20):
-                hasher.update(block)
+        found = file_hash(str(path))
     if is_large:
-        write_text(memo, hasher.hexdigest())
-    return hasher.hexdigest()
+        write_text(memo, found)
+    return found

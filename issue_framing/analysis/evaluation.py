@@ -15,9 +15,8 @@ def evaluate(model: FrameModel, posts: Sequence[tuple[str, Labels]]) -> dict[str
     predicted = model.predict(texts)
     pairs = Counter((x, guess) for each, guess in zip(gold, predicted, strict=True) for x in each)
     support = Counter(label for each in gold for label in each)
-    labels = list(
-        dict.fromkeys([*(x for x in model.labels if x in support or x in predicted), *support])
-    )
+    labels = [label for label in model.labels if label in support or label in predicted]
+    labels += [label for label in support if label not in labels]
     scores = score(gold, predicted, labels)
     for label in labels:
         scores["per_class"][label]["support"] = support[label]

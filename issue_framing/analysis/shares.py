@@ -51,9 +51,8 @@ def count_shares(sheet: Sheet, by_month: bool | None, day_first: bool | None) ->
         groups[group].update(dict.fromkeys(frames, count))
         rows[group] += count
         framed[group] += count if frames else 0
-    order = sorted(
-        {*groups, *(_months_between(set(groups) - {BLANK}) if by_month else ())}, key=_natural
-    )
+    gaps = _months_between(set(groups) - {BLANK}) if by_month else ()
+    order = sorted({*groups, *gaps}, key=_natural)
     totals = sum(groups.values(), Counter())
     by_frequency = sorted(totals, key=lambda frame: (-totals[frame], frame))
     return Shares(by_frequency, {group: groups[group] for group in order}, rows, framed)
@@ -64,9 +63,7 @@ def _holds_dates(column: str, values: list[str]) -> bool:
     filled = [value for value in values if value not in NO_DATE][:1000]
     dates = [value for value in filled if any(both_readings(value))]
     if not DATE_WORDS & set(map(str.lower, re.findall("[A-Z]?[a-z]+|[A-Z]+", column))):
-        dates = [
-            value for value in dates if not re.fullmatch(r"[\d.]+", value) or value.count(".") > 1
-        ]
+        dates = [x for x in dates if not re.fullmatch(r"[\d.]+", x) or x.count(".") > 1]
     return len(dates) > len(filled) / 2
 
 

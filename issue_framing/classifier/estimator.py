@@ -35,12 +35,8 @@ class FrameClassifier(Estimator):
         device: str = "cpu",
         random_state: int | None = 1,
     ) -> None:
-        self.vectors, self.codebook, self.size, self.max_epochs = (
-            vectors,
-            codebook,
-            size,
-            max_epochs,
-        )
+        self.vectors, self.codebook = vectors, codebook
+        self.size, self.max_epochs = size, max_epochs
         self.frequent_words, self.device, self.random_state = frequent_words, device, random_state
 
     def fit(

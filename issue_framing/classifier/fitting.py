@@ -76,9 +76,8 @@ class _Fitter:
 
     def from_labels(self) -> FrameModel:
         material = self.material
-        train, dev = (
-            (material.labelled, material.dev) if material.dev else self._split(material.labelled)
-        )
+        posts = material.labelled
+        train, dev = (posts, material.dev) if material.dev else self._split(posts)
         texts, dev_texts, dev_gold = self._texts(train), self._texts(dev), self._gold(dev)
         strengths = STRENGTHS if len(dev) >= LARGE_DEV else STRENGTHS[:1]
         fitted = {x: Linear.fit(texts, self._gold(train), len(self.labels), x) for x in strengths}
@@ -127,11 +126,8 @@ class _Fitter:
         self, members: dict[str, Member], weights: dict[str, float], training: dict[str, Any]
     ) -> FrameModel:
         used = {name: weight for name, weight in weights.items() if weight}
-        training |= {
-            "codebook": self.material.codebook,
-            "seed": self.recipe.seed,
-            "epochs": len(self.dev_losses),
-        }
+        training |= {"codebook": self.material.codebook, "seed": self.recipe.seed}
+        training["epochs"] = len(self.dev_losses)
         return FrameModel(self.labels, self.vectors, {x: members[x] for x in used}, used, training)
 
     def _dev_scores(self, mixed: np.ndarray, gold: Gold) -> dict[str, Any]:
@@ -154,9 +150,7 @@ class _Fitter:
         dev = [post for post, chosen in zip(posts, is_dev, strict=True) if chosen]
         if len({label for post in train for label in post.labels}) < 2:
             train, dev = list(posts), []
-        log.info(
-            f"Split into {len(train):,} to train on and {len(dev):,} for dev; no text is in both."
-        )
+        log.info(f"{len(train):,} texts to train on and {len(dev):,} for dev; no text is in both.")
         return train, dev
 
     def _seeds(self, texts: Texts) -> Seeds:
@@ -192,9 +186,7 @@ def _seed_vectors(codebook: Codebook, vectors: WordVectors) -> list[np.ndarray]:
         rows = vectors.rows(words)
         absent = ", ".join(word for word, row in zip(words, rows, strict=True) if row == MISSING)
         if (rows == MISSING).all():
-            raise InputError(
-                f"the codebook's frame {frame!r}: no seed word has a vector ({absent})"
-            )
+            raise InputError(f"the frame {frame!r}: no seed word has a vector ({absent})")
         if absent:
             log.warning(f"{frame}: no vector for {absent}.")
         matrices.append(vectors.take(rows[rows != MISSING]))
@@ -214,14 +206,11 @@ def _confident(scores: np.ndarray, readable: np.ndarray) -> Iterator[tuple[int, 
 def _mixtures(members: dict[str, Member], dev_size: int) -> list[dict[str, float]]:
     """The weights to choose among, the safest first. A small dev set gets fewer choices."""
     shares = (0, 0.25, 0.5, 0.75, 1) if dev_size >= SMALL_DEV else (0, 0.25)
-    choices = product(
-        shares if "network" in members else [0], (0.5, 0.25, 1) if "seeds" in members else [0]
-    )
+    seed_weights = (0.5, 0.25, 1) if "seeds" in members else [0]
+    choices = product(shares if "network" in members else [0], seed_weights)
     mixtures = ({"linear": 1 - share, "network": share, "seeds": seeds} for share, seeds in choices)
     return [{name: mixture[name] for name in members} for mixture in mixtures]
 
 
 def _loss(log_probabilities: np.ndarray, gold: Gold) -> float:
-    return -sum(
-        row[list(labels)].mean() for row, labels in zip(log_probabilities, gold, strict=True)
-    )
+    return -sum(row[list(x)].mean() for row, x in zip(log_probabilities, gold, strict=True))

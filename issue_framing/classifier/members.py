@@ -39,11 +39,8 @@ class Seeds(Member):
     def fit(cls, seeds: Sequence[np.ndarray], texts: Texts) -> "Seeds":
         centre = texts.mean_vector()
         starts = np.cumsum([0, *map(len, seeds)])[:-1]
-        arrays = {
-            "centre": centre,
-            "seeds": unit_rows(np.concatenate(seeds) - centre),
-            "starts": starts,
-        }
+        centred = unit_rows(np.concatenate(seeds) - centre)
+        arrays = {"centre": centre, "seeds": centred, "starts": starts}
         raw = cls(arrays)._raw_scores(texts)
         return cls(arrays | {"mean": raw.mean(axis=0), "spread": np.maximum(raw.std(axis=0), 1e-3)})
 
@@ -68,9 +65,7 @@ class Seeds(Member):
         """The words of each text that make up its score for the given frame."""
         similarities, found = self._similarities(texts), []
         for tokens, frame in zip(texts.tokens, frames, strict=True):
-            words = {
-                texts.ids[token]: token for token in tokens if token in texts.ids and is_word(token)
-            }
+            words = {texts.ids[x]: x for x in tokens if x in texts.ids and is_word(x)}
             ranked = sorted(zip(-similarities[list(words), frame], words.values(), strict=True))
             found.append([word for _, word in ranked[:BEST_WORDS]])
         return found
@@ -89,21 +84,13 @@ class Linear(Member):
     ) -> "Linear":
         counted = TfidfVectorizer(analyzer=_lower, max_features=MAX_TERMS).fit(texts.tokens)
         terms = counted.get_feature_names_out()
-        arrays = {
-            "terms": np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8),
-            "idf": counted.idf_,
-            "centre": texts.mean_vector(),
-        }
+        stored = np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8)
+        arrays = {"terms": stored, "idf": counted.idf_, "centre": texts.mean_vector()}
         features = sparse.hstack(cls(arrays)._features(texts), format="csr")
-        rows, labels = zip(
-            *((row, label) for row, each in enumerate(gold) for label in each), strict=True
-        )
-        regression = logistic_regression(
-            strength, max_iter=300, class_weight="balanced" if balanced else None
-        )
-        regression.fit(
-            features[list(rows)], labels, sample_weight=[1 / len(gold[row]) for row in rows]
-        )
+        rows, labels = zip(*((row, x) for row, each in enumerate(gold) for x in each), strict=True)
+        weighting = "balanced" if balanced else None
+        regression = logistic_regression(strength, max_iter=300, class_weight=weighting)
+        regression.fit(features[list(rows)], labels, sample_weight=[1 / len(gold[x]) for x in rows])
         # A label without examples stays unlikely; two labels share one row of coefficients.
         weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, -4.0)
         signs = np.array([-0.5, 0.5]) if len(regression.classes_) == 2 else np.ones(1)

@@ -40,9 +40,7 @@ class FrameModel:
 
     def probabilities(self, texts: Iterable[str]) -> np.ndarray:
         """A column for each of `labels`. A text with no known word gets a row of NaN."""
-        return in_chunks(
-            lambda chunk: self.answer(chunk).probabilities, list(texts), len(self.labels)
-        )
+        return in_chunks(lambda x: self.answer(x).probabilities, list(texts), len(self.labels))
 
     def predict(self, texts: Iterable[str], threshold: float = 0.0) -> list[str | None]:
         """None for a text with no known word, or whose best probability is below `threshold`."""
@@ -85,9 +83,8 @@ class FrameModel:
             members = {name: MEMBERS[name](under_prefix(f"{name}.", tensors)) for name in weights}
             vectors = bundled.from_tensors(description["vectors"], tensors)
             model = cls(labels, vectors, members, weights, description["training"])
-            model.answer_tokenized(Texts([[next(vectors.words())]], vectors)).probabilities.reshape(
-                len(labels)
-            )
+            trial = model.answer_tokenized(Texts([[next(vectors.words())]], vectors))
+            trial.probabilities.reshape(len(labels))  # fails now if the shapes do not fit
         except (KeyError, TypeError, ValueError, IndexError) as error:
             raise InputError(f"{path}: the model is damaged ({error})") from error
         return model

@@ -50,9 +50,8 @@ class TrainableNetwork:
 
     def mean_loss(self, examples: Sequence[Labelled]) -> float:
         parts = [examples[at : at + BATCH_SIZE] for at in range(0, len(examples), BATCH_SIZE)]
-        losses = [
-            graphs.forward(self.engine, partial(self.loss, Batch("main", x), 0)) for x in parts
-        ]
+        builds = [partial(self.loss, Batch("main", part), 0) for part in parts]
+        losses = [graphs.forward(self.engine, build) for build in builds]
         return float(np.average(np.ravel(losses), weights=list(map(len, parts))))
 
     def weights(self) -> Weights:

@@ -39,6 +39,5 @@ def network_inputs(
         names = sorted({label for post in posts for label in post.labels})
         if examples := take(posts, names):
             tasks[f"auxiliary{number}"], classes[f"auxiliary{number}"] = examples, len(names)
-    return NetworkInputs(
-        texts.matrix.astype(np.float32), classes, tasks, dev, list(filter(None, sentences))
-    )
+    target = list(filter(None, sentences))
+    return NetworkInputs(texts.matrix.astype(np.float32), classes, tasks, dev, target)

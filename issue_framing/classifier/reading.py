@@ -38,9 +38,8 @@ class PostReader:
         """The columns that the user named for the main file may have their usual names here."""
 
         def lenient(column: Column) -> Column:
-            return replace(
-                column, names=(*filter(None, [column.chosen]), *column.names), chosen=None
-            )
+            names = (*filter(None, [column.chosen]), *column.names)
+            return replace(column, names=names, chosen=None)
 
         return replace(self, text=lenient(self.text), label=lenient(self.label))
 

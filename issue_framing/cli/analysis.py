@@ -6,8 +6,7 @@ import click
 
 from experiment_kit.cli import table_options
 from experiment_kit.cli.commands import PATH
-from experiment_kit.cli.printing import emit
-from experiment_kit.cli.terminal import text_table
+from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.errors import log
 from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.storage.files import check_output
@@ -35,9 +34,7 @@ def evaluate(
     model = FrameModel.load(model_file)
     scores = evaluation.evaluate(model, reader.labelled(file, model.labels, strict=False))
     if unknown := [label for label in scores["labels"] if label not in model.labels]:
-        log.warning(
-            f"The model does not know these labels, so it always misses them: {'; '.join(unknown)}"
-        )
+        log.warning(f"The model lacks these labels, so it always misses them: {'; '.join(unknown)}")
     plot_confusion(scores["confusion"], scores["labels"], plot)
     ending = f"{scores['without_prediction']:,} of {scores['rows']:,} texts got no prediction."
     emit(scores | {"plot": str(plot)}, as_json, f"{describe(scores)}\n{ending} Plot: {plot}")
@@ -79,12 +76,12 @@ def summarize(
     plot_shares(shares, header[0], plot)
     groups = [
         {
-            "group": group,
-            "rows": count,
-            "framed": framed,
+            "group": x,
+            "rows": n,
+            "framed": m,
             "shares": dict(zip(shares.frames, values, strict=True)),
         }
-        for group, count, framed, *values in rows
+        for x, n, m, *values in rows
     ]
     text = f"{text_table(header, rows)}\nWrote {plot} and {table}"
     emit({"groups": groups, "plot": str(plot), "table": str(table)}, as_json, text)

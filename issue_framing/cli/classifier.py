@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -84,20 +85,12 @@ def train(
     model.save(out)
     text = f"Wrote {out}: {len(model.labels)} labels"
     if scores := model.training.get("dev"):
-        text += (
-            "; on {examples:,} dev texts, micro-F {micro_f:.3f} and macro-F {macro_f:.3f}".format(
-                **scores
-            )
-        )
-    log.info(
-        "Members: " + ", ".join(f"{name} × {weight}" for name, weight in model.weights.items())
-    )
+        measures = "micro-F {micro_f:.3f} and macro-F {macro_f:.3f}".format(**scores)
+        text += f"; on {scores['examples']:,} dev texts, {measures}"
+    log.info("Members: " + ", ".join(f"{name} × {x}" for name, x in model.weights.items()))
     choice.warn_of_sample()
-    emit(
-        {"model": str(out), "labels": model.labels, "weights": model.weights, **model.training},
-        as_json,
-        text,
-    )
+    summary = {"model": str(out), "labels": model.labels, "weights": model.weights}
+    emit(summary | model.training, as_json, text)
 
 
 @click.command()
@@ -107,27 +100,19 @@ def train(
 @table_options.reading_options
 @table_options.prediction_options
 def predict(
-    model_file: Path,
-    file: Path,
-    text_column: str | None,
-    reading: ReaderOptions,
-    threshold: float,
-    out: Path | None,
-    as_json: bool,
+    model_file: Path, file: Path, text_column: str | None, reading: ReaderOptions, **output: Any
 ) -> None:
     """Add a frame and each frame's probability to every row of FILE (- for standard input)."""
     from experiment_kit.classifiers.predictions import write_predictions
     from issue_framing.classifier.model import FrameModel
 
-    check_output(out, [model_file, file])
+    check_output(output["out"], [model_file, file])
     model = FrameModel.load(model_file)
     with reading.open(file, [replace(TEXT, chosen=text_column)]) as sheet:
         write_predictions(
             sheet,
             lambda rows: model.answer(row.values["text"] for row in rows),
             model.labels,
-            out,
-            as_json=as_json,
-            threshold=threshold,
             with_evidence=model.gives_evidence,
+            **output,
         )

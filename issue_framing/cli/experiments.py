@@ -1,6 +1,7 @@
 """`issue-framing run` and `tables`."""
 
 from dataclasses import replace
+from itertools import product
 
 import click
 
@@ -35,16 +36,11 @@ def run(
     settings = replace(settings, fold_case=not original_case)
     seeds = catalogue.PROFILES[options.profile].seeds
     study.make([catalogue.experiment(name, settings, options, seeds)])
-    columns = {
-        f"{split} {average}-F": (split, f"{average}_f")
-        for split in ("dev", "test")
-        for average in ("macro", "micro")
-    }
+    pairs = product(("dev", "test"), ("macro", "micro"))
+    columns = {f"{split} {average}-F": (split, f"{average}_f") for split, average in pairs}
     notes = []
     if any(record.get("ended_before_minimum") for record in study.results.records(name)):
-        notes.append(
-            f"Training ended before epoch {settings.min_epochs}, so the last model was kept."
-        )
+        notes.append(f"It ended before epoch {settings.min_epochs}, so the last model was kept.")
     report_runs(study.results, name, ("dev", "test"), columns, as_json, notes)
 
 

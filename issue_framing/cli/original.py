@@ -6,8 +6,7 @@ import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
-from experiment_kit.cli.printing import emit
-from experiment_kit.cli.terminal import text_table
+from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.runs.comparison import Check

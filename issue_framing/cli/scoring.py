@@ -8,9 +8,8 @@ import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
-from experiment_kit.cli.printing import emit
+from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import reading_options
-from experiment_kit.cli.terminal import text_table
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.storage import downloads
@@ -59,9 +58,8 @@ def score(
         truth = LabelFile(gold, [example.labels for example in getattr(corpus, split)], {})
         labels = list(corpus.labels)
     else:
-        truth = read_labels(
-            gold, Column("label", LABEL_NAMES, label_column, "--label-column"), reading
-        )
+        column = Column("label", LABEL_NAMES, label_column, "--label-column")
+        truth = read_labels(gold, column, reading)
         labels = truth.labels
     column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
     guesses = read_labels(predictions, column, reading, labels).rows_in_order_of(truth)
@@ -94,9 +92,8 @@ def agreement(
     """Macro-F and Cohen's κ of two files that label the same sentences."""
     from issue_framing.analysis.agreement import agreement as measure
 
-    ones = read_labels(
-        first, Column("label", PREDICTION_NAMES, first_column, "--first-column"), reading
-    )
+    column = Column("label", PREDICTION_NAMES, first_column, "--first-column")
+    ones = read_labels(first, column, reading)
     column = Column("label", PREDICTION_NAMES, second_column, "--second-column")
     others = read_labels(second, column, reading, ones.labels).rows_in_order_of(ones)
     if not any(map(all, zip(ones.rows, others, strict=True))):

@@ -68,19 +68,14 @@ def read_corpus(path: Path, needs: Sequence[str] = (), *, labelled: bool = True)
     """Read one of the authors' split files, or the output of `prepare-mfc`."""
     if path.suffix == ".jsonl":
         rows = json_rows(path)
-        splits = {
-            "train": tuple(_example(at, row.get("text"), row.get("labels")) for at, row in rows)
-        }
+        train = tuple(_example(at, row.get("text"), row.get("labels")) for at, row in rows)
+        splits = {"train": train}
         declared: Any = []
     else:
         content = read_json(path)
         if not isinstance(content, dict) or not set(SPLITS) & set(content):
             raise InputError(f"{path}: expected an object with a train, dev or test split")
-        splits = {
-            split: _split(f"{path}, {split}", content[split], labelled)
-            for split in SPLITS
-            if split in content
-        }
+        splits = {x: _split(f"{path}, {x}", content[x], labelled) for x in SPLITS if x in content}
         declared = content.get("labelset") or content.get("train", {}).get("labelset") or []
     for split in needs:
         if not splits.get(split):
@@ -135,10 +130,8 @@ class Corpora:
     def unfiltered(self, name: str) -> Corpus:
         if name not in self._read:
             needs = ("dev", "test") if name == "forum" else ("train",)
-            self._read[name] = join(
-                read_corpus(self.data / file, needs, labelled=name != "unlabelled")
-                for file in self.files([name])
-            )
+            paths, labelled = [self.data / x for x in self.files([name])], name != "unlabelled"
+            self._read[name] = join(read_corpus(path, needs, labelled=labelled) for path in paths)
         return self._read[name]
 
     def __getitem__(self, name: str) -> Corpus:
@@ -148,9 +141,8 @@ class Corpora:
         corpus = corpus.only(corpus.labels if name == "quality" else FRAMES)
         if not (corpus.dev and corpus.test if name == "forum" else corpus.train):
             path = self.data / self.files([name])[0]
-            raise InputError(
-                f"{path}: no sentence has one of the labels {', '.join(corpus.labels)}"
-            )
+            labels = ", ".join(corpus.labels)
+            raise InputError(f"{path}: no sentence has one of the labels {labels}")
         return corpus
 
     def evaluation_texts(self) -> set[str]:

@@ -32,9 +32,7 @@ class LabelFile:
             return self.rows
         by_key = dict(zip(self.keys[role], self.rows, strict=True))
         if len(by_key) < len(self.rows) or set(by_key) != set(other.keys[role]):
-            raise InputError(
-                f"{self.path}: its {role}s do not match those of {other.path} one to one"
-            )
+            raise InputError(f"{self.path}: its {role}s do not match {other.path}'s one to one")
         log.info(f"{self.path}: the rows are in another order, and were matched by {role}.")
         return [by_key[key] for key in other.keys[role]]
 

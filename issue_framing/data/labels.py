@@ -44,14 +44,9 @@ def split_labels(
         alone = whole | {x.lower() for each in parts.values() for x in each if "," not in x}
         pieces = {x for each in parts.values() for label in each for x in _tidy(label.split(","))}
         alone |= {piece.lower() for piece in pieces if _lengthened(piece, known)}
-        parts = {
-            cell: [x for label in each for x in _at_commas(label, alone)]
-            for cell, each in parts.items()
-        }
+        parts = {cell: [x for y in parts[cell] for x in _at_commas(y, alone)] for cell in parts}
     spelling = _usual_spellings([label for cell in cells for label in parts[cell]], known)
-    return [
-        tuple(dict.fromkeys(spelling[label.lower()] for label in parts[cell])) for cell in cells
-    ]
+    return [tuple(dict.fromkeys(spelling[x.lower()] for x in parts[cell])) for cell in cells]
 
 
 def _listed(cell: str) -> list[str]:

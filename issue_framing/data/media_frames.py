@@ -3,16 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from experiment_kit.errors import InputError
 from experiment_kit.storage.files import read_json
-
-if TYPE_CHECKING:
-    from spacy.language import Language
 
 FRAMES = range(1, 16)
 IRRELEVANT = 16.2
@@ -24,8 +20,7 @@ HEADER = re.compile(r"\s*[^\r\n]+[\r\n]+PRIMARY(?:[\r\n]|\Z)")
 PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\Z")
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """What one coder marked, in characters from the start of the article's header."""
 
     coder: str
@@ -34,8 +29,7 @@ class Span:
     end: int
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(NamedTuple):
     text: str
     start: int
     end: int
@@ -55,9 +49,7 @@ def _article_labels(article: Any, place: str) -> Iterator[dict[str, Any]]:
         raise InputError(f"{place}: expected an object with 'text' and 'annotations'")
     # Before the irrelevant ones are skipped, so that a version 1 file fails at its first article.
     if isinstance(article.get("annotations"), list):
-        raise InputError(
-            f"{place}: a flat list of annotations is corpus version 1; use version 2 or later"
-        )
+        raise InputError(f"{place}: a flat list of annotations is version 1; use 2 or later")
     if article.get("irrelevant"):
         return
     spans = _read_spans(article, place)
@@ -120,7 +112,7 @@ def _trimmed(span: Span, text: str, place: str) -> Span:
 
 
 @cache
-def _sentencizer() -> "Language":
+def _sentencizer() -> Any:
     # Importing spaCy takes seconds, which commands that never split text should not pay.
     import spacy
 
@@ -144,11 +136,8 @@ def _sentences(text: str, start: int, place: str) -> Iterator[list[Token]]:
             cause = "is too long or not valid Unicode"
             raise InputError(f"{place}: the paragraph at character {offset} {cause}") from error
         for sentence in document.sents:
-            tokens = [
-                Token(token.text, offset + token.idx, offset + token.idx + len(token))
-                for token in sentence
-                if not token.is_space
-            ]
+            words = (token for token in sentence if not token.is_space)
+            tokens = [Token(x.text, offset + x.idx, offset + x.idx + len(x)) for x in words]
             if tokens:
                 yield tokens
 

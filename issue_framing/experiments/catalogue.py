@@ -46,11 +46,8 @@ def settings_of(name: str, has_news: bool, coin: float | None = None) -> Setting
 def experiment(name: str, settings: Settings, options: Options, seeds: int) -> Experiment:
     """An experiment as the user's `--seeds` and `--max-epochs` leave it."""
     profile, departures = PROFILES[options.profile], []
-    cap = (
-        options.max_epochs
-        or (settings.dev_only and profile.search_max_epochs)
-        or profile.max_epochs
-    )
+    for_search = profile.search_max_epochs if settings.dev_only else None
+    cap = options.max_epochs or for_search or profile.max_epochs
     if cap and cap < settings.max_epochs and settings.model in ("lstm", "codebook"):
         settings = replace(settings, max_epochs=cap)
         departures.append(f"at most {cap} epoch(s)")
@@ -69,9 +66,8 @@ def estimated_seconds(settings: Settings) -> float:
 
 
 def _sized(settings: Settings, profile: Profile) -> Settings:
-    return (
-        replace(settings, hidden_size=profile.hidden_size) if settings.model == "lstm" else settings
-    )
+    size = profile.hidden_size if settings.model == "lstm" else settings.hidden_size
+    return replace(settings, hidden_size=size)
 
 
 def search_name(system: str, coin: float) -> str:

@@ -16,7 +16,7 @@ from issue_framing.classifier.recipe import ClassifierSettings, TrainingData
 from issue_framing.classifier.texts import Texts
 from issue_framing.data.corpora import FRAME_NAMES, Corpus
 from issue_framing.data.inputs import Inputs, encode
-from issue_framing.data.results import scored, target_splits
+from issue_framing.metric import scored, target_splits
 from issue_framing.settings import Settings
 
 
@@ -48,8 +48,4 @@ def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -
         probabilities = model.answer_tokenized(Texts(tokens, model.vectors)).probabilities
         predictions[split] = np.nan_to_num(probabilities).argmax(axis=1).tolist()
     epochs = model.training["epochs"]
-    return {
-        "epochs": epochs,
-        "cpu_seconds": cpu_seconds,
-        **scored(inputs.forum.target, predictions),
-    }
+    return {"epochs": epochs, "cpu_seconds": cpu_seconds} | scored(inputs.forum.target, predictions)

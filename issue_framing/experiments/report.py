@@ -45,9 +45,8 @@ def make(options: Options) -> dict[str, Any]:
     build = Builder(study.results, study.data, command, lambda _: command, published.RUNS)
     introduction = [TASK] if study.has_news else [TASK, WITHOUT_NEWS]
     figures = [figure_2(study.results, options.out)]
-    return publish(
-        study, "1-framing", TITLE, introduction, tables(build, study.corpora, coins), figures
-    )
+    made = tables(build, study.corpora, coins)
+    return publish(study, "1-framing", TITLE, introduction, made, figures)
 
 
 def tables(build: Builder, corpora: Corpora, coins: dict[str, float]) -> list[Table]:

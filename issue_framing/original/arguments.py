@@ -1,9 +1,12 @@
 """The authors' flags. They need argparse, since click has no option that takes a list."""
 
 import argparse
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
+import click
+
+from experiment_kit.cli.commands import POSITIVE, Number
 from experiment_kit.errors import InputError, log
 from issue_framing.settings import Settings
 
@@ -21,24 +24,17 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{self.prog}: {message}")
 
 
-def switch(text: str) -> bool:
-    return bool(["false", "true", "no", "yes", "0", "1"].index(text.lower()) % 2)
+def _as(kind: click.ParamType) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            return kind(text)
+        except click.BadParameter as error:
+            raise argparse.ArgumentTypeError(error.message) from error
+
+    return convert
 
 
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
-def whole(text: str) -> int:
-    return 0 if int(text) == 0 else count(text)
-
-
-def fraction(text: str) -> float:
-    if not 0 <= float(text) <= 1:
-        raise ValueError(text)
-    return float(text)
+switch, count, whole, fraction = map(_as, (click.BOOL, POSITIVE, click.IntRange(0), Number(0, 1)))
 
 
 def parse(script: str, words: Sequence[str]) -> argparse.Namespace:
@@ -83,7 +79,5 @@ def parse(script: str, words: Sequence[str]) -> argparse.Namespace:
         if getattr(flags, name) is not None:
             log.warning(f"--{name} has no effect: {reason}.")
     if flags.num_updates or flags.scale_gradient != 1:
-        log.warning(
-            "--num_updates and --scale_gradient take effect here; the original ignores them."
-        )
+        log.warning("--num_updates and --scale_gradient work here; the original ignores them.")
     return flags

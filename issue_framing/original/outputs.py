@@ -92,11 +92,8 @@ def diff_results(original: Path, ours: Path, tolerance: float) -> dict[str, Any]
 def diff_predictions(original: Path, ours: Path, tolerance: float) -> dict[str, Any]:
     theirs, mine = read_indices(original), read_indices(ours)
     check_same_length(len(theirs), original, len(mine), ours)
-    differing = [
-        {"sentence": number, "original": first, "ours": second}
-        for number, (first, second) in enumerate(zip(theirs, mine, strict=True), 1)
-        if first != second
-    ]
+    pairs = enumerate(zip(theirs, mine, strict=True), 1)
+    differing = [{"sentence": n, "original": x, "ours": y} for n, (x, y) in pairs if x != y]
     share = len(differing) / len(theirs)
     return {
         "same": share <= tolerance,

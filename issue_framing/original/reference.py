@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,8 @@ METRIC_TOLERANCE, TRAINING_TOLERANCE = 1e-9, 1e-4
 
 
 def compare(folder: Path, engines: list[Engine]) -> list[Check]:
-    checks = [
-        *replay_cases(folder / "framing/metrics.json", _metric),
-        *replay_cases(folder / "framing/stopping.json", _stopping),
-    ]
+    checks = list(replay_cases(folder / "framing/metrics.json", _metric))
+    checks += replay_cases(folder / "framing/stopping.json", _stopping)
     for engine in engines:
         graphs.start(engine, 1)
         checks += replay_cases(folder / "framing/training.json", partial(_training, engine))
@@ -33,11 +32,8 @@ def compare(folder: Path, engines: list[Engine]) -> list[Check]:
 
 def _metric(case: dict[str, Any]) -> Iterator[Check]:
     ours, expected = score(case["gold"], case["predicted"], case["labelset"]), case["expected"]
-    pairs = [
-        (ours["per_class"][label][key], expected["per_class"][label][key])
-        for label in case["labelset"]
-        for key in "prf"
-    ]
+    cells = product(case["labelset"], "prf")
+    pairs = [(ours["per_class"][x][key], expected["per_class"][x][key]) for x, key in cells]
     for average in ("micro", "macro"):
         pairs += [(ours[f"{average}_{key}"], expected[average][key]) for key in "prf"]
     yield Check("P, R, F", largest_error(*zip(*pairs, strict=True)), METRIC_TOLERANCE)
@@ -53,9 +49,8 @@ def _stopping(case: dict[str, Any]) -> Iterator[Check]:
 
 
 def _training(engine: Engine, case: dict[str, Any]) -> Iterator[Check]:
-    model = FramingModel(
-        Settings(), np.array(case["embeddings"]), *_weights(case["initial_weights"]), engine
-    )
+    start = _weights(case["initial_weights"])
+    model = FramingModel(Settings(), np.array(case["embeddings"]), *start, engine)
     losses, norms, steps, probe = [], [], case["steps"], case["probe"]
     for step in steps:
         examples = list(map(Labelled, map(tuple, step["sequences"]), step["labels"]))
@@ -72,9 +67,8 @@ def _training(engine: Engine, case: dict[str, Any]) -> Iterator[Check]:
         ("final weights", final, _flat(*_weights(case["final_weights"]))),
         ("probabilities", probabilities, probe["probabilities"]),
     ):
-        yield Check(
-            f"{name} ({engine.batching})", largest_error(ours, expected), TRAINING_TOLERANCE
-        )
+        error = largest_error(ours, expected)
+        yield Check(f"{name} ({engine.batching})", error, TRAINING_TOLERANCE)
 
 
 def _weights(stored: dict[str, Any]) -> tuple[list[LayerWeights], dict[str, np.ndarray]]:
@@ -82,11 +76,8 @@ def _weights(stored: dict[str, Any]) -> tuple[list[LayerWeights], dict[str, np.n
         LayerWeights(np.array(layer["input"]), np.array(layer["hidden"]), [np.array(layer["bias"])])
         for layer in stored["lstm"]
     ]
-    heads = {
-        f"{task}.{part}": np.array(head[part])
-        for task, head in stored["heads"].items()
-        for part in ("weight", "bias")
-    }
+    parts = product(stored["heads"].items(), ("weight", "bias"))
+    heads = {f"{task}.{part}": np.array(head[part]) for (task, head), part in parts}
     return layers, heads
 
 

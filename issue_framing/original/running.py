@@ -37,9 +37,8 @@ class Config:
         return read_corpus(self.location("Files", f"{task}_datasplit"), needs)
 
     def unlabelled(self, task: str) -> Examples:
-        return read_corpus(
-            self.location("Files", f"{task}_unlabeled"), ["train"], labelled=False
-        ).train
+        path = self.location("Files", f"{task}_unlabeled")
+        return read_corpus(path, ["train"], labelled=False).train
 
 
 def run(flags: Namespace) -> Path:

@@ -16,9 +16,8 @@ NO_LOGS = "The sample has no logs of the authors. To run: arct tables --profile 
 
 
 def paper_log(data: DataFolder) -> logs.Log:
-    return (
-        {} if data.is_sample else logs.runs_behind_the_paper(logs.read_log(data / logs.PAPER_LOG))
-    )
+    log = {} if data.is_sample else logs.read_log(data / logs.PAPER_LOG)
+    return logs.runs_behind_the_paper(log)
 
 
 def against_logs(build: Builder) -> Table:
@@ -45,9 +44,8 @@ def against_logs(build: Builder) -> Table:
     ]
     header = ["Experiment", "Our protocol / their log", "Ours", "The authors'", "p (Welch)"]
     rows = rows or [["all", "", not_run(NO_LOGS), "", ""]]
-    return build.table(
-        "arct-against-logs", "Our runs against the authors' logs", header, rows, notes, files
-    )
+    title = "Our runs against the authors' logs"
+    return build.table("arct-against-logs", title, header, rows, notes, files)
 
 
 def recomputed(build: Builder) -> Table:

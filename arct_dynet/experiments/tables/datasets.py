@@ -45,13 +45,8 @@ def negations(build: Builder) -> Table:
         row("Unbalanced, the authors' file", read_split(build.data, "unbalanced")),
         row("Unbalanced, by the paper's rule", negation.unbalance(train)),
     ]
-    header = [
-        "Training set",
-        "With a negation",
-        "Negated and correct in position 0",
-        "… in position 1",
-    ]
-    header += ["Items, position 0", "Items, position 1"]
+    header = ["Training set", "With a negation", "Negated and correct in position 0"]
+    header += ["… in position 1", "Items, position 0", "Items, position 1"]
     notes = [f"Negation was found by {negation.detector_name()}."]
     return build.table("arct-negation", "Negation in the warrants", header, rows, notes, files)
 
@@ -67,9 +62,7 @@ def cue_words(build: Builder) -> Table:
             row += [exact(x, style=".3f") for x in same[2:]] if same else ["", ""]
         rows.append(row)
     header = ["Word", "Applicability, train"]
-    header += [
-        f"{measure}, {split}" for split in splits for measure in ("Productivity", "Coverage")
-    ]
+    header += [f"{x}, {split}" for split in splits for x in ("Productivity", "Coverage")]
     notes = [
         "A word applies if exactly one warrant has it. Productivity is how often that warrant is "
         "correct; coverage is how often the word applies. Ranked on the training set by coverage × "

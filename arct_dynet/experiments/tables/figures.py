@@ -13,9 +13,7 @@ from experiment_kit.report.content import Figure
 from experiment_kit.report.plots import COLOURS, figure_paths, plot
 from experiment_kit.runs.plans import Results
 
-CAPTION = (
-    "Each dot is a run, and each bar a mean. The right panel shows the authors' runs, not ours."
-)
+CAPTION = "Each dot is a run, and each bar a mean. The right panel shows the authors' runs."
 
 
 def figures(results: Results, chosen: Representatives, log: Log, out: Path) -> list[Figure]:
@@ -31,18 +29,16 @@ def figures(results: Results, chosen: Representatives, log: Log, out: Path) -> l
         },
     }
     for figure, names in contrasts.items():
-        stand_ins = results.stand_ins(*(ours for ours, _ in names.values())) + smaller(
-            chosen.comp, 512
-        )
+        stand_ins = results.stand_ins(*(ours for ours, _ in names.values()))
+        stand_ins += smaller(chosen.comp, 512)
         with plot(figure_paths(out, figure.name), stand_ins=stand_ins) as canvas:
             panels = canvas.subplots(1, 3, sharey=True)
             for axes, title, path in (
                 (panels[0], "Ours, held out", HELD_OUT),
                 (panels[1], "Ours, published protocol", PUBLISHED),
             ):
-                _strips(
-                    axes, title, {x: results.values(ours, *path) for x, (ours, _) in names.items()}
-                )
+                scores = {x: results.values(ours, *path) for x, (ours, _) in names.items()}
+                _strips(axes, title, scores)
             logged = {label: log.get(theirs, []) for label, (_, theirs) in names.items()}
             _strips(panels[2], "The authors' log", logged)
             panels[0].set_ylabel("Test accuracy")
@@ -56,9 +52,7 @@ def _strips(axes: Axes, title: str, groups: Mapping[str, list[float]]) -> None:
             size, alpha = (8, 0.5) if len(values) > 30 else (24, 0.9)
             axes.scatter(spread, values, size, COLOURS[place], alpha=alpha, linewidths=0)
             axes.hlines(np.mean(values), place - 0.3, place + 0.3, "black")
-    labels = [
-        f"{x}\n" + (f"n = {len(values)}" if values else "not run") for x, values in groups.items()
-    ]
+    labels = [f"{name}\n" + (f"n = {len(x)}" if x else "not run") for name, x in groups.items()]
     axes.set_xticks(range(len(groups)), labels)
     axes.set_xlim(-0.5, len(groups) - 0.5)
     axes.set_title(title, fontsize=10)

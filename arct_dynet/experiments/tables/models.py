@@ -3,14 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from arct_dynet.experiments.catalogue import (
-    EXPERIMENTS,
-    SEARCH_GRID,
-    SIZES,
-    TRAINING_SETS,
-    Representatives,
-    search_name,
-)
+from arct_dynet.experiments import catalogue
+from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, Representatives
 from arct_dynet.experiments.tables import published
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table, TableRow
@@ -87,9 +81,7 @@ def table_2(build: Builder, chosen: Representatives) -> Table:
             departures.append("our unbalanced set for the authors' file")
 
         def ratio() -> Estimate:
-            pairs = zip(
-                *(build.results.values(name, *x) for x in (PUBLISHED_TRAIN, PUBLISHED)), strict=True
-            )
+            pairs = [(x[PUBLISHED_TRAIN[0]], x[PUBLISHED[0]]) for x in build.results.records(name)]
             return estimate([on_train / max(on_test, 1e-9) - 1 for on_train, on_test in pairs])
 
         return [
@@ -103,7 +95,7 @@ def table_2(build: Builder, chosen: Representatives) -> Table:
     rows = [
         row(model, chosen.comp + letter + suffix, data)
         for model, letter in (("COMP", ""), ("CORR", "c"))
-        for suffix, data in TRAINING_SETS.items()
+        for suffix, data in catalogue.TRAINING_SETS.items()
     ]
     notes = [
         f"At d = {EXPERIMENTS[chosen.comp].size}. Train, test and overfit "
@@ -112,9 +104,8 @@ def table_2(build: Builder, chosen: Representatives) -> Table:
         "built as the paper describes."
     ]
     header = ["Model and data", "Train", "Test", "Overfit", "Test, held out"]
-    return build.table(
-        "arct-table-2", "Table 2: COMP and CORR on less or skewed data", header, rows, notes
-    )
+    title = "Table 2: COMP and CORR on less or skewed data"
+    return build.table("arct-table-2", title, header, rows, notes)
 
 
 def other_models(build: Builder, chosen: Representatives) -> Table:
@@ -134,9 +125,8 @@ def other_models(build: Builder, chosen: Representatives) -> Table:
     notes = ["The submission's published figure is that of a single run, on the official scorer."]
     notes += _encoder_notes(build, [chosen.reason_only])
     header = ["Model", "Experiment", "Published protocol", "Held out"]
-    return build.table(
-        "arct-other-models", "COMP-RW, compX and Linear: test accuracy", header, rows, notes
-    )
+    title = "COMP-RW, compX and Linear: test accuracy"
+    return build.table("arct-other-models", title, header, rows, notes)
 
 
 def protocols(build: Builder) -> Table:
@@ -157,7 +147,8 @@ def protocols(build: Builder) -> Table:
 def search(build: Builder, bases: Sequence[str]) -> Table:
     rows: list[TableRow] = []
     for base in bases:
-        cells = {x: build.mean(search_name(base, *x), ("dev_accuracy",)) for x in SEARCH_GRID}
+        names = {point: catalogue.search_name(base, *point) for point in SEARCH_GRID}
+        cells = {x: build.mean(name, ("dev_accuracy",)) for x, name in names.items()}
         best = max(cells, key=lambda point: cells[point].value or 0)
         theirs = (EXPERIMENTS[base].learning_rate, EXPERIMENTS[base].dropout)
         for point, cell in cells.items():
@@ -191,13 +182,8 @@ def probe(build: Builder, chosen: Representatives) -> Table:
         "Each test item gets the claim and reason of the item half the test set away. The probe "
         "always computes the whole model. A change near 1e-7 is rounding."
     ]
-    header = [
-        "Model",
-        "Held out",
-        "Replaced",
-        "Share of answers changed",
-        "Largest change of a probability",
-    ]
+    header = ["Model", "Held out", "Replaced", "Share of answers changed"]
+    header.append("Largest change of a probability")
     rows = [row(*pair) for pair in names.items()]
     return build.table("arct-probe", "Replacing every claim and reason", header, rows, notes)
 
@@ -221,6 +207,5 @@ def adversarial(build: Builder, chosen: Representatives) -> Table:
         "0.533 for the best run of BERT-large."
     ]
     header = ["Model", "Trained and chosen on", "Original test", "Adversarial test"]
-    return build.table(
-        "arct-adversarial", "The adversarial test set, held out", header, rows, notes
-    )
+    title = "The adversarial test set, held out"
+    return build.table("arct-adversarial", title, header, rows, notes)

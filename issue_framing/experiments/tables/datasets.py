@@ -1,9 +1,10 @@
 """Tables 1, 2, 3 and 6, and the overlap between data sets: all counted from the data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import Any
 
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Cell, Table
+from experiment_kit.report.content import Cell, Table, TableRow
 from experiment_kit.report.verdicts import exact, not_run
 from issue_framing.data.corpora import FILES, FRAME_NAMES, FRAMES, Corpora, Examples, bare
 from issue_framing.experiments.tables import published
@@ -31,12 +32,7 @@ class DatasetTables:
         }
 
     def _table(
-        self,
-        name: str,
-        title: str,
-        header: list[str],
-        rows: Iterable[Sequence[Cell | str]],
-        *notes: str,
+        self, name: str, title: str, header: list[str], rows: Iterable[Any], *notes: str
     ) -> Table:
         quotes_data = name == "framing-table-1"
         return self.build.table(name, title, header, rows, notes, self.files, quotes_data)
@@ -55,14 +51,14 @@ class DatasetTables:
         return [self._count(name, paper.get(frame), frame) for frame in FRAMES]
 
     def table_1(self) -> Table:
-        rows: list[list[Cell | str]] = []
+        rows: list[TableRow] = []
         for platform, name in (("News", "news"), ("Twitter", "tweets"), ("Forum", "forum dev")):
             if (examples := self.sets[name]) is None:
                 rows.append([platform, "all", not_run(NO_NEWS)])
             else:
                 rows += [[platform, FRAME_NAMES[x], _example(examples, x)] for x in FRAMES]
         note = (
-            "For each frame, the sentence with that frame alone whose length is nearest 15 tokens."
+            "For each frame, the sentence with that frame alone whose length is nearest 15 words."
         )
         header = ["Platform", "Frame", "Sentence"]
         return self._table("framing-table-1", "Table 1: example sentences", header, rows, note)
@@ -83,7 +79,7 @@ class DatasetTables:
             "quality": ("Auxiliary", "Argument quality", "Forum", "2"),
             "unlabelled": ("Adversarial, with the main task", "Domain", "Forum", "2"),
         }
-        rows: list[list[Cell | str]] = [
+        rows: list[TableRow] = [
             [*words, self._count(name, published.SIZES[name.removeprefix("all ")])]
             for name, words in described.items()
         ]
@@ -97,20 +93,15 @@ class DatasetTables:
             return [self._count(name, published.SIZES.get(paper)), multiple]
 
         blank = [""] * len(FRAMES)
-        rows: list[list[Cell | str]] = [
+        rows: list[TableRow] = [
             ["News", *totals("news", "news"), *self._frames("news")],
             ["Tweets, all", *totals("all tweets", "tweets"), *blank],
             ["Tweets, five frames", *totals("tweets", ""), *self._frames("tweets")],
             ["Forum dev", *totals("forum dev", "forum dev"), *self._frames("forum dev")],
             ["Forum test", *totals("forum test", "forum test"), *self._frames("forum test")],
-            [
-                "Unlabelled forum",
-                self._count("unlabelled", published.SIZES["unlabelled"]),
-                "",
-                *blank,
-            ],
-            ["Argument quality", self._count("quality", published.SIZES["quality"]), "", *blank],
         ]
+        for title, name in (("Unlabelled forum", "unlabelled"), ("Argument quality", "quality")):
+            rows.append([title, self._count(name, published.SIZES[name]), "", *blank])
         for label, paper in published.CLASS_COUNTS["quality"].items():
             count = self._count("quality", paper, label)
             rows.append([f"Argument quality, class {label}", count, "", *blank])
@@ -119,13 +110,11 @@ class DatasetTables:
         return self._table("framing-table-6", "Table 6: every data set", header, rows, note)
 
     def overlap(self) -> Table:
-        rows: list[list[Cell | str]] = []
+        rows: list[TableRow] = []
         forum = self.corpora["forum"]
         for title, name in (("Unlabelled forum", "unlabelled"), ("Argument quality", "quality")):
             texts = {bare(example.text) for example in self.corpora[name].train}
-            shared = (
-                sum(bare(x.text) in texts for x in split) for split in (forum.dev, forum.test)
-            )
+            shared = [sum(bare(x.text) in texts for x in each) for each in (forum.dev, forum.test)]
             rows.append([title, *map(exact, shared)])
         header = ["Training data", f"Of {len(forum.dev)} dev", f"Of {len(forum.test)} test"]
         title = "Dev and test sentences that are also in the training data"

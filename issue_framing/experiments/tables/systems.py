@@ -6,13 +6,8 @@ from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Cell, Table, TableRow
 from experiment_kit.report.verdicts import judge, not_run
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Examples
-from issue_framing.experiments.catalogue import (
-    COIN_WEIGHTS,
-    NO_OVERLAP,
-    PAPER_COINS,
-    chosen_coins,
-    search_name,
-)
+from issue_framing.experiments import catalogue
+from issue_framing.experiments.catalogue import COIN_WEIGHTS, NO_OVERLAP, PAPER_COINS, search_name
 from issue_framing.experiments.tables import published
 
 TITLES = {
@@ -46,9 +41,8 @@ def table_4(build: Builder, dev: Examples) -> Table:
             _prediction(build, system, number, FRAME_NAMES[frame] if found else None)
             for system, frame in zip(published.EXAMPLE_SYSTEMS, theirs, strict=True)
         ]
-        rows.append(
-            [", ".join(map(FRAME_NAMES.__getitem__, dev[number].labels)), dev[number].text, *cells]
-        )
+        gold = ", ".join(FRAME_NAMES[label] for label in dev[number].labels)
+        rows.append([gold, dev[number].text, *cells])
     header = ["Gold", "Sentence", *map(TITLES.__getitem__, published.EXAMPLE_SYSTEMS)]
     notes = ["The first seed's predictions, on the paper's sentences where the dev set has them."]
     title = "Table 4: predictions for four dev sentences"
@@ -80,9 +74,8 @@ def table_5(build: Builder) -> Table:
         "On the real test set the majority frame has 234 of 760 labels, which is 0.3079."
     ]
     header = ["System", "Macro-P", "Macro-R", "Macro-F", "Micro-F"]
-    return build.table(
-        "framing-table-5", "Table 5: scores on the forum test set", header, rows, notes
-    )
+    title = "Table 5: scores on the forum test set"
+    return build.table("framing-table-5", title, header, rows, notes)
 
 
 def error_reduction(build: Builder) -> Table:
@@ -93,9 +86,7 @@ def error_reduction(build: Builder) -> Table:
         ]
         for system, paper in (("multitask", None), ("adversarial", published.ERROR_REDUCTION))
     ]
-    notes = [
-        "The gain in micro-F as a share of the LSTM's error, which the interval takes as fixed."
-    ]
+    notes = ["The gain in micro-F as a share of the LSTM's error, which is taken as fixed."]
     header = ["Systems", "Less error"]
     return build.table("framing-error-reduction", "Error reduction", header, rows, notes)
 
@@ -106,9 +97,8 @@ def by_frame(build: Builder) -> Table:
         path = ("test", "per_class", frame, "f")
         cells = {system: build.mean(system, path) for system in ("random", *TRAINED)}
         best = max(TRAINED, key=lambda system: cells[system].value or 0)
-        rows.append(
-            [name, *cells.values(), build.mean(best, path, published.BEST_F_BY_FRAME[frame])]
-        )
+        judged = build.mean(best, path, published.BEST_F_BY_FRAME[frame])
+        rows.append([name, *cells.values(), judged])
     header = ["Frame", *(TITLES[system] for system in ("random", *TRAINED)), "The best of them"]
     return build.table("framing-by-frame", "Test F by frame (the data of Figure 2)", header, rows)
 
@@ -121,7 +111,7 @@ def coin_search(build: Builder, used: dict[str, float]) -> Table:
         [str(coin), *(build.mean(search_name(x, coin), ("dev", "macro_f")) for x in PAPER_COINS)]
         for coin in COIN_WEIGHTS
     ]
-    found = chosen_coins(build.results)
+    found = catalogue.chosen_coins(build.results)
     source = "what it finds" if used == found else "the paper's, as the search was cut short"
     notes = [
         "The search never scores the test set. By the best mean, and of equals the smallest "
@@ -157,9 +147,8 @@ def codebook(build: Builder) -> Table:
         "so its dev scores are optimistic."
     ]
     header = ["System", "Dev macro-F", "Dev micro-F", "Test macro-F", "Test micro-F"]
-    return build.table(
-        "framing-codebook", "Our addition: a codebook and no labels", header, rows, notes
-    )
+    title = "Our addition: a codebook and no labels"
+    return build.table("framing-codebook", title, header, rows, notes)
 
 
 def agreement(build: Builder) -> Table:
@@ -167,9 +156,6 @@ def agreement(build: Builder) -> Table:
         "The second annotator's labels were not released. "
         "With them, run: issue-framing agreement FIRST SECOND"
     )
-    rows: list[TableRow] = [
-        [name, not_run(reason, paper)] for name, paper in published.AGREEMENT.items()
-    ]
-    return build.table(
-        "framing-agreement", "Agreement of two annotators", ["Measure", "Value"], rows
-    )
+    rows: list[TableRow] = [[name, not_run(reason, x)] for name, x in published.AGREEMENT.items()]
+    title = "Agreement of two annotators"
+    return build.table("framing-agreement", title, ["Measure", "Value"], rows)
