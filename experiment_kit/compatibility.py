@@ -104,7 +104,7 @@ def _accept_keyword(owner: Any, name: str, old: str, new: str) -> None:
 
 
 def _add_old_names(old: str, module: ModuleType) -> None:
-    vars(module)["__getattr__"] = partial(_look_up, old)
+    vars(module).setdefault("__getattr__", partial(_look_up, old))
     for key, target in FORWARDS.items():
         if (name := key.removeprefix(f"{old}:")) != key and "=" in target:
             _accept_keyword(module, name, *target.split("="))

@@ -1,6 +1,8 @@
 import ast
+import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
@@ -18,6 +20,19 @@ def test_imports_point_one_way(tests_folder, package):
                 imported |= {alias.name.split(".")[0] for alias in node.names}
     assert not imported & {"torch", "dynet", "benchmarks"}
     assert {name for name in imported if LAYERS.get(name, -1) >= LAYERS[package]} == {package}
+
+
+@pytest.mark.parametrize("paper", ["issue_framing", "arct_dynet"])
+def test_the_paper_imports_nothing_that_is_built_on_it(tests_folder, paper):
+    for path in (tests_folder.parent / paper).glob("[!_]*.py"):
+        assert not re.findall(rf"{paper}\.(experiments|classifier|cli)\b", path.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("package", ["issue_framing", "arct_dynet", "embeddings"])
+def test_the_exports_are_the_documented_ones(tests_folder, package):
+    page, module = (tests_folder.parent / "docs/api.md").read_text("utf-8"), import_module(package)
+    assert set(re.findall(rf"^\| `{package}\.(\w+)", page, re.MULTILINE)) == set(module.__all__)
+    assert [getattr(module, name).__name__ for name in module.__all__] == module.__all__
 
 
 @pytest.mark.parametrize("package", ["issue_framing", "arct_dynet", "embeddings"])

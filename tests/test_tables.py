@@ -14,6 +14,8 @@ from experiment_kit.report.page import read_sections
 from experiment_kit.runs import sweeps
 from experiment_kit.runs.plans import Experiment, Results
 from experiment_kit.storage.data_folder import DataFolder
+from issue_framing.experiments.catalogue import PAPER_SYSTEMS
+from issue_framing.experiments.tables.systems import table_5
 
 
 def test_without_the_real_data_the_sample_runs_and_marks_every_output(
@@ -100,3 +102,20 @@ def test_table_2_and_the_logs_from_known_records(tmp_path):
     assert [cell.published for cell in full[1:]] == ["0.8807", "0.6443", "36.69%", None]
     rows = [(x[0].text, round(x[2].value, 6), x[3].value) for x in against_logs(build).rows]
     assert rows == [(names[0], 0.65, 0.8), (names[0], 0.55, 0.4), (names[1], 0.65, 0.8)]
+
+
+def test_table_5_from_known_records(tmp_path):
+    found = {}
+    for place, system in enumerate(PAPER_SYSTEMS):
+        scores = {"macro_p": 0.1, "macro_r": 0.2, "macro_f": 0.3, "micro_f": 0.4, "micro_p": 0}
+        tests = [
+            {x: y + place / 100 + shift for x, y in scores.items()} for shift in (-0.001, 0.001)
+        ]
+        common = {"stand_ins": [], "checksums": {}, "versions": {}, "dev": dict.fromkeys(scores, 0)}
+        found[system] = [common | {"test": test} for test in tests]
+    results = Results({x: Experiment(x, None, 2) for x in found}, found)
+    rows = {x[0].text: x[1:] for x in table_5(Builder(results, DataFolder(tmp_path), "", str)).rows}
+    assert [cell.value for cell in rows["LSTM"]] == pytest.approx([0.13, 0.23, 0.33, 0.43])
+    assert [cell.value for cell in rows["Adversarial"]] == pytest.approx([0.15, 0.25, 0.35, 0.45])
+    assert [cell.published for cell in rows["LSTM"]] == ["0.512", "0.510", "0.503", "0.521"]
+    assert [cell.verdict for cell in rows["Random"]] == ["differs", "agrees", "differs", "differs"]

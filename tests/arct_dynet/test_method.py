@@ -14,16 +14,15 @@ from arct_dynet.data.inputs import batches, encode
 from arct_dynet.data.items import Item, read_split
 from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.learner import Learner, accuracy
-from arct_dynet.models import count_parameters
+from arct_dynet.models import MODELS, count_parameters
 from arct_dynet.settings import Settings
 from embeddings.options import VectorChoice
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
-from experiment_kit.errors import RunError
+from experiment_kit.errors import InputError, RunError
 from experiment_kit.storage.data_folder import DataFolder
 
 TINY = Settings(size=6, hidden_size=8, learning_rate=0.02, max_epochs=6, batch_size=8)
-MODELS = ("comp", "comp-rw", "corr", "linear", "interaction")
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +88,7 @@ def test_only_comp_is_blind_to_the_argument(learner, encoded, model):
     change = protocols.replace_arguments(network, test, network.probabilities(test))[
         "largest_change"
     ]
-    assert change < 1e-6 if model.startswith("comp") else change > 1e-3
+    assert change < 1e-6 if MODELS[model].argument_cancels else change > 1e-3
 
 
 def test_large_evaluation_batches_keep_the_padding_of_small_ones(learner, encoded):
@@ -100,7 +99,7 @@ def test_large_evaluation_batches_keep_the_padding_of_small_ones(learner, encode
     assert np.abs(together - [model.probabilities([item])[0] for item in train]).max() > 1e-3
 
 
-@pytest.mark.parametrize("model", in_numpy.MODELS)
+@pytest.mark.parametrize("model", MODELS)
 def test_a_saved_model_predicts_as_dynet_does(learner, encoded, items, vectors, model):
     network = learner(model=model, zero_padded=False).model
     ours = in_numpy.WarrantModel(model, network.weights(), vectors).probabilities(items["train"])
@@ -144,10 +143,17 @@ def test_half_is_drawn_anew_for_each_seed(encoded):
 
 def test_divergence_is_noticed(encoded):
     # In a process of its own, because NaN would linger in this one's memory pool.
-    with pytest.raises(RunError, match="diverged"):
+    with pytest.raises(RunError, match="diverged") as caught:
         call_in_process(
             "arct_dynet.protocols:run", replace(TINY, learning_rate=1e38), encoded, 1, Engine()
         )
+    assert "in compute_gradients" in caught.value.details
+
+
+@pytest.mark.parametrize("change", [{"model": "CORR"}, {"training_set": "Half"}])
+def test_an_unknown_model_or_training_set_is_an_error(change):
+    with pytest.raises(InputError, match="is none of"):
+        Settings(**change)
 
 
 def test_parameter_counts_are_the_papers_and_the_models(learner):

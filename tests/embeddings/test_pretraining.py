@@ -115,22 +115,15 @@ def test_the_best_epoch_is_saved(sample, tmp_path):
     assert (load_encoder(tmp_path / "encoder").weights["bias_ih_l0"] == 2).all()
 
 
-def test_the_command_learns_and_names_its_stand_ins(cli, sample, tmp_path):
-    pairs = sample / "nli/snli_train_subset.tsv"
-    flags = ("--train", pairs, "--dev", pairs, "--learning-rate", 0.003, "--batching", "auto")
-    origin = cli.json(
-        "embeddings",
-        "pretrain",
-        "--profile",
-        "sample",
-        "--size",
-        16,
-        "--max-epochs",
-        4,
-        "--out",
-        tmp_path / "e",
-        *flags,
-    )
-    assert origin["dev_accuracy"] == max(origin["dev_accuracies"]) > 0.4
-    assert origin["stand_ins"][1] == "an NLI subset (120 of 942,069 pairs)"
+def test_the_command_learns_and_names_its_stand_ins(cli, tmp_path):
+    """The hypothesis gives the label away, and dev has other premises, so chance is a third."""
+    cues = {"entailment": "tax", "neutral": "police", "contradiction": "court"}
+    for name, premises in (("train", ["town", "people", "money", "jobs"] * 20), ("dev", ["shops"])):
+        rows = [f"{x}\tthe {premise}\tthe {cues[x]}\n" for premise in premises for x in cues]
+        (tmp_path / f"{name}.tsv").write_text(HEADER + "".join(rows))
+    files = ("--train", tmp_path / "train.tsv", "--dev", tmp_path / "dev.tsv")
+    flags = ["--profile", "sample", "--size", "16", "--max-epochs", "2", "--batching", "auto"]
+    origin = cli.json("embeddings", "pretrain", *files, *flags, "--out", tmp_path / "e")
+    assert origin["dev_accuracy"] == 1
+    assert origin["stand_ins"][1] == "an NLI subset (240 of 942,069 pairs)"
     assert load_encoder(tmp_path / "e").vectors_name == "sample.16d"

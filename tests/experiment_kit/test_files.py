@@ -25,14 +25,17 @@ def test_an_input_is_not_overwritten_through_a_link(tmp_path):
         files.check_output(tmp_path / "link", [None, tmp_path / "input"])
 
 
-def test_a_remembered_checksum_follows_the_file(tmp_path, monkeypatch):
+def test_a_remembered_checksum_follows_the_file(tmp_path, cache, monkeypatch):
     monkeypatch.setattr(files, "REMEMBER_CHECKSUM_BYTES", 0)
     path = tmp_path / "large"
     path.write_text("abc")
-    assert files.checksum(path)[:8] == files.checksum(path)[:8] == "ba7816bf"
+    assert files.checksum(path)[:8] == "ba7816bf"
+    (memo,) = cache.glob("checksums/*")
+    memo.write_text("0" * 64)
+    assert files.checksum(path) == "0" * 64
     path.write_text("abd")
     os.utime(path, (1, 1))
-    assert files.checksum(path)[:8] != "ba7816bf"
+    assert files.checksum(path)[:8] == "a52d159f"
 
 
 @given(st.lists(st.integers(0, 40), min_size=1, max_size=80), st.integers(0, 9))

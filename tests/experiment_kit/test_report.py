@@ -1,14 +1,16 @@
 import csv
 import io
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiment_kit.report import formats, verdicts
+from experiment_kit.report import document, formats, verdicts
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Section
+from experiment_kit.report.content import Figure, Section
 from experiment_kit.report.page import render
 from experiment_kit.runs.plans import Experiment, Results
 from experiment_kit.runs.statistics import estimate, welch
@@ -101,6 +103,21 @@ def test_text_stays_text_on_the_page(table, tmp_path):
     )
     assert "<script" not in page
     assert page.count("&lt;script&gt;") == 6
+
+
+def test_the_results_page_has_our_figures_and_quotes_no_corpus(table, tmp_path):
+    tables = [table, replace(table, title="Sentences", quotes_data=True)]
+    section = Section("s", "A paper", [HOSTILE], False, tables, [Figure("f", "Plot", "")], {}, "")
+    for name, content in (("sections/s.json", json.dumps(asdict(section))), ("figures/f.png", "x")):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(content)
+    assert CliRunner().invoke(document.main, [str(tmp_path), str(tmp_path / "docs")]).exit_code == 0
+    page = (tmp_path / "docs/results.md").read_text("utf-8")
+    assert "| Within | 0.620 ± 0.050, n = 3<br>paper: 0.650<br>agrees |" in page
+    assert "Sentences" not in page
+    assert "<script" not in page.replace("\\<", "")
+    assert "![Plot](figures/f.png)" in page
+    assert (tmp_path / "docs/figures/f.png").read_text() == "x"
 
 
 @pytest.mark.parametrize(

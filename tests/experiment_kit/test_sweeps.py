@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from experiment_kit.cli.printing import end_after
 from experiment_kit.engine import Engine
 from experiment_kit.engine.snapshots import Snapshot
 from experiment_kit.errors import InputError, RunError
@@ -129,6 +130,13 @@ def test_a_damaged_record_is_made_again(tmp_path, damage):
 def test_a_run_fails_alone_and_by_name(tmp_path, fault, cause):
     assert sweep(tmp_path, fault=fault).failures == {"toy seed 2": cause}
     assert scores(tmp_path) == {seed: UNDISTURBED[seed] for seed in (1, 3, 4)}
+
+
+def test_a_failed_run_keeps_its_traceback_in_the_file_that_the_error_names(tmp_path):
+    made = sweep(tmp_path, fault="memory")
+    with pytest.raises(RunError, match="toy seed 2; see ") as caught:
+        end_after(made.failures, made.tracebacks)
+    assert "bytearray(2**60)" in Path(str(caught.value).partition("; see ")[2]).read_text()
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])

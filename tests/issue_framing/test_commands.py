@@ -147,7 +147,7 @@ def original(cli, data, tmp_path):
     )
 
 
-def test_original_mtl_writes_the_authors_files(original, tmp_path):
+def test_original_mtl_writes_the_authors_files(original, sample, tmp_path):
     result = original(
         "mtl",
         "--exp_id a --aux_tasks dialogueslidermean --concat smoking samesex --eval_set dialogue "
@@ -164,7 +164,11 @@ def test_original_mtl_writes_the_authors_files(original, tmp_path):
         "final_epoch train_loss best_dev_f params"
     )
     assert [row[1] for row in rows[1:8]] == ["1", "13", "5", "6", "7", "micro_avg", "macro_avg"]
-    assert (rows[6][2:5], rows[6][7]) == (["-"] * 3, rows[6][10])
+    gold = json.loads((sample / "framing/dev_test.json").read_text())["dev"]["label"]
+    indices = map(int, (tmp_path / "a/development.predictions").read_text().split())
+    hits = sum(rows[1 + index][1] in each for each, index in zip(gold, indices, strict=False))
+    assert rows[6][2:5] == ["-"] * 3
+    assert [float(rows[6][x]) for x in (7, 10)] == pytest.approx([hits / sum(map(len, gold))] * 2)
     assert [rows[x][0] for x in (1, 9, 17)] == ["dialogue", "samesex#smoking", "dialogueslidermean"]
 
 

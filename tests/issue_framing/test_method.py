@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import _dynet as dy
 import numpy as np
@@ -10,11 +11,14 @@ from hypothesis import strategies as st
 
 from embeddings.vectors.table import WordVectors
 from experiment_kit.engine import Engine, graphs
+from experiment_kit.errors import InputError
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Results
+from issue_framing import training
 from issue_framing.data.corpora import Corpus, Example
 from issue_framing.data.inputs import Labelled, encode
 from issue_framing.experiments.catalogue import coins_to_use, plan_search
+from issue_framing.experiments.study import FramingStudy, RequiredData
 from issue_framing.losses import cross_entropy
 from issue_framing.metric import score
 from issue_framing.model import FramingModel, initial_weights
@@ -140,3 +144,25 @@ def test_capitals_and_unknown_words(fold_case, expected):
     corpus = Corpus(("1",), dev=(Example("Tax tax zeppelin", ("1",)),))
     vectors = WordVectors.from_words("toy", ["tax"], np.ones((1, 1)))
     assert encode({}, corpus, ((), ()), vectors, fold_case).matrix.ravel().tolist() == expected
+
+
+def test_the_kept_epoch_is_scored_and_not_the_last(sample):
+    inputs = FramingStudy(Options(sample)).encoded(
+        RequiredData(("tweets",), False, False, True), True
+    )
+    settings = Settings(main_task="tweets", hidden_size=8, batch_size=8, min_epochs=3, patience=3)
+    whole = training.run(settings, inputs, 1, Engine())
+
+    def ending_at(epoch):
+        return training.run(
+            replace(settings, min_epochs=epoch, max_epochs=epoch), inputs, 1, Engine()
+        )
+
+    kept, last = ending_at(whole["kept_epoch"]), ending_at(whole["epochs"])
+    assert whole["predictions"] == kept["predictions"] != last["predictions"]
+    assert whole["dev"]["micro_f"] == max(x["dev_micro_f"] for x in whole["history"][2:])
+
+
+def test_an_unknown_model_is_an_error():
+    with pytest.raises(InputError, match="'LSTM' is none of lstm"):
+        Settings(model="LSTM")
