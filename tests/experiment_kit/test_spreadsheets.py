@@ -97,7 +97,9 @@ def test_options_override_detection(save):
         read(save("text\n"), encoding="klingon")
 
 
-def test_legacy_encodings(save):
+def test_legacy_encodings(save, caplog):
+    assert texts(save("text\nПривет\n".encode("cp1251"))) == ["Привет"]
+    assert "read as Windows-1251; --encoding overrides" in caplog.text
     assert texts(INPUTS / "posts-cp1252.csv")[0] == "The café’s licence fee doubled."
     late = b"text\n" + (b"plain " * 200 + b"\n") * 1000 + b"caf\xe9\n"
     assert texts(save(late))[-1] == "café"
@@ -199,9 +201,8 @@ ERRORS = {
     ": an old (.xls)": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     ": damaged, or not an .xlsx": b"PK\x03\x04cut",
     ": the archive is cut off": gzip.compress(b"text\na\n")[:-6],
-    ", line 4: a zero byte": b"text\na\nb\nc\0\n",
+    ", line 202: a zero byte": b"text\n" + b"a word\n" * 200 + b"c\0\n",
     ", line 3: not utf-8 text": "text\ncafé\n".encode() + b"caf\xe9\n",
-    ", line 2: not utf-8 text": "text\nПривет\n".encode("cp1251"),
     ", line 3: a quote opens": 'text,label\na,b\n"Wait,c\nd,e\n',
     ", line 2: a quote opens": 'text,label\n"Wait,c\n"d, e",f\n',
     ", line 4: a quote opens": 'text\tlabel\n"two\nlines"\ta\n"cut',
