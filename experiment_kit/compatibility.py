@@ -60,6 +60,7 @@ FORWARDS = {
     "issue_framing.classifier.recipe:Material": "TrainingData",
     "issue_framing.classifier.recipe:Recipe": "ClassifierSettings",
     "issue_framing.metric:describe": "issue_framing.cli.scoring:describe",
+    "issue_framing.scoring_commands:agreement": "issue_framing.cli.agreement:agreement",
     "issue_framing.study:Needs": "RequiredData",
     **_into("arct_dynet.data", "items inputs negation cues"),
     **_into("arct_dynet.experiments", "experiments>catalogue study transfer report tables"),
