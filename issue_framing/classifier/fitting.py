@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 
 from embeddings.encoder.initialisers import Weights
 from embeddings.vectors.bundled import check_coverage, subset
-from embeddings.vectors.table import MISSING, WordVectors
+from embeddings.vectors.table import MISSING, WordVectors, word_hashes
 from embeddings.vectors.vocabulary import Vocabulary
 from experiment_kit.classifiers.dev_split import split_off_dev
 from experiment_kit.engine.processes import call_in_process
@@ -19,7 +19,7 @@ from issue_framing.classifier.codebook import Codebook
 from issue_framing.classifier.members import Gold, Linear, Member, Network, Seeds
 from issue_framing.classifier.model import FrameModel, mix
 from issue_framing.classifier.network_inputs import NetworkInputs, network_inputs
-from issue_framing.classifier.recipe import ClassifierSettings, Post, Tokens, TrainingData
+from issue_framing.classifier.recipe import ClassifierSettings, Post, Tokens, TrainingData, identity
 from issue_framing.classifier.texts import Texts
 from issue_framing.metric import score
 
@@ -128,7 +128,12 @@ class _Fitter:
         used = {name: weight for name, weight in weights.items() if weight}
         training |= {"codebook": self.material.codebook, "seed": self.recipe.seed}
         training["epochs"] = len(self.dev_losses)
-        return FrameModel(self.labels, self.vectors, {x: members[x] for x in used}, used, training)
+        posts = (
+            [*self.material.labelled, *(self.material.dev or ())] if training["examples"] else []
+        )
+        seen = np.unique(word_hashes(identity(post.tokens) for post in posts))
+        members = {name: members[name] for name in used}
+        return FrameModel(self.labels, self.vectors, members, used, training, seen=seen)
 
     def _dev_scores(self, mixed: np.ndarray, gold: Gold) -> dict[str, Any]:
         if not gold:
@@ -144,7 +149,7 @@ class _Fitter:
         return [tuple(map(self.labels.index, post.labels)) for post in posts]
 
     def _split(self, posts: Sequence[Post]) -> tuple[list[Post], list[Post]]:
-        groups = [" ".join(post.tokens).lower() for post in posts]
+        groups = [identity(post.tokens) for post in posts]
         is_dev = split_off_dev([post.labels[0] for post in posts], groups, self.recipe.seed)
         train = [post for post, chosen in zip(posts, is_dev, strict=True) if not chosen]
         dev = [post for post, chosen in zip(posts, is_dev, strict=True) if chosen]

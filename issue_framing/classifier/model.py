@@ -10,12 +10,12 @@ from scipy.special import log_softmax
 
 from embeddings.encoder.initialisers import under_prefix, with_prefix
 from embeddings.vectors import bundled
-from embeddings.vectors.table import WordVectors
+from embeddings.vectors.table import WordVectors, word_hashes
 from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 from issue_framing.classifier.members import MEMBERS, Linear, Member, Seeds
-from issue_framing.classifier.recipe import tokens_of
+from issue_framing.classifier.recipe import identity, tokens_of
 from issue_framing.classifier.texts import Texts
 
 KIND = "framing model"
@@ -33,10 +33,18 @@ class FrameModel:
     members: dict[str, Member]
     weights: dict[str, float]
     training: dict[str, Any] = field(default_factory=dict)  # what it learnt from, and dev scores
+    multi_label: bool = False  # each label has its own probability, and any number may hold
+    seen: np.ndarray | None = None  # hashes of the labelled texts; older files have none
 
     @property
     def gives_evidence(self) -> bool:
         return "seeds" in self.members
+
+    def trained_on(self, texts: Iterable[str]) -> list[bool] | None:
+        """Whether it learnt from, or chose on, each text's label. None if the file does not say."""
+        if self.seen is None:
+            return None
+        return np.isin(word_hashes(identity(tokens_of(x)) for x in texts), self.seen).tolist()
 
     def probabilities(self, texts: Iterable[str]) -> np.ndarray:
         """A column for each of `labels`. A text with no known word gets a row of NaN."""
@@ -72,6 +80,8 @@ class FrameModel:
         tensors = bundled.to_tensors(self.vectors)
         for name, member in self.members.items():
             tensors |= with_prefix(f"{name}.", member.arrays)
+        if self.seen is not None:
+            tensors["seen"] = self.seen
         description = {"labels": self.labels, "vectors": self.vectors.name, "weights": self.weights}
         save_tensors(Path(path), KIND, tensors, description | {"training": self.training})
 
@@ -82,7 +92,8 @@ class FrameModel:
             weights, labels = description["weights"], description["labels"]
             members = {name: MEMBERS[name](under_prefix(f"{name}.", tensors)) for name in weights}
             vectors = bundled.from_tensors(description["vectors"], tensors)
-            model = cls(labels, vectors, members, weights, description["training"])
+            training, seen = description["training"], tensors.get("seen")
+            model = cls(labels, vectors, members, weights, training, seen=seen)
             trial = model.answer_tokenized(Texts([[next(vectors.words())]], vectors))
             trial.probabilities.reshape(len(labels))  # fails now if the shapes do not fit
         except (KeyError, TypeError, ValueError, IndexError) as error:

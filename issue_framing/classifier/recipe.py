@@ -20,6 +20,11 @@ def tokens_of(text: str) -> list[str]:
     return tokenize(LINK_OR_MENTION.sub(" ", text))
 
 
+def identity(tokens: Tokens) -> str:
+    """What two copies of a text share, however they were spaced or cased."""
+    return " ".join(tokens).lower()
+
+
 class Post(NamedTuple):
     tokens: Tokens
     labels: tuple[str, ...]

@@ -77,6 +77,14 @@ def test_a_prediction_does_not_depend_on_its_neighbours(posts, tests_folder):
     np.testing.assert_allclose(model.probabilities(texts[::-1])[::-1], alone, atol=1e-12)
 
 
+def test_a_model_knows_the_texts_that_it_was_trained_on(model, posts, tests_folder):
+    texts = [f" {posts[0]['text'].upper()} https://example.org", "A text of another kind.", ""]
+    assert FrameModel.load(model).trained_on(texts) == [True, False, False]
+    assert all(FrameModel.load(model).trained_on(post["text"] for post in posts))
+    older = FrameModel.load(tests_folder / "formats/framing-model-1.safetensors")
+    assert (older.trained_on(texts), older.multi_label) == (None, False)
+
+
 def test_words_unseen_in_training_count(sample_vectors):
     texts, labels = ["the tax", "more money", "the prison", "more police"], [7, 7, 10, 10]
     estimator = FrameClassifier(sample_vectors).fit(texts, labels)
