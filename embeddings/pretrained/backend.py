@@ -1,0 +1,142 @@
+"""The only module that imports the extra `pretrained`, and it does so only when called."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from embeddings.pretrained.folders import NEEDED, NOT_NEEDED
+from experiment_kit.errors import InputError
+
+PADDED_TOKENS = 1024  # in one batch of pairs; attention's memory grows with length squared
+_DATA_ONLY = {"local_files_only": True, "trust_remote_code": False}
+
+
+def is_installed() -> bool:
+    return find_spec("sentence_transformers") is not None
+
+
+def download(name: str, revision: str | None) -> Path:
+    """The folder in the hub's own cache, which is named by its commit and also serves offline."""
+    from huggingface_hub import snapshot_download
+
+    class Bar(tqdm):
+        """The client's own bars show even if all is in the cache, and are never closed."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"delay": 1, "leave": False, "disable": None})
+            bars.callback(self.close)
+
+    bars = ExitStack()
+    mirror = os.environ.get("FRAMING_ARCT_MIRROR", "").rstrip("/") or None
+    try:
+        folder = snapshot_download(
+            name,
+            revision=revision,
+            allow_patterns=list(NEEDED),
+            ignore_patterns=list(NOT_NEEDED),
+            tqdm_class=Bar,
+            endpoint=mirror,
+            token=False if mirror else None,  # the user's token is for the hub alone
+        )
+    except Exception as error:  # the client's errors have no common base
+        raise InputError(
+            f"{name}: is no folder, and could not be fetched from {mirror or 'huggingface.co'} "
+            f"({_cause(error.__cause__ or error)}); check the name and the connection, "
+            "or name a folder that holds the model"
+        ) from error
+    finally:
+        bars.close()
+    return Path(folder)
+
+
+def _cause(error: BaseException) -> str:
+    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])[:200]
+
+
+@contextmanager
+def _loading(name: str, device: str) -> Iterator[dict[str, Any]]:
+    """Yield the options for weights, and turn whatever goes wrong into one line."""
+    import torch
+    from transformers.utils import logging
+
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda: PyTorch finds no GPU that it can use")
+    logging.disable_progress_bar()
+    try:
+        yield {"use_safetensors": True, "dtype": torch.float32}
+    except Exception as error:
+        raise InputError(f"{name}: cannot be loaded ({_cause(error)})") from error
+
+
+class SentenceTransformer:
+    def __init__(self, name: str, folder: Path, device: str) -> None:
+        import sentence_transformers
+
+        with _loading(name, device) as options:
+            self.model = sentence_transformers.SentenceTransformer(
+                str(folder), device=device, model_kwargs=options, **_DATA_ONLY
+            )
+            prompt = self.model.prompts.get(self.model.default_prompt_name or "") or ""
+            added = len(self.model.tokenizer(prompt).input_ids)
+            self.window: int = self.model.max_seq_length - added  # in tokens of the text itself
+
+    def token_starts(self, text: str) -> list[int]:
+        tokens = self.model.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        return [start for start, _ in tokens.offset_mapping]
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        return np.asarray(self.model.encode(list(texts), batch_size=16, show_progress_bar=False))
+
+
+class CrossEncoder:
+    """Loaded by transformers itself, as the class of sentence-transformers hides the layers."""
+
+    def __init__(self, name: str, folder: Path, device: str) -> None:
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        with _loading(name, device) as options:
+            self.tokenizer = AutoTokenizer.from_pretrained(
+                folder, truncation_side="left", **_DATA_ONLY
+            )
+            model, report = AutoModelForSequenceClassification.from_pretrained(
+                folder, output_loading_info=True, **options, **_DATA_ONLY
+            )
+            self.model = model.to(device).eval()
+        if report["missing_keys"]:  # which would be filled with random numbers
+            raise InputError(f"{name}: lacks the weights {min(report['missing_keys'])}")
+        self.labels: list[str] = [label for _, label in sorted(model.config.id2label.items())]
+        positions = getattr(model.config, "max_position_embeddings", 512)
+        self.window: int = min(self.tokenizer.model_max_length, positions)
+
+    def lengths(self, pairs: Sequence[tuple[str, str]]) -> list[int]:
+        return list(map(len, self.tokenizer(list(pairs), verbose=False).input_ids))
+
+    def read(self, pairs: Sequence[tuple[str, str]]) -> tuple[np.ndarray, np.ndarray]:
+        """The logits, and each layer's mean over the tokens: pairs × layers × width."""
+        import torch
+
+        size = max(1, PADDED_TOKENS // min(self.window, max(self.lengths(pairs))))
+        logits, means = [], []
+        for start in range(0, len(pairs), size):
+            tokens = self.tokenizer(
+                list(pairs[start : start + size]),
+                padding=True,
+                truncation=True,
+                max_length=self.window,
+                return_tensors="pt",
+            ).to(self.model.device)
+            with torch.inference_mode():
+                output = self.model(**tokens, output_hidden_states=True)
+            layers = output.get("hidden_states") or output["decoder_hidden_states"]
+            shares = tokens.attention_mask / tokens.attention_mask.sum(dim=1, keepdim=True)
+            logits.append(output.logits)
+            means.append(torch.cat([shares[:, None] @ layer for layer in layers[1:]], dim=1))
+        return torch.cat(logits).cpu().numpy(), torch.cat(means).cpu().numpy()

@@ -1,0 +1,100 @@
+"""A transformer's files: which of them count, what they hash to, and whether they are only data."""
+
+import json
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from experiment_kit.errors import InputError
+from experiment_kit.files import checksum, digest, read_json
+
+# What is downloaded and hashed. Repositories also hold the same weights in several other formats.
+WEIGHTS = ("model.safetensors", "model-*.safetensors", "*/model.safetensors")
+NEEDED = (*WEIGHTS, "*.json", "*vocab.txt", "*merges.txt", "*.model")
+NOT_NEEDED = ("onnx/*", "openvino/*", "checkpoint-*/*", ".*")
+
+# sentence-transformers imports the classes that modules.json names, and some of its own read
+# pickles. The value says whether a module has weights.
+MODULES = {"Transformer": True, "Dense": True, "Pooling": False, "Normalize": False}
+# Settings with which a model asks for code, or for files that are not among its safetensors.
+REFUSED_SETTINGS = {
+    "auto_map",
+    "base_model_name_or_path",
+    "gguf_file",
+    "kernel_config",
+    "quantization_config",
+    "tokenizer_name_or_path",
+    "transformers_weights",
+    "use_kernels",
+}
+
+
+def needed_files(folder: Path) -> list[str]:
+    paths = [*folder.glob("*"), *folder.glob("*/*")]
+    names = sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file())
+    return [
+        name
+        for name in names
+        if any(fnmatch(name, pattern) for pattern in NEEDED)
+        and not any(fnmatch(name, pattern) for pattern in NOT_NEEDED)
+    ]
+
+
+def content_hash(folder: Path) -> str:
+    return digest({name: checksum(folder / name) for name in needed_files(folder)})
+
+
+def labels(folder: Path) -> list[str]:
+    """The names of a classifier's outputs."""
+    try:
+        return list(map(str, read_json(folder / "config.json")["id2label"].values()))
+    except (KeyError, TypeError, AttributeError):
+        return []
+
+
+def check_is_plain_data(name: str, folder: Path) -> None:
+    """Refuse a model that could not be loaded from its JSON and safetensors files alone."""
+    files = needed_files(folder)
+    if not {"config.json", "modules.json"} & set(files):
+        raise InputError(f"{name}: holds no transformer, as it has no config.json")
+    for file in files:
+        if fnmatch(file, "*config*.json"):
+            _check_settings(f"{name}: {file}", read_json(folder / file))
+    try:
+        for part in _parts_with_weights(name, folder):
+            index = folder / part / "model.safetensors.index.json"
+            shards = read_json(index)["weight_map"].values() if index.exists() else ()
+            for shard in set(shards) or ["model.safetensors"]:
+                file = Path(part, shard).as_posix()
+                if file not in files or not file.endswith(".safetensors"):
+                    raise InputError(f"{name}: has no safetensors file {file}; no other is read")
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{name}: its list of modules or of weights is malformed") from error
+
+
+def _parts_with_weights(name: str, folder: Path) -> list[str]:
+    if not (folder / "modules.json").exists():
+        return [""]
+    parts = []
+    for module in read_json(folder / "modules.json"):
+        kind = module["type"].rpartition(".")[2]
+        if not module["type"].startswith("sentence_transformers.") or kind not in MODULES:
+            raise InputError(
+                f"{name}: modules.json asks for {module['type']!r}, and only "
+                f"sentence-transformers' own {', '.join(MODULES)} are run"
+            )
+        if MODULES[kind]:
+            parts.append(module["path"])
+    return parts
+
+
+def _check_settings(place: str, settings: Any) -> None:
+    for key, value in settings.items() if isinstance(settings, dict) else ():
+        # An implementation of attention may be the name of a repository of kernels.
+        names_kernel = "_implementation" in key and "/" in json.dumps(value)
+        if value and (key in REFUSED_SETTINGS or names_kernel):
+            raise InputError(
+                f"{place} asks for code or files from elsewhere ({key}), which are never loaded; "
+                "choose another model"
+            )
+        _check_settings(place, value)

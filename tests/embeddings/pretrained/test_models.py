@@ -1,0 +1,162 @@
+import json
+import pickle
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embeddings.pretrained import NliModel, SentenceModel, backend
+from embeddings.pretrained.cache import FeatureCache
+from embeddings.pretrained.models import _windows
+from experiment_kit.errors import InputError
+from tests.fake_transformers import WIDTH, WINDOW
+
+TEXTS = ["taxes will rise", "the court ruled", "taxes will rise", ""]
+
+
+@pytest.fixture
+def model(fake_transformers):
+    return SentenceModel.open(fake_transformers.folder())
+
+
+def test_a_text_is_read_once_and_then_comes_from_the_cache(model, fake_transformers):
+    vectors = model.vectors(TEXTS)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
+    assert (pickle.loads(pickle.dumps(model)).vectors(TEXTS[::-1]) == vectors[::-1]).all()
+    assert sorted(fake_transformers.texts) == sorted(set(TEXTS))
+    assert model.vectors([]).shape == (0, WIDTH)
+
+
+def test_streaming_leaves_nothing_on_disk(model, cache):
+    vectors = model.vectors(TEXTS, cached=False)
+    assert not cache.exists()
+    assert (vectors == model.vectors(TEXTS)).all()
+
+
+def test_another_revision_is_refused_and_has_a_cache_of_its_own(model, fake_transformers):
+    before = model.vectors(TEXTS)
+    copy = fake_transformers.folder("copy")
+    (copy / "notes.txt").write_text("no part of the model")
+    assert SentenceModel.open(copy, model.revision).revision == model.revision
+    (copy / "model.safetensors").write_bytes(b"tuned")
+    assert not np.allclose(SentenceModel.open(copy).vectors(TEXTS), before)
+    with pytest.raises(InputError, match=f"copy: is at revision .* but {model.revision} is needed"):
+        SentenceModel.open(copy, model.revision)
+
+
+def test_a_name_on_the_hub_and_the_device(fake_transformers):
+    model = SentenceModel.open("all-MiniLM-L6-v2", device="cuda")
+    assert model.name == "sentence-transformers/all-MiniLM-L6-v2"
+    assert model.revision == fake_transformers.commit
+    model.vectors(["a lone surrogate: \ud800"])
+    assert fake_transformers.devices == ["cuda"]
+    assert fake_transformers.texts == ["a lone surrogate: ?"]
+
+
+@pytest.mark.parametrize("damage", ["header", "cut", "numbers"])
+def test_a_damaged_cache_is_filled_again(model, fake_transformers, cache, damage):
+    vectors = model.vectors(TEXTS)
+    (path,) = cache.glob("features/*.sqlite")
+    if damage == "numbers":
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("UPDATE features SET numbers = zeroblob(length(numbers))")
+    else:
+        path.write_bytes(path.read_bytes()[:5000] if damage == "cut" else b"?" * 9000)
+    for _ in range(2):
+        assert (model.vectors(TEXTS) == vectors).all()
+    assert len(fake_transformers.texts) == 2 * len(set(TEXTS))
+
+
+def test_writers_at_once_lose_nothing(tmp_path):
+    def write(number):
+        FeatureCache(tmp_path / "rows.sqlite").write({str(number): np.full(3, number)})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(12)))
+    rows = FeatureCache(tmp_path / "rows.sqlite").read(map(str, range(12)))
+    assert [row[0] for row in rows.values()] == list(range(12))
+
+
+def test_the_end_of_a_long_text_counts_as_much_as_its_start(model):
+    parts = ["taxes " * WINDOW * 3, "courts " * WINDOW * 3]
+    whole, start, end = model.vectors(["".join(parts), *parts])
+    assert whole @ end == pytest.approx(whole @ start, abs=0.01)
+    assert whole @ end > 0.6
+
+
+@given(st.integers(0, 400), st.integers(1, 50))
+def test_windows_fit_and_leave_nothing_out(words, window):
+    windows = _windows("ab " * words, range(0, 3 * words, 3), window)
+    lengths = [len(each.split()) for each in windows]
+    assert "".join(windows) == "ab " * words
+    assert max(lengths) <= min(window, min(lengths) + 1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "logits"),
+    [
+        (("contradiction", "entailment", "neutral"), [3, 0.5, 2]),
+        (("NEUTRAL", "CONTRADICTION", "ENTAILMENT"), [3, 0.5, 2]),
+        (("not_entailment", "entailment"), [3, 0.5, 0.5]),
+    ],
+)
+def test_logits_come_in_one_order(fake_transformers, labels, logits):
+    model = NliModel.open(fake_transformers.folder(labels=labels))
+    assert model.read([("It is not wet.", "It is wet.")]).logits.tolist() == [logits]
+    assert model.read([]).logits.shape == (0, 3)
+
+
+def test_a_model_with_other_labels_is_refused(fake_transformers):
+    with pytest.raises(InputError, match=r"no NLI model.* are LABEL_0 and not entailment"):
+        NliModel.open(fake_transformers.folder(labels=["LABEL_0"]))
+
+
+def test_a_pair_that_is_cut_is_named_even_from_the_cache(fake_transformers, caplog):
+    model = NliModel.open(fake_transformers.folder())
+    for _ in range(2):
+        model.read([("short", "pair"), ("long " * WINDOW, "pair")])
+    assert caplog.text.count("1 pair(s) of texts are too long") == 2
+    assert "begins 'long long" in caplog.text
+
+
+def module(kind, path=""):
+    return [{"type": kind, "path": path}]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("model.safetensors", None, "has no safetensors file model.safetensors"),
+        ("config.json", None, "has no config.json"),
+        ("config.json", {"auto_map": {"AutoModel": "own.Model"}}, r"elsewhere \(auto_map"),
+        ("config.json", {"attn_implementation": "some/kernel"}, r"\(attn_implementation"),
+        ("sentence_bert_config.json", {"model_args": {"gguf_file": "x"}}, r"\(gguf_file"),
+        ("model.safetensors.index.json", {"weight_map": {"a": "a.bin"}}, "safetensors file a.bin"),
+        ("modules.json", module("own.Transformer"), "asks for 'own.Transformer'"),
+        ("modules.json", module("sentence_transformers.models.LSTM"), "only sentence-transf"),
+        ("modules.json", module("sentence_transformers.models.Dense", "2"), "file 2/model.safe"),
+        ("modules.json", [7], "malformed"),
+    ],
+)
+def test_only_safetensors_and_known_modules_load(fake_transformers, file, content, message):
+    folder = fake_transformers.folder()
+    (folder / "pytorch_model.bin").touch()
+    if content is None:
+        (folder / file).unlink()
+    else:
+        (folder / file).write_text(json.dumps(content))
+    with pytest.raises(InputError, match=message):
+        SentenceModel.open(folder)
+
+
+def test_what_is_lacking_is_named(fake_transformers, monkeypatch):
+    with pytest.raises(InputError, match=r"\./absent: no such folder"):
+        NliModel.open("./absent")
+    assert not fake_transformers.downloads
+    monkeypatch.setattr(backend, "is_installed", lambda: False)
+    with pytest.raises(InputError, match=r"needs the extra `pretrained`; run pip install"):
+        NliModel.open("some/model")
