@@ -16,6 +16,7 @@ from arct_dynet.cli import main as arct
 from embeddings.cli import main as embeddings
 from experiment_kit.storage.data_folder import SAMPLE_FOLDER
 from issue_framing.cli import main as issue_framing
+from tests.fake_transformers import fake_transformers, real_transformers  # noqa: F401
 
 REAL_DATA = os.environ.get("FRAMING_ARCT_DATA")
 PROGRAMS = {"issue-framing": issue_framing, "arct": arct, "embeddings": embeddings}
@@ -27,6 +28,11 @@ settings.load_profile("seeded")
 def pytest_make_parametrize_id(val):
     """Archives hold the time of day, and parallel workers must agree on every test's name."""
     return "bytes" if isinstance(val, bytes) else None
+
+
+def pytest_itemcollected(item):
+    if "real_transformers" in item.fixturenames:
+        item.add_marker("pretrained")
 
 
 def closed_port():

@@ -11,7 +11,7 @@ import pytest
 
 from embeddings.pretrained import backend, models
 
-WIDTH, LAYERS, WINDOW = 64, 4, 40
+WIDTH, WINDOW = 64, 40
 
 
 def words_of(text):
@@ -49,7 +49,7 @@ class FakeCrossEncoder(FakeSentenceTransformer):
 
     def read(self, pairs):
         self.seen.texts += pairs
-        logits, layers = [], []
+        logits, means = [], []
         for premise, hypothesis in (map(words_of, pair) for pair in pairs):
             by_label = {
                 "entailment": len(set(premise) & set(hypothesis) - {"not"}),
@@ -58,8 +58,8 @@ class FakeCrossEncoder(FakeSentenceTransformer):
             logits.append([by_label.get(label.lower(), 0.5) for label in self.labels])
             mean = mean_vector((premise + hypothesis)[-WINDOW:], self.weights)
             mean[0] = by_label["contradiction"]
-            layers.append([mean * (1 + depth) for depth in range(LAYERS)])
-        return np.array(logits, float), np.array(layers)
+            means.append(mean)
+        return np.array(logits, float), np.array(means)
 
 
 @pytest.fixture

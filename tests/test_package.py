@@ -7,18 +7,26 @@ from importlib import import_module
 import pytest
 
 LAYERS = {"experiment_kit": 0, "embeddings": 1, "issue_framing": 2, "arct_dynet": 2}
+PRETRAINED = {"huggingface_hub", "sentence_transformers", "torch", "transformers"}
+
+
+def imports_of(path):
+    imported = set()
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            imported.add(node.module.split(".")[0])
+        elif isinstance(node, ast.Import):
+            imported |= {alias.name.split(".")[0] for alias in node.names}
+    return imported
 
 
 @pytest.mark.parametrize("package", LAYERS)
 def test_imports_point_one_way(tests_folder, package):
     imported = set()
     for path in (tests_folder.parent / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                imported.add(node.module.split(".")[0])
-            elif isinstance(node, ast.Import):
-                imported |= {alias.name.split(".")[0] for alias in node.names}
-    assert not imported & {"torch", "dynet", "benchmarks"}
+        is_backend = path.match("embeddings/pretrained/backend.py")
+        imported |= imports_of(path) - (PRETRAINED if is_backend else set())
+    assert not imported & {*PRETRAINED, "dynet", "benchmarks"}
     assert {name for name in imported if LAYERS.get(name, -1) >= LAYERS[package]} == {package}
 
 
@@ -43,6 +51,7 @@ def test_help_imports_nothing_heavy(package):
     assert "compare" in result.stdout
     assert "click" in modules
     assert not modules & {"_dynet", "spacy", "sklearn", "scipy", "matplotlib", "requests"}
+    assert not modules & PRETRAINED
 
 
 def test_no_dynet_banner_reaches_the_user(tmp_path):

@@ -120,7 +120,7 @@ class CrossEncoder:
         return list(map(len, self.tokenizer(list(pairs), verbose=False).input_ids))
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> tuple[np.ndarray, np.ndarray]:
-        """The logits, and each layer's mean over the tokens: pairs × layers × width."""
+        """The logits, and the token means that `Inferences` describes."""
         import torch
 
         size = max(1, PADDED_TOKENS // min(self.window, max(self.lengths(pairs))))
@@ -135,8 +135,11 @@ class CrossEncoder:
             ).to(self.model.device)
             with torch.inference_mode():
                 output = self.model(**tokens, output_hidden_states=True)
-            layers = output.get("hidden_states") or output["decoder_hidden_states"]
-            shares = tokens.attention_mask / tokens.attention_mask.sum(dim=1, keepdim=True)
+            _, *layers = output.get("hidden_states") or output["decoder_hidden_states"]
+            in_hypothesis = [[text == 1 for text in x.sequence_ids] for x in tokens.encodings]
+            masks = [tokens.attention_mask, tokens.attention_mask.new_tensor(in_hypothesis)]
+            shares = torch.nn.functional.normalize(torch.stack(masks, dim=1).float(), p=1, dim=2)
+            top = layers[len(layers) * 2 // 3 :]
             logits.append(output.logits)
-            means.append(torch.cat([shares[:, None] @ layer for layer in layers[1:]], dim=1))
+            means.append(torch.stack([shares @ layer for layer in top], dim=1).flatten(1))
         return torch.cat(logits).cpu().numpy(), torch.cat(means).cpu().numpy()

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.files import locked
+from experiment_kit.storage.files import locked
 
 Text = str | tuple[str, str]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.files import checksum, digest, read_json
+from experiment_kit.storage.files import checksum, digest, read_json
 
 # What is downloaded and hashed. Repositories also hold the same weights in several other formats.
 WEIGHTS = ("model.safetensors", "model-*.safetensors", "*/model.safetensors")

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from embeddings.pretrained import backend, folders
 from embeddings.pretrained.cache import FeatureCache, Text
 from experiment_kit.errors import InputError, log
-from experiment_kit.files import cache_folder, digest
+from experiment_kit.storage.files import cache_folder, digest
 
 INSTALL = "pip install '.[pretrained]' in this project's folder"
 NLI_LABELS = ("entailment", "neutral", "contradiction")
@@ -134,7 +134,8 @@ def _windows(text: str, token_starts: Sequence[int], window: int) -> list[str]:
 
 class Inferences(NamedTuple):
     logits: np.ndarray  # pairs × `NLI_LABELS`
-    layers: np.ndarray  # pairs × layers × width: each layer's mean over the tokens
+    # For each layer of the top third, the mean of all tokens and then that of the hypothesis's.
+    means: np.ndarray
 
 
 class NliModel(Transformer):
@@ -152,23 +153,21 @@ class NliModel(Transformer):
         """
         texts = [(_encodable(premise), _encodable(hypothesis)) for premise, hypothesis in pairs]
         rows = self._rows(texts or [("", "")], self._compute, cached)
-        is_cut, depth, logits, layers = np.split(rows, [1, 2, 2 + len(NLI_LABELS)], axis=1)
+        is_cut, logits, means = np.split(rows, [1, 1 + len(NLI_LABELS)], axis=1)
         if is_cut.any():
             log.warning(
                 f"{int(is_cut.sum()):,} pair(s) of texts are too long for {self.name}, which "
-                f"reads only their ends; the first begins {pairs[is_cut.argmax()][0][:40]!r}."
+                f"reads only their ends; the first begins {pairs[int(is_cut.argmax())][0][:40]!r}."
             )
-        layers = layers.reshape(len(rows), int(depth[0, 0]), -1)
-        return Inferences(logits[: len(pairs)], layers[: len(pairs)])
+        return Inferences(logits[: len(pairs)], means[: len(pairs)])
 
     def _compute(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """All that `read` needs in one row, so that with a full cache no weights are loaded."""
         encoder = _loaded(self, backend.CrossEncoder)
         order = _label_order(self.name, encoder.labels)
-        logits, layers = encoder.read(pairs)
+        logits, means = encoder.read(pairs)
         is_cut = np.greater(encoder.lengths(pairs), encoder.window)
-        depth = np.full(len(pairs), layers.shape[1])
-        return np.column_stack([is_cut, depth, logits[:, order], layers.reshape(len(pairs), -1)])
+        return np.column_stack([is_cut, logits[:, order], means])
 
 
 def _label_order(name: str, labels: Sequence[str]) -> list[int]:

@@ -140,6 +140,7 @@ def test_views_of_one_cuda_storage(tmp_path):
         load_encoder(tmp_path / "e.pkl")
 
 
+@pytest.mark.pretrained
 @pytest.mark.parametrize("is_zip", [False, True])
 def test_files_that_pytorch_writes_at_the_real_size(tmp_path, monkeypatch, is_zip):
     torch = pytest.importorskip("torch")
