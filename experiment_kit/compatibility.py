@@ -72,6 +72,8 @@ FORWARDS = {
     "arct_dynet.cli:diff": "arct_dynet.cli.original:diff",
     "arct_dynet.cli:score": "arct_dynet.cli.original:score",
     "arct_dynet.experiments:Cast": "Representatives",
+    "arct_dynet.items:score_answers": "arct_dynet.data.answers:score_answers",
+    "arct_dynet.items:write_answers": "arct_dynet.data.answers:write_answers",
     "arct_dynet.models:ArgumentModel": "arct_dynet.network:ArgumentModel",
     "arct_dynet.transfer:Encoders.chores": "pretraining_work",
     "arct_dynet.weights": "arct_dynet.models",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from arct_dynet.classifier.model import WarrantModel
+from arct_dynet.classifier.model import WarrantModel, cleaned
 from arct_dynet.data.inputs import Inputs, encode
 from arct_dynet.data.items import Item
 from arct_dynet.settings import Settings
@@ -44,6 +44,7 @@ def fit(
     if encoder:
         encoder.check_vectors(vectors, strict=True)
         settings = replace(settings, size=encoder.size)
+    items, dev = list(map(cleaned, items)), list(map(cleaned, dev))
     train, dev = (items, dev) if dev else _split(items, seed)
     seen = set(map(warrant_pair, train))
     shared = sum(warrant_pair(item) in seen for item in dev)

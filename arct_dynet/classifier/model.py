@@ -1,7 +1,7 @@
 """A trained argument model that predicts in NumPy, and its file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from arct_dynet import models
 from arct_dynet.data.items import FIELDS, Item
 from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
-from embeddings.tokens import tokenize
+from embeddings.tokens import clean, tokenize
 from embeddings.vectors import bundled
 from embeddings.vectors.table import MISSING, WordVectors
 from embeddings.vectors.vocabulary import END, START, Vocabulary, vectors_or_random
@@ -42,6 +42,11 @@ class InNumpy:
     product, absolute = np.multiply, np.absolute
 
 
+def cleaned(item: Item) -> Item:
+    claim, reason, first, second = map(clean, item.texts)
+    return replace(item, claim=claim, reason=reason, warrant0=first, warrant1=second)
+
+
 def scores(model: str, weights: Weights, sentences: Sequence[np.ndarray]) -> np.ndarray:
     """For encoded claims, reasons, first and second warrants."""
     equations, do = models.MODELS[model], InNumpy(weights)
@@ -62,7 +67,8 @@ class WarrantModel:
 
     def _probabilities(self, items: Sequence[Item]) -> np.ndarray:
         vocabulary = Vocabulary()
-        sentences = [vocabulary.add_wrapped(tokenize(x)) for item in items for x in item.texts]
+        texts = (text for item in items for text in cleaned(item).texts)
+        sentences = [vocabulary.add_wrapped(tokenize(text)) for text in texts]
         words = vocabulary.words
         # In double precision, so that not even rounding ties a prediction to its neighbours.
         matrix = vectors_or_random(words, self.vectors).astype(float)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arct_dynet.data.items import FIELDS, LABEL_COLUMN, Item, parse_label
+from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, Row
 
@@ -18,7 +19,7 @@ NAMES = {
 
 
 def item_of(row: Row) -> Item:
-    claim, reason, first, second = (row.values[field] for field in FIELDS)
+    claim, reason, first, second = (clean(row.values[field]) for field in FIELDS)
     return Item(claim, reason, first, second)
 
 
@@ -38,9 +39,9 @@ class ItemReader:
         items, incomplete = [], 0
         with self.reading.open(path, self.columns("label")) as sheet:
             for row in sheet:
-                if all(row.values.values()):
+                if all((item := item_of(row)).texts) and row.values["label"]:
                     label = parse_label(row.place, row.values["label"])
-                    items.append(replace(item_of(row), label=label))
+                    items.append(replace(item, label=label))
                 else:
                     incomplete += 1
         if not items:

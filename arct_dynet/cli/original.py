@@ -27,7 +27,7 @@ compare = commands.compare_command(_replay)
 @commands.json_option
 def score(gold: Path, predictions: Path, as_json: bool) -> None:
     """Score a submission in the official format."""
-    from arct_dynet.data.items import score_answers
+    from arct_dynet.data.answers import score_answers
 
     scores = score_answers(gold, predictions)
     emit(scores, as_json, "Accuracy {accuracy:.4f} ({correct}/{total})".format(**scores))

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from arct_dynet.data import negation
+from arct_dynet.data.answers import write_answers
 from arct_dynet.data.inputs import Inputs, encode
-from arct_dynet.data.items import FILES, read_split, write_answers
+from arct_dynet.data.items import FILES, read_split
 from arct_dynet.experiments.transfer import Encoders, Transferred
 from arct_dynet.settings import Settings
 from embeddings.encoder.files import GLOVE_840B_FINGERPRINT

@@ -13,6 +13,17 @@ FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")
 # JSON can hold half an emoji, which no encoding can write.
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# What sites, spreadsheets and data frames put where there is no text.
+PLACEHOLDER = re.compile(
+    r"n/?a|nan|nat|null|none|undefined|<na>|\\n|#(n/a|name\?|div/0!|(value|ref|num|null|spill)!)"
+    r"|(\[ ?(removed|deleted|unavailable|redacted)( by \w+)? ?\] ?){1,2}"
+    r"|<media omitted>|this message was deleted\.?",
+    re.IGNORECASE,
+)
+
+
+def is_placeholder(text: str) -> bool:
+    return bool(PLACEHOLDER.fullmatch(text))
 
 
 def defuse(cell: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from embeddings.tokens import tokenize
+from embeddings.tokens import clean, tokenize
 from embeddings.vectors.bundled import FREQUENT_WORDS
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import Codebook
@@ -17,7 +17,7 @@ LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|(?<!\w)@\w+")
 
 
 def tokens_of(text: str) -> list[str]:
-    return tokenize(LINK_OR_MENTION.sub(" ", text))
+    return tokenize(LINK_OR_MENTION.sub(" ", clean(text)))
 
 
 def identity(tokens: Tokens) -> str:

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from arct_dynet.data.items import score_answers
+from arct_dynet.data.answers import score_answers
 from arct_dynet.experiments.tables import published
 from arct_dynet.experiments.tables.models import HELD_OUT, PUBLISHED
 from arct_dynet.original import logs
