@@ -1,6 +1,6 @@
 """A trained argument model that predicts in NumPy, and its file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from embeddings.tokens import clean, tokenize
 from embeddings.vectors import bundled
 from embeddings.vectors.table import MISSING, WordVectors
 from embeddings.vectors.vocabulary import END, START, Vocabulary, vectors_or_random
-from experiment_kit.classifiers.predictions import in_chunks
+from experiment_kit.classifiers.coverage import Coverage
+from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 
@@ -63,9 +64,9 @@ class WarrantModel:
 
     def probabilities(self, items: Sequence[Item]) -> np.ndarray:
         """Of each warrant. An item gets NaN if one of its four texts has no known word."""
-        return in_chunks(self._probabilities, items, 2)
+        return in_chunks(lambda chunk: self.answer(chunk).probabilities, items, 2)
 
-    def _probabilities(self, items: Sequence[Item]) -> np.ndarray:
+    def answer(self, items: Iterable[Item]) -> Answers:
         vocabulary = Vocabulary()
         texts = (text for item in items for text in cleaned(item).texts)
         sentences = [vocabulary.add_wrapped(tokenize(text)) for text in texts]
@@ -79,7 +80,9 @@ class WarrantModel:
         known = (self.vectors.rows(words) != MISSING) & is_word
         readable = np.array([known[list(sentence)].any() for sentence in sentences])
         probabilities[~readable.reshape(-1, 4).all(axis=1)] = np.nan
-        return probabilities
+        tokens = (words[number] for sentence in sentences for number in sentence)
+        coverage = Coverage.of(tokens, dict(zip(words, known, strict=True)).__getitem__)
+        return Answers(probabilities, coverage=coverage)
 
     def save(self, path: Path | str) -> None:
         tensors = with_prefix("network.", self.weights) | bundled.to_tensors(self.vectors)

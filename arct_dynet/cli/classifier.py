@@ -11,13 +11,12 @@ from arct_dynet.classifier.reading import NAMES, ItemReader, item_of
 from arct_dynet.experiments.catalogue import USER_DEFAULTS
 from arct_dynet.models import MODELS
 from embeddings.options import VectorChoice, frequent_words_option, vector_options
-from experiment_kit.classifiers.predictions import Answers, write_predictions
+from experiment_kit.classifiers.predictions import write_predictions
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Row
 from experiment_kit.storage.files import check_output
 
 reader_options = commands.bundle(
@@ -94,11 +93,7 @@ def predict(model_file: Path, file: Path, reader: ItemReader, **output: Any) -> 
     check_output(output["out"], [model_file, file])
     model = WarrantModel.load(model_file)
     with reader.reading.open(file, reader.columns()) as sheet:
-
-        def answer(rows: list[Row]) -> Answers:
-            return Answers(model.probabilities(list(map(item_of, rows))))
-
-        write_predictions(sheet, answer, (0, 1), **output)
+        write_predictions(sheet, lambda rows: model.answer(map(item_of, rows)), (0, 1), **output)
 
 
 @click.command()
@@ -116,7 +111,7 @@ def evaluate(
     from experiment_kit.report.confusion import plot_confusion
     from experiment_kit.report.plots import plot_path
 
-    plot = plot_path(plot, out, file, "confusion")
+    plot = plot_path(plot, out, file, "confusion", model_file)
     model, items = WarrantModel.load(model_file), reader.labelled(file)
     probabilities, gold = model.probabilities(items), [item.label for item in items]
     predicted = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))

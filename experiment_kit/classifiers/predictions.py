@@ -1,22 +1,49 @@
 """Applying a classifier to a user's table, row for row."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
-from experiment_kit.errors import log
-from experiment_kit.spreadsheets import Row, Sheet, unique_names, write_rows
+from experiment_kit.classifiers.coverage import Coverage
+from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets import Row, Sheet, is_placeholder, unique_names, write_rows
 
 CHUNK_ROWS = 1000
+CHUNK_CHARACTERS = 500_000
+# What becomes of a row. Users read these, in the summary and as the keys of its JSON.
+OUTCOMES = PREDICTED, UNSURE, UNREADABLE, UNLABELLED, PLACEHOLDER, OVERLONG = (
+    "predicted",
+    "below the threshold",
+    "with no known word",
+    "with none of the labels",
+    "with a placeholder for a text",
+    "with an overlong text",
+)
+
+Thing = TypeVar("Thing")
 
 
-class Answers(NamedTuple):
+@dataclass(frozen=True)
+class Answers:
+    """What a model says about some texts. It unpacks as `probabilities, evidence`."""
+
     probabilities: np.ndarray  # a row of NaN for a text that the model cannot read
     evidence: Sequence[str] | None = None
+    coverage: Coverage = field(default_factory=Coverage)
+    chosen: np.ndarray | None = None  # True for any number of labels a row; default: the likeliest
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further ones, by name
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.probabilities, self.evidence))
+
+    def __getitem__(self, position: int) -> Any:
+        return tuple(self)[position]
 
 
 def write_predictions(
@@ -28,26 +55,38 @@ def write_predictions(
     as_json: bool = False,
     threshold: float = 0.0,
     with_evidence: bool = False,
+    columns: Sequence[str] = (),
 ) -> None:
-    """The user's rows and columns, then the prediction and each label's probability."""
-    added = ["prediction", *(f"p_{label}" for label in labels), *["evidence"] * with_evidence]
-    counts = dict.fromkeys(("predicted", "below the threshold", "with no known word"), 0)
+    """The user's rows and columns, then the prediction and each label's probability.
+
+    The evidence follows, and the `columns` that each of the `Answers` then holds.
+    """
+    added = ["prediction", *(f"p_{x}" for x in labels), *["evidence"] * with_evidence, *columns]
+    counts, coverage = dict.fromkeys(OUTCOMES, 0), Coverage()
+
+    def answered(rows: list[Row]) -> Iterator[tuple[str, list[Any]]]:
+        nonlocal coverage
+        with one_thread():
+            answers = answer(rows)
+        coverage += answers.coverage
+        for number, shares in enumerate(answers.probabilities.tolist()):
+            chosen = None if answers.chosen is None else answers.chosen[number]
+            outcome, label = _decide(shares, chosen, labels, threshold)
+            words = answers.evidence[number] if answers.evidence and label is not None else None
+            further = [*[words] * with_evidence, *(answers.columns[x][number] for x in columns)]
+            yield outcome, [label, *(round(share, 6) for share in shares), *further]
 
     def rows() -> Iterator[list[Any]]:
-        remaining = iter(sheet)
-        while chunk := list(islice(remaining, CHUNK_ROWS)):
-            probabilities, evidence = answer(chunk)
-            for number, (row, shares) in enumerate(zip(chunk, probabilities.tolist(), strict=True)):
-                best = max(shares)
-                if np.isnan(best):
-                    counts["with no known word"] += 1
-                    yield [*row.cells, *[None] * len(added)]
-                    continue
-                is_sure = best >= threshold
-                counts["predicted" if is_sure else "below the threshold"] += 1
-                label = labels[shares.index(best)] if is_sure else None
-                words = [evidence[number] if is_sure else None] if evidence else []
-                yield [*row.cells, label, *(round(share, 6) for share in shares), *words]
+        for chunk in chunks(_rows_worth_answering(sheet), _characters):
+            obstacles = list(map(_obstacle, chunk))
+            results = answered([row for row, x in zip(chunk, obstacles, strict=True) if not x])
+            for row, obstacle in zip(chunk, obstacles, strict=True):
+                outcome, cells = (obstacle, []) if obstacle else next(results)
+                counts[outcome] += 1
+                if outcome == OVERLONG and counts[outcome] == 1:
+                    log.warning(f"{row.overlong}, so such a row gets no prediction.")
+                is_blank = obstacle or outcome == UNREADABLE
+                yield [*row.cells, *([None] * len(added) if is_blank else cells)]
 
     names = unique_names(sheet.header, added)
     if names[0] != added[0]:
@@ -56,11 +95,71 @@ def write_predictions(
     counts["empty and skipped"] = sheet.empty_rows
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     log.info(f"Rows, from {', '.join(map(repr, sheet.found.values()))}: {summary or 'none'}")
+    coverage.warn_if_low(sheet.name)
     if out and as_json:
         print(json.dumps({"out": str(out), "rows": counts}))
 
 
+def _rows_worth_answering(sheet: Sheet) -> Iterator[Row]:
+    """A file that is one overlong row has lost its line ends, and there is no output to save."""
+    rows = sheet.rows_of_any_length()
+    first = list(islice(rows, 2))
+    if len(first) == 1 and first[0].overlong:
+        raise InputError(first[0].overlong)
+    return chain(first, rows)
+
+
+def _characters(row: Row) -> int:
+    return sum(len(cell) for cell in (*row.cells, *row.values.values()) if isinstance(cell, str))
+
+
+def _obstacle(row: Row) -> str | None:
+    if row.overlong:
+        return OVERLONG
+    return PLACEHOLDER if any(map(is_placeholder, row.values.values())) else None
+
+
+def _decide(
+    shares: list[float], chosen: np.ndarray | None, labels: Sequence[Any], threshold: float
+) -> tuple[str, Any]:
+    """A row's outcome, and its cell under `prediction`."""
+    if np.isnan(best := max(shares)):
+        return UNREADABLE, None
+    if chosen is None:
+        return (PREDICTED, labels[shares.index(best)]) if best >= threshold else (UNSURE, None)
+    if not chosen.any():
+        return UNLABELLED, ""
+    sure = [str(labels[x]) for x in np.flatnonzero(chosen).tolist() if shares[x] >= threshold]
+    return (PREDICTED, "; ".join(sure)) if sure else (UNSURE, None)
+
+
+def chunks(items: Iterable[Thing], characters: Callable[[Thing], int]) -> Iterator[list[Thing]]:
+    """Lists that end once they are full of rows or of characters."""
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += characters(item)
+        if len(chunk) == CHUNK_ROWS or size >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
 def in_chunks(compute: Callable[[Any], np.ndarray], items: Sequence[Any], width: int) -> np.ndarray:
     """`compute(items)`, in memory that does not grow with them."""
-    parts = (compute(items[at : at + CHUNK_ROWS]) for at in range(0, len(items), CHUNK_ROWS))
+    with one_thread():
+        parts = list(map(compute, chunks(items, lambda item: len(str(item)))))
     return np.concatenate([np.zeros((0, width)), *parts])
+
+
+def one_thread() -> Any:
+    """The products are small, so BLAS's threads gain little, and on a busy machine they contend."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

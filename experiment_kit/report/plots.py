@@ -28,13 +28,15 @@ STYLE: Any = {
 }
 
 
-def plot_path(chosen: Path | None, folder: Path, source: Path, subject: str) -> Path:
-    """Where the plot about a user's file goes."""
+def plot_path(
+    chosen: Path | None, folder: Path, source: Path, subject: str, *other_inputs: Path | None
+) -> Path:
+    """Where the plot about a user's file goes, which is never over one of the inputs."""
     if chosen and chosen.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"{chosen}: the name of a plot must end in .png, .pdf or .svg")
     stem = "input" if str(source) == "-" else source.stem
     path = chosen or folder / (re.sub(r"[^\w.]+", "-", f"{stem}-{subject}") + ".png")
-    check_output(path, [source])
+    check_output(path, [source, *other_inputs])
     return path
 
 

@@ -16,6 +16,7 @@ class Row:
     place: str
     cells: list[Any]
     values: dict[str, str]
+    overlong: str = ""  # if a value is, the message that says so
 
 
 class Sheet:
@@ -38,21 +39,27 @@ class Sheet:
         self._unit = unit
 
     def __iter__(self) -> Iterator[Row]:
+        for row in self.rows_of_any_length():
+            if row.overlong:
+                raise InputError(row.overlong)
+            yield row
+
+    def rows_of_any_length(self) -> Iterator[Row]:
         for number, cells in self._records:
             if not cells:
                 self.empty_rows += 1
                 continue
             place = f"{self.name}, {self._unit} {number}"
-            values = {}
+            values, overlong = {}, ""
             for role, position in self._positions.items():
                 text = as_text(cells[position])
                 if len(text) > MAX_TEXT_CHARACTERS:
-                    raise InputError(
+                    overlong = (
                         f"{place}: the cell in column {quoted(self.found[role])} has {len(text):,} "
                         f"characters; the limit is {MAX_TEXT_CHARACTERS:,}"
                     )
                 values[role] = text.replace("\N{NO-BREAK SPACE}", " ").strip()
-            yield Row(place, cells, values)
+            yield Row(place, cells, values, overlong)
 
 
 def grid_sheet(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from scipy.special import log_softmax
 from embeddings.encoder.initialisers import under_prefix, with_prefix
 from embeddings.vectors import bundled
 from embeddings.vectors.table import WordVectors, word_hashes
+from experiment_kit.classifiers.coverage import Coverage
 from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import load_tensors, save_tensors
@@ -64,17 +66,16 @@ class FrameModel:
         evidence = None
         if isinstance(seeds := self.members.get("seeds"), Seeds):
             evidence = list(map(", ".join, seeds.evidence(texts, probabilities.argmax(axis=1))))
-        probabilities[~self._is_readable(texts)] = np.nan
-        return Answers(probabilities, evidence)
+        words = filter(bundled.is_word, set(chain(*texts.tokens)))
+        known = {word for word in words if word in texts.ids or self._was_trained_on(word)}
+        probabilities[[known.isdisjoint(tokens) for tokens in texts.tokens]] = np.nan
+        coverage = Coverage.of(chain(*texts.tokens), known.__contains__)
+        return Answers(probabilities, evidence, coverage)
 
-    def _is_readable(self, texts: Texts) -> np.ndarray:
-        """A word is known if it has a vector or was seen in training, as a hashtag may be."""
-        readable, linear = texts.has_known_word(), self.members.get("linear")
-        if isinstance(linear, Linear):
-            for number in np.flatnonzero(~readable).tolist():
-                words = filter(bundled.is_word, texts.tokens[number])
-                readable[number] = any(word.lower() in linear.terms for word in words)
-        return readable
+    def _was_trained_on(self, word: str) -> bool:
+        """Such a word is known even if it has no vector, as a hashtag may be."""
+        linear = self.members.get("linear")
+        return isinstance(linear, Linear) and word.lower() in linear.terms
 
     def save(self, path: Path | str) -> None:
         tensors = bundled.to_tensors(self.vectors)

@@ -30,7 +30,7 @@ def evaluate(
     from issue_framing.analysis import evaluation
     from issue_framing.classifier.model import FrameModel
 
-    plot = plot_path(plot, out, file, "confusion")
+    plot = plot_path(plot, out, file, "confusion", model_file)
     model = FrameModel.load(model_file)
     scores = evaluation.evaluate(model, reader.labelled(file, model.labels, strict=False))
     if unknown := [label for label in scores["labels"] if label not in model.labels]:
