@@ -36,7 +36,7 @@ class Shares:
 def count_shares(sheet: Sheet, by_month: bool | None, day_first: bool | None) -> Shares:
     """From a sheet with the roles `group` and `frame`. Dates become months unless told not to."""
     cells = Counter((undefuse(row.values["group"]), row.values["frame"]) for row in sheet)
-    labels = labels_in(sheet.found["frame"], [frame for _, frame in cells])
+    labels = labels_in(sheet.found["frame"], [frame for _, frame in cells], (), sheet.header)
     if not any(labels):
         raise InputError(f"{sheet.name}: no row has a frame in column {sheet.found['frame']!r}")
     values = sorted({group for group, _ in cells})

@@ -48,7 +48,8 @@ def read_labels(
         values = [row.values for row in sheet]
     while values and not any(values[-1].values()):
         values.pop()
-    rows = labels_in(sheet.found["label"], [each["label"] for each in values], known or ())
+    cells = [each["label"] for each in values]
+    rows = labels_in(sheet.found["label"], cells, known or (), sheet.header)
     if not any(rows):
         raise InputError(f"{path}: no labels")
     if len(sheet.header) > 1:

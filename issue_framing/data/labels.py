@@ -21,9 +21,20 @@ PREDICTION_NAMES = (*OUR_PREDICTIONS, "predicted", *LABEL_NAMES)
 Labels = tuple[str, ...]
 
 
-def labels_in(column: str, cells: Sequence[str], known: Sequence[str] = ()) -> list[Labels]:
-    """Like `split_labels`, but a cell that `predict` wrote is always one label."""
-    return split_labels(cells, "\0" if column in OUR_PREDICTIONS else None, known)
+def labels_in(
+    column: str, cells: Sequence[str], known: Sequence[str] = (), header: Sequence[str] = ()
+) -> list[Labels]:
+    """Like `split_labels`, but in a cell that `predict` wrote only "; " separates.
+
+    Even that does not within a label that is `known`, or has a `p_…` column in the `header`.
+    """
+    if column not in OUR_PREDICTIONS:
+        return split_labels(cells, None, known)
+    names = [*known, *(name.removeprefix("p_") for name in header if name.startswith("p_"))]
+    whole = sorted((name for name in names if "; " in name), key=len, reverse=True)
+    label = re.compile(f"({'|'.join([*map(re.escape, whole), '.+?'])})(?:; |$)", re.I | re.S)
+    apart = {cell: "\0".join(label.findall(undefuse(cell))) for cell in set(cells)}
+    return split_labels([apart[cell] for cell in cells], "\0", known)
 
 
 def split_labels(
