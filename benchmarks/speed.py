@@ -1,6 +1,6 @@
 """Our engines and encoder against each other and against PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -18,6 +18,10 @@ from experiment_kit.cli.commands import POSITIVE
 from experiment_kit.cli.printing import report_checks, text_table
 from experiment_kit.engine import BATCHING_MODES, Engine
 from experiment_kit.engine.processes import call_in_process
+from experiment_kit.errors import InputError
+
+HERE = Path(__file__).parents[1]
+ENGINES = ("packed, whole", "auto", "pytorch")
 
 rounds_option = click.option("--rounds", type=POSITIVE, default=3, help="The median is reported.")
 steps_option = click.option("--steps", type=POSITIVE, help="Batches per round. Default: an epoch.")
@@ -25,47 +29,39 @@ steps_option = click.option("--steps", type=POSITIVE, help="Batches per round. D
 
 def race(
     names: Sequence[str],
-    contenders: Sequence[str],
+    contenders: Mapping[str, Path],
     choice: VectorChoice,
     steps: int | None,
     rounds: int,
 ) -> None:
-    """Time the contenders in turn, round after round, and print each against the first."""
+    """Time the contenders, each from its own checkout, and print each against the first."""
     sgemm: float = call_in_process("benchmarks.timing:sgemm_gigaflops")
     click.echo(f"sgemm on this core: {sgemm:.0f} GFLOP/s")
-    rows = []
+    rows, first = [], next(iter(contenders))
     for name in names:
         workload = workloads.load(name, choice.data, choice.load()).first(steps)
         is_comp = name.startswith("comp")
-        runners = [each for each in contenders if is_comp or "whole" not in each]
-        laps: list[list[Any]] = [
-            [call_in_process("benchmarks.timing:training", workload, x) for x in runners]
-            for _ in range(rounds)
-        ]
-        for place, runner in enumerate(runners):
-            seconds, ratios = (
-                median(x[place][0] for x in laps),
-                [x[place][0] / x[0][0] for x in laps],
-            )
-            packed = "packed" in runner
+        runners = {x: path for x, path in contenders.items() if is_comp or "whole" not in x}
+        results: dict[str, tuple[np.ndarray, float]] = call_in_process(
+            "benchmarks.timing:training", workload, runners, rounds
+        )
+        for runner, (laps, peak) in results.items():
+            seconds, ratios, packed = median(laps), laps / results[first][0], "packed" in runner
             flops = workloads.lstm_flops(
                 workload, packed=packed, skips_argument=is_comp and packed and "whole" not in runner
             )
-            rate, ratio = (
-                flops / seconds / 1e9,
-                f"{median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})",
-            )
+            rate = flops / seconds / 1e9
             timings = [
                 round(1000 * seconds / len(workload.batches)),
-                ratio,
+                f"{median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})",
                 f"{rate:.0f} ({rate / sgemm:.0%})",
             ]
-            rows.append([name, runner, *timings, round(max(lap[place][1] for lap in laps))])
+            rows.append([name, runner, *timings, round(peak)])
     header = [
         "workload",
         "engine",
         "ms/step",
-        f"time / {contenders[0]}",
+        f"time / {first}",
         "GFLOP/s (of sgemm)",
         "peak MB",
     ]
@@ -74,18 +70,36 @@ def race(
 
 @click.command()
 @click.option("--workload", "names", type=click.Choice(workloads.NAMES), multiple=True)
+@click.option(
+    "--engine",
+    "engines",
+    type=click.Choice(("packed", *ENGINES)),
+    multiple=True,
+    help="What to time beside the packed engine. Default: all.",
+)
+@click.option(
+    "--against",
+    type=commands.PATH,
+    help="Another checkout, such as a release's, whose packed engine to time as well.",
+)
 @steps_option
 @rounds_option
 @vector_options
-def training(names: tuple[str, ...], steps: int | None, rounds: int, choice: VectorChoice) -> None:
+def training(
+    names: tuple[str, ...],
+    engines: tuple[str, ...],
+    against: Path | None,
+    steps: int | None,
+    rounds: int,
+    choice: VectorChoice,
+) -> None:
     """Our two engines and PyTorch, interleaved on one core."""
-    race(
-        names or workloads.NAMES,
-        ["packed", "packed, whole", "auto", "pytorch"],
-        choice,
-        steps,
-        rounds,
-    )
+    contenders = dict.fromkeys(["packed", *(engines or ENGINES)], HERE)
+    if against:
+        if not (against / "benchmarks" / "ours.py").is_file():
+            raise InputError(f"--against {against}: not a checkout; it has no benchmarks/ours.py")
+        contenders["packed, other checkout"] = against.resolve()
+    race(names or workloads.NAMES, contenders, choice, steps, rounds)
 
 
 @click.command()
@@ -104,7 +118,8 @@ def gpu(reference: Path, steps: int | None, rounds: int, choice: VectorChoice) -
         ):
             click.echo(f"{device}, {function}")
             report_checks(call_in_process(function, reference, engines), as_json=False)
-    race(workloads.NAMES, ["packed", "auto", "cuda packed", "cuda auto"], choice, steps, rounds)
+    contenders = dict.fromkeys(["packed", "auto", "cuda packed", "cuda auto"], HERE)
+    race(workloads.NAMES, contenders, choice, steps, rounds)
 
 
 @click.command()

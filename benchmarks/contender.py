@@ -1,0 +1,57 @@
+"""A process that trains on one batch whenever it is asked, and answers with what that cost.
+
+It runs as a script with any checkout on its path, so it imports modules by their names in 1.0.0.
+"""
+
+import pickle
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from arct_dynet.inputs import EncodedItem
+from issue_framing.inputs import Labelled
+
+from benchmarks.timing import peak_megabytes
+from benchmarks.workloads import ARCT, Workload
+from experiment_kit.engine import Engine
+from issue_framing.sampler import Batch
+
+
+def batch_of(name: str, fields: list[Any], labels: Any) -> Any:
+    """Batches arrive as plain lists, since pickle would name a class by one checkout's module."""
+    rows = zip(*fields, labels, strict=True)
+    if name == "framing":
+        return Batch("news", [Labelled(*row) for row in rows])
+    return [EncodedItem(*row) for row in rows] if name in ARCT else (fields, labels)
+
+
+def stepper(workload: Workload, contender: str) -> Callable[[int], object]:
+    if contender == "pytorch":
+        from benchmarks import peer
+
+        return peer.stepper(workload)
+    from benchmarks import ours
+
+    pairs = zip(workload.fields, workload.labels, strict=True)
+    batches = [batch_of(workload.name, *pair) for pair in pairs]
+    engine = Engine(
+        "auto" if "auto" in contender else "packed", "cuda" if "cuda" in contender else "cpu"
+    )
+    return ours.stepper(replace(workload, batches=batches), engine, whole="whole" in contender)
+
+
+def main() -> None:
+    workload, contender = pickle.loads(Path(sys.argv[1]).read_bytes())
+    step = stepper(workload, contender)
+    clock = time.perf_counter if "cuda" in contender else time.process_time
+    for line in sys.stdin:
+        started = clock()
+        step(int(line))
+        print(clock() - started, peak_megabytes(), flush=True)
+
+
+if __name__ == "__main__":
+    main()
