@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
 # Regenerates every table and figure of both papers in results/. The first call sets up .venv.
-#   ./run_all.sh [--profile sample|quick|standard|paper] [--data DIR] [--dry-run] [--help] ...
+#   ./run_all.sh [--profile sample|quick|authors|standard|paper] [--data DIR] [--dry-run] [--help] ...
 #   ./run_all.sh --test [pytest options]
 set -euo pipefail
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 venv=$project/.venv
+if [[ $OSTYPE == msys* || $OSTYPE == cygwin* ]]; then
+    echo "Error: this does not run on Windows itself; use WSL (wsl --install)." >&2
+    exit 2
+fi
 
 # Installs the package, unless the same setup.cfg has been installed with the same extras.
 install() {
@@ -34,6 +38,12 @@ for word; do  # only ARCT has an encoder
     [[ $word == --encoder* || $previous == --encoder ]] || shared+=("$word")
     previous=$word
 done
+
+# Each paper states its size and time as it starts, which for the second is too late to decide by.
+if [[ " $* " != *" --dry-run "* ]]; then
+    later=$("$venv/bin/arct" tables "$@" --dry-run)
+    [[ " $* " == *" --json "* ]] || echo "ARCT comes second. ${later##*$'\n'}" >&2
+fi
 
 # A failed run (status 1) must not hold up the other paper; bad input (2) or Ctrl-C stops both.
 status=0 outputs=()

@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import threading
+import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -128,17 +129,27 @@ def real_data():
 @pytest.fixture
 def mirror(monkeypatch, cache):
     """A loopback server for `files`, which first gives each path's `faults` in turn."""
-    state = SimpleNamespace(files={}, faults={}, requests=Counter())
+    state = SimpleNamespace(files={}, faults={}, requests=Counter(), resumes=True, offsets=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests[self.path] += 1
             body = state.files.get(self.path, b"")
             fault = state.faults[self.path].pop(0) if state.faults.get(self.path) else None
-            self.send_response(503 if fault == "busy" else 200 if body else 404)
+            status = 503 if fault == "busy" else 200 if body else 404
+            if (wanted := self.headers["Range"]) and state.resumes:
+                state.offsets.append(int(wanted[6:-1]))
+                body = body[state.offsets[-1] :]
+                status = 206 if body else 416
+            if fault == "login":
+                status, body = 200, b"<html>Sign in</html>"
+            time.sleep(0.5 if fault == "slow" else 0)
+            self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
+            self.send_header("Content-Type", "text/html" if fault == "login" else "text/plain")
             self.end_headers()
-            self.wfile.write({"cut": body[:3], "garbled": body[::-1]}.get(fault, body))
+            damaged = {"cut": body[:3], "half": body[: len(body) // 2], "garbled": body[::-1]}
+            self.wfile.write(damaged.get(fault, body))
 
         def log_message(self, *_):
             pass

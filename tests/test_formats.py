@@ -29,10 +29,13 @@ def test_every_version_has_a_file(formats):
     assert {path.stem for path in formats.iterdir()} == names
 
 
-def test_encoder_1(formats, sample_vectors):
-    encoder = SentenceEncoder.load(formats / "encoder-1.safetensors", sample_vectors)
-    expected = [[0.362997, 0.394355, 0.690412, 0.409947]]
-    np.testing.assert_allclose(encoder.encode(["The tax zeppelin."]), expected, atol=1e-5)
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [(1, [0.362997, 0.394355, 0.690412, 0.409947]), (2, [0.375768, 0.384291, 0.681892, 0.402957])],
+)
+def test_encoders(formats, sample_vectors, version, expected):
+    encoder = SentenceEncoder.load(formats / f"encoder-{version}.safetensors", sample_vectors)
+    np.testing.assert_allclose(encoder.encode(["The tax zeppelin."]), [expected], atol=1e-5)
 
 
 def test_pretraining_state_1(formats):
@@ -47,10 +50,11 @@ def test_framing_model_1(formats):
     np.testing.assert_allclose(probabilities, [[0.217750, 0.782250]], atol=1e-5)
 
 
-def test_argument_model_1(formats):
-    model = WarrantModel.load(formats / "argument-model-1.safetensors")
+@pytest.mark.parametrize(("version", "first"), [(1, 0.468511), (2, 0.491552)])
+def test_argument_models(formats, version, first):
+    model = WarrantModel.load(formats / f"argument-model-{version}.safetensors")
     item = Item("the town is good", "the shops", "people do not stop", "people stop")
-    np.testing.assert_allclose(model.probabilities([item]), [[0.468511, 0.531489]], atol=1e-5)
+    np.testing.assert_allclose(model.probabilities([item]), [[first, 1 - first]], atol=1e-5)
 
 
 def test_run_record_1(formats):

@@ -1,9 +1,13 @@
 """These run when FRAMING_ARCT_DATA names a folder with the real data."""
 
+import csv
+from statistics import fmean
+
 import pytest
 
-from arct_dynet.data import negation
+from arct_dynet.data import authors_vectors, negation
 from arct_dynet.data.items import read_split
+from arct_dynet.experiments.tables import published
 from arct_dynet.original import logs
 from experiment_kit.report.builder import Builder
 from experiment_kit.runs.plans import Results
@@ -54,3 +58,25 @@ def test_our_runs_are_not_tested_against_copied_rows(real_data):
     earlier = logs.read_log(real_data / logs.EARLIER_LOG)
     kept = [tuple(runs) for name, runs in earlier.items() if name not in logs.EARLIER_COPIES]
     assert len(set(kept)) == len(kept) == len(set(map(tuple, earlier.values())))
+
+
+def test_our_tokens_are_just_the_authors_vocabulary(real_data):
+    rows = authors_vectors.read_vocabulary(real_data / authors_vectors.VOCABULARY)
+    items = [
+        x for split in ("train", "dev", "test") for x in read_split(DataFolder(real_data), split)
+    ]
+    tokens = {x for item in items for text in item.texts for x in authors_vectors.tokenize(text)}
+    assert tokens == set(rows) - {"<PAD>", "<S>", "</S>"}
+    assert (len(rows), rows["<S>"], rows["</S>"]) == (5439, 4562, 5413)
+
+
+def test_the_true_corr_half_figures_are_the_logs(real_data):
+    with (real_data / logs.PAPER_LOG).open() as file:
+        rows = [x for x in csv.DictReader(file) if x["experiment_name"] == "t512fwcompcHalf"]
+
+    def figures(runs):
+        train, test = (fmean(float(run[key]) for run in runs) for key in ("train_acc", "test_acc"))
+        return f"{train:.4f}", f"{test:.4f}", f"{train / test - 1:.2%}"
+
+    assert figures(rows[200:400]) == published.TRUE_CORR_HALF
+    assert figures(rows[:403])[:2] == published.TABLE_2["CORR", "half"][:2]

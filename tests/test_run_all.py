@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -53,6 +54,13 @@ def test_an_extra_is_installed_once(run_all):
     first, again = (run_all("--scheduler", "tcp://127.0.0.1:1")[1] for _ in range(2))
     assert first[0][-1].endswith("[cluster]")
     assert again == first[1:]
+
+
+def test_windows_is_pointed_to_wsl(run_all, cli, monkeypatch):
+    done, calls = run_all(OSTYPE="msys")
+    assert (done.returncode, calls, "WSL" in done.stderr) == (2, [], True)
+    monkeypatch.setattr("experiment_kit.errors.sys", SimpleNamespace(platform="win32"))
+    assert "use WSL" in cli.error("arct", "run", "r100fwcomp")
 
 
 def test_the_test_command(run_all):

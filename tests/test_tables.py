@@ -52,6 +52,7 @@ def test_without_the_real_data_the_sample_runs_and_marks_every_output(
     page = (tmp_path / "report.html").read_text("utf-8")
     assert (page.count("SAMPLE DATA"), page.count("data:image/png;base64,iVBOR")) == (2, 3)
     assert "://" not in page
+    assert page.index("COMP beats CORR, held out: no test") < page.index("A cell gives our mean")
     with (tmp_path / "tables/arct-table-1.csv").open(encoding="utf-8") as file:
         largest = next(csv.DictReader(file))
     assert [largest[f"Random{x}"] for x in ("", ": published", ": verdict")] == [
@@ -89,17 +90,19 @@ def test_table_2_and_the_logs_from_known_records(tmp_path):
     )
     common = {"stand_ins": [], "checksums": {}, "versions": {}}
     records = [common | dict(zip(keys, x, strict=True)) for x in ((0.9, 0.6, 0.5), (0.7, 0.7, 0.6))]
-    names = ("t512fwcomp", "t512fwcompN")
+    names = ("t512fwcomp", "t512fwcompN", "t512fwcompcHalf")
     results = Results({x: Experiment(x, None, 2) for x in names}, dict.fromkeys(names, records))
     (tmp_path / "arct-results").mkdir()
     for file, score in ((logs.PAPER_LOG, 0.8), (logs.EARLIER_LOG, 0.4)):
-        lines = ["experiment_name,test_acc", *(f"{name},{score}" for name in names * 2)]
+        lines = ["experiment_name,test_acc", *(f"{name},{score}" for name in names[:2] * 2)]
         (tmp_path / file).write_text("\n".join(lines))
     build = Builder(results, DataFolder(tmp_path), "", str)
 
     full = table_2(build, Representatives.of(PROFILES["standard"])).rows[0]
     assert [cell.value for cell in full[1:]] == pytest.approx([0.8, 0.65, 0.25, 0.55])
     assert [cell.published for cell in full[1:]] == ["0.8807", "0.6443", "36.69%", None]
+    half = table_2(build, Representatives.of(PROFILES["standard"])).rows[5]
+    assert half[2].published == "0.5649 with Full runs mixed in; 0.5389 without"
     rows = [(x[0].text, round(x[2].value, 6), x[3].value) for x in against_logs(build).rows]
     assert rows == [(names[0], 0.65, 0.8), (names[0], 0.55, 0.4), (names[1], 0.65, 0.8)]
 

@@ -10,10 +10,11 @@ from arct_dynet.data.inputs import Inputs, encode
 from arct_dynet.data.items import Item
 from arct_dynet.settings import Settings
 from embeddings.encoder.files import load_encoder
-from embeddings.encoder.initialisers import Weights
+from embeddings.encoder.initialisers import Weights, with_prefix
 from embeddings.tokens import tokenize
 from embeddings.vectors.bundled import check_coverage, subset
 from embeddings.vectors.table import WordVectors
+from embeddings.vectors.vocabulary import arct_boundaries
 from experiment_kit.classifiers.dev_split import split_off_dev
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
@@ -54,8 +55,9 @@ def fit(
     )
     words = [word for item in (*train, *dev) for text in item.texts for word in tokenize(text)]
     check_coverage(words, vectors)
+    boundaries = arct_boundaries(vectors) | (encoder.boundaries_with(vectors) if encoder else {})
     vectors = subset(vectors, words, frequent_words)
-    inputs = encode({"train": train, "dev": dev}, vectors)
+    inputs = encode({"train": train, "dev": dev}, vectors, boundaries)
     inputs = replace(inputs, encoder=encoder.weights if encoder else None)
     log.info(inputs.coverage)
     inputs.splits["train"] *= math.ceil(EPOCH_ITEMS / len(train))
@@ -64,6 +66,7 @@ def fit(
         *(settings, inputs, seed, engine),
         on_progress=lambda epoch: log.info("Epoch {}: dev accuracy {:.3f}".format(*epoch)),
     )
+    weights |= with_prefix("boundary.", boundaries)
     training = {"items": len(train), "dev_items": len(dev), "dev_accuracy": max(accuracies)}
     training |= {"epochs": len(accuracies), "seed": seed}
     return WarrantModel(settings.model, weights, vectors, training | {"settings": asdict(settings)})

@@ -72,7 +72,9 @@ class WarrantModel:
         sentences = [vocabulary.add_wrapped(tokenize(text)) for text in texts]
         words = vocabulary.words
         # In double precision, so that not even rounding ties a prediction to its neighbours.
-        matrix = vectors_or_random(words, self.vectors).astype(float)
+        matrix = vectors_or_random(
+            words, self.vectors, under_prefix("boundary.", self.weights)
+        ).astype(float)
         encoded = bilstm_max(under_prefix("encoder.", self.weights), matrix, sentences)
         fields = [encoded[place::4] for place in range(4)]
         probabilities = softmax(scores(self.model, self.weights, fields), axis=1)

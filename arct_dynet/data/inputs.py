@@ -1,6 +1,6 @@
 """Items as token ids: all that a run needs, with no file left to read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -11,7 +11,14 @@ from arct_dynet.data.items import Item
 from embeddings.encoder.initialisers import Weights
 from embeddings.tokens import tokenize
 from embeddings.vectors.table import WordVectors
-from embeddings.vectors.vocabulary import Sentence, Vocabulary, vectors_or_random
+from embeddings.vectors.vocabulary import (
+    END,
+    START,
+    Boundaries,
+    Sentence,
+    Vocabulary,
+    vectors_or_random,
+)
 
 
 class EncodedItem(NamedTuple):
@@ -30,15 +37,22 @@ class Inputs:
     encoder: Weights | None = None  # to transfer
 
 
-def encode(splits: Mapping[str, Sequence[Item]], vectors: WordVectors) -> Inputs:
-    vocabulary, tokens = Vocabulary(), cache(tokenize)
+def encode(
+    splits: Mapping[str, Sequence[Item]],
+    vectors: WordVectors,
+    boundaries: Boundaries | None = None,
+    split_text: Callable[[str], list[str]] = tokenize,
+) -> Inputs:
+    vocabulary, tokens = Vocabulary(), cache(split_text)
+    start, end = ([x] if boundaries is None or x in boundaries else [] for x in (START, END))
 
     def encoded(item: Item) -> EncodedItem:
-        claim, reason, first, second = (vocabulary.add_wrapped(tokens(x)) for x in item.texts)
+        wrapped = ([*start, *tokens(text), *end] or [END] for text in item.texts)
+        claim, reason, first, second = map(vocabulary.add, wrapped)
         return EncodedItem(claim, reason, first, second, item.label)
 
     items = {split: list(map(encoded, each)) for split, each in splits.items()}
-    matrix = vectors_or_random(vocabulary.words, vectors)
+    matrix = vectors_or_random(vocabulary.words, vectors, boundaries)
     return Inputs(matrix, items, vocabulary.coverage(vectors))
 
 

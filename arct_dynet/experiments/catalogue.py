@@ -56,11 +56,13 @@ class Profile:
     is_small: bool = False  # the other tables use the small encoder
     is_complete: bool = False  # every size of every model, and every search
     other_max_epochs: int | None = None  # outside Tables 1 and 2 and Figure 3
+    released_only: bool = False  # what the paper reports, and its authors' files suffice for
 
 
 PROFILES = {
     "sample": Profile((SMALL,), 2, 2, 2, is_small=True, other_max_epochs=2),
     "quick": Profile((SMALL,), 3, 3, 3, is_small=True, other_max_epochs=3),
+    "authors": Profile(SIZES[:3], 3, 3, 0, released_only=True),
     "standard": Profile(SIZES[:3], 10, 5, 3),
     "paper": Profile(SIZES, 200, 200, 20, is_complete=True),
 }
@@ -106,6 +108,10 @@ def plan(options: Options) -> list[Experiment]:
     rivals = [name for name in (*rivals, chosen.reason_only) if name not in first]
     others = [f"{kind}{size}fwlin" for size in linear_sizes for kind in "rt"]
     others += [chosen.submission, chosen.adversarial, "r100fwinter", "r100fwinterAdv"]
+    if profile.released_only:
+        first = [name for name in first if name[0] == "r" or name == chosen.comp]
+        names = [name for name in first + rivals if not name.endswith("Rule")]
+        return [experiment(name, options, profile.seeds) for name in names]
     cap = profile.other_max_epochs
     planned = [experiment(name, options, profile.seeds) for name in first]
     planned += [experiment(name, options, profile.other_seeds) for name in rivals]

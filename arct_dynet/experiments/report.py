@@ -9,7 +9,7 @@ from arct_dynet.experiments.study import ArctStudy, transferred_sizes
 from arct_dynet.experiments.tables import authors, datasets, models
 from arct_dynet.experiments.tables.figures import figures
 from arct_dynet.original import logs
-from embeddings.vectors.table import load_vectors
+from experiment_kit.errors import log
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table
 from experiment_kit.report.page import publish
@@ -29,17 +29,24 @@ INTRODUCTION = [
 ]
 
 
+def _estimate(study: ArctStudy) -> dict[str, Any]:
+    planned = plan(study.options)
+    pretraining = study.encoders.pretraining_work(transferred_sizes(planned), even_if_done=True)
+    wanted = study.all_downloads(planned, logs.FILES)
+    return plans.dry_run(planned, pretraining, wanted, study.options)
+
+
 def dry_run(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]:
-    study, planned = ArctStudy(options, encoder_files), plan(options)
-    other_work = study.encoders.pretraining_work(transferred_sizes(planned), even_if_done=True)
-    return plans.dry_run(planned, other_work, study.all_downloads(planned, logs.FILES), options)
+    return _estimate(ArctStudy(options.for_tables(probing=False), encoder_files))
 
 
 def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]:
+    options = options.for_tables()
     wanted = ArctStudy(options, encoder_files).all_downloads(plan(options), logs.FILES)
     study = ArctStudy(options := options.or_sample(wanted), encoder_files)
+    log.info(f"ARCT. {plans.summary(_estimate(study))}")
     study.fetch(plan(options), logs.FILES)
-    log = authors.paper_log(study.data)
+    their_runs = authors.paper_log(study.data)
     study.make(plan(options))
     profile = PROFILES[options.profile]
     study.write_answers(Representatives.of(profile).comp, options.out / "answer.txt")
@@ -51,9 +58,9 @@ def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]
         lambda name: options.command("arct", "tables", "--profile", _smallest_profile_with(name)),
         logs.PAPER_RUNS,
     )
-    drawn = figures(study.results, Representatives.of(profile), log, options.out)
+    drawn = figures(study.results, Representatives.of(profile), their_runs, options.out)
     vectors = f"Word vectors: {study.vectors.name}."
-    if not load_vectors(study.vectors).has_capitals:
+    if not study.vectors.table.has_capitals:
         vectors += " Unlike the paper's, they are lower-case, so “The” gets the vector of “the”."
     return publish(study, "2-arct", TITLE, [*INTRODUCTION, vectors], tables(build, profile), drawn)
 

@@ -10,11 +10,10 @@ from arct_dynet.data import negation
 from arct_dynet.data.answers import write_answers
 from arct_dynet.data.inputs import Inputs, encode
 from arct_dynet.data.items import FILES, read_split
-from arct_dynet.experiments.transfer import Encoders, Transferred
+from arct_dynet.experiments.transfer import Encoders
+from arct_dynet.experiments.vectors import ExperimentVectors
 from arct_dynet.settings import Settings
-from embeddings.encoder.files import GLOVE_840B_FINGERPRINT
-from embeddings.vectors.sources import GLOVE_840B, locate_vectors
-from embeddings.vectors.table import load_vectors
+from embeddings.vectors.vocabulary import arct_boundaries
 from experiment_kit.engine import Engine
 from experiment_kit.errors import log
 from experiment_kit.runs.options import Options
@@ -55,7 +54,7 @@ def run_model(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> 
 class ArctStudy(Study):
     def __init__(self, options: Options, encoder_files: Sequence[Path] = ()) -> None:
         super().__init__(options)
-        self.vectors = locate_vectors(options.vectors, self.data, GLOVE_840B)
+        self.vectors = ExperimentVectors(options)
         self.encoders = Encoders(options, self.vectors, encoder_files)
         # Each of these is worked out once per study, however many runs ask for it.
         self.encoded = cache(self._encode)
@@ -74,9 +73,7 @@ class ArctStudy(Study):
         return self.downloads(experiments, more) + encoders
 
     def fetch(self, experiments: Sequence[Experiment], more_files: Sequence[str] = ()) -> None:
-        everything = downloads.missing(self.all_downloads(experiments, more_files))
-        if everything != downloads.missing(self.downloads(experiments, more_files)):
-            log.info(f"With the encoders, this needs {downloads.total_size(everything)}.")
+        self.vectors.fetch()
         downloads.fetch(self.downloads(experiments, more_files))
         self.encoders.fetch(transferred_sizes(experiments))
 
@@ -117,7 +114,7 @@ class ArctStudy(Study):
             settings=settings,
             engine=self.options.engine,
             checksums=checksums,
-            inputs=partial(self._inputs, settings, transferred),
+            inputs=partial(self._inputs, settings),
             stand_ins=tuple(stand_ins),
             details={
                 "vectors": self.vectors.name,
@@ -128,23 +125,24 @@ class ArctStudy(Study):
 
     def _provenance(self, splits: Splits) -> tuple[dict[str, str], list[str]]:
         files = files_of(splits)
-        checksums = self.data.checksums(files) | {self.vectors.name: self.vectors.checksum()}
-        stand_ins = self.data.stand_ins(files)
-        # A slice of the paper's vectors is named in every table, but still gets verdicts.
-        is_other = load_vectors(self.vectors).contradicts(GLOVE_840B_FINGERPRINT)
-        if not self.data.is_sample and (is_other or not self.vectors.name.startswith(GLOVE_840B)):
-            stand_ins.append(f"{self.vectors.name} for {GLOVE_840B}")
-        return checksums, stand_ins
+        checksums = self.data.checksums(files) | self.vectors.checksums
+        return checksums, list(dict.fromkeys(self.data.stand_ins(files) + self.vectors.stand_ins))
 
-    def _inputs(self, settings: Settings, transferred: Transferred | None) -> Inputs:
-        inputs = self.encoded(splits_of(settings), settings.training_set == BY_RULE)
-        return replace(inputs, encoder=transferred.encoder.weights if transferred else None)
+    def _inputs(self, settings: Settings) -> Inputs:
+        transferred_size = settings.size if settings.transfer else None
+        return self.encoded(splits_of(settings), settings.training_set == BY_RULE, transferred_size)
 
-    def _encode(self, splits: Splits, by_rule: bool) -> Inputs:
+    def _encode(self, splits: Splits, by_rule: bool, transferred_size: int | None = None) -> Inputs:
         items = {role: read_split(self.data, name) for role, name in splits}
         if by_rule:
             items["train"] = negation.unbalance(items["train"])
-        inputs = encode(items, load_vectors(self.vectors))
+        table, transferred = (
+            self.vectors.table,
+            transferred_size and self.transferred(transferred_size),
+        )
+        encoder = transferred.encoder if transferred else None
+        boundaries = encoder.boundaries_with(table) if encoder else arct_boundaries(table)
+        inputs = encode(items, table, boundaries, self.vectors.tokenize)
         if not self.encoded.cache_info().currsize:
             log.info(inputs.coverage)
-        return inputs
+        return replace(inputs, encoder=encoder.weights if encoder else None)

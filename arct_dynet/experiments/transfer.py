@@ -1,24 +1,26 @@
 """Finding the encoder to transfer: the user's, a published one, or one that we pre-train once."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from arct_dynet.data.authors_vectors import UNTOUCHED_WORDS
 from arct_dynet.experiments.catalogue import encoder_seconds
+from arct_dynet.experiments.vectors import WAY_OUT, ExperimentVectors
 from embeddings.encoder.files import Encoder, load_encoder
 from embeddings.nli import corpora
 from embeddings.nli.pretraining import Pretraining, PretrainingSettings
 from embeddings.vectors.sources import GLOVE_840B, VectorSource
-from embeddings.vectors.table import load_vectors
 from experiment_kit.errors import InputError, log
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.sweeps import Call, WorkItem
 from experiment_kit.storage import downloads
 from experiment_kit.storage.files import cache_folder, checksum, locked
 
-PUBLISHED = {512: "e512_dict_np.pkl", 640: "e640_dict_np.pkl", 2048: "infersent1.pkl"}
+INFERSENT = "infersent1.pkl"
+PUBLISHED = {512: "e512_dict_np.pkl", 640: "e640_dict_np.pkl", 2048: INFERSENT}
 BUDGET_PAIRS = 75_000  # outside the paper profile
 PAIRS_PER_COMP_EPOCH = 1100  # that take as long
 
@@ -37,7 +39,16 @@ class Transferred:
 
 
 class Encoders:
-    def __init__(self, options: Options, vectors: VectorSource, given: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        options: Options,
+        vectors: ExperimentVectors | VectorSource,
+        given: Sequence[Path] = (),
+    ) -> None:
+        if isinstance(source := vectors, VectorSource):
+            vectors = ExperimentVectors(options)
+            vectors.are_authors, vectors.source = False, source
+        assert isinstance(vectors, ExperimentVectors)
         self.options, self.data, self.vectors = options, options.data, vectors
         self.given = {load_encoder(path).size: path for path in given}
         self._unavailable: set[int] = set()
@@ -49,33 +60,41 @@ class Encoders:
             if size not in sizes:
                 needed = " or ".join(map(str, sorted(sizes)))
                 raise InputError(f"{path}: an encoder of size {size}, but this needs {needed}")
-            load_encoder(path).check_vectors(load_vectors(self.vectors), strict=True)
+            self._check_vectors(load_encoder(path))
+
+    def _check_vectors(self, encoder: Encoder) -> None:
+        if self.vectors.are_authors:
+            known = {x: encoder.fingerprint[x] for x in UNTOUCHED_WORDS if x in encoder.fingerprint}
+            encoder = replace(encoder, fingerprint=known or encoder.fingerprint)
+        encoder.check_vectors(self.vectors.table, strict=True)
 
     def _published(self, size: int) -> Path | None:
         """Where the published encoder is, or will be once downloaded."""
         if size in self.given or size not in PUBLISHED or size in self._unavailable:
             return None
-        if not self.vectors.name.startswith(GLOVE_840B):
-            return None
-        places = [self.data / folder / PUBLISHED[size] for folder in ("encoders", "arct", ".")]
-        return next((path for path in places if self.data.may_download or path.exists()), None)
+        is_glove = self.vectors.are_authors or self.vectors.name.startswith(GLOVE_840B)
+        name = f"encoders/{PUBLISHED[size]}"
+        return self.data.find(name) if is_glove and self.data.has(name) else None
 
     def _to_pretrain(self, sizes: Iterable[int]) -> list[int]:
         return [x for x in sorted(sizes)[::-1] if x not in self.given and not self._published(x)]
 
     def downloads(self, sizes: set[int]) -> list[str]:
         published = [f"encoders/{PUBLISHED[size]}" for size in sizes if self._published(size)]
-        archives = corpora.ARCHIVES if self._to_pretrain(sizes) else ()
-        return self.data.downloadable([*published, *archives])
+        if not self._to_pretrain(sizes):
+            return self.data.downloadable(published)
+        names = self.data.downloadable([*published, *corpora.ARCHIVES])
+        return names + self.vectors.source.downloads
 
     def fetch(self, sizes: set[int]) -> None:
         for size in sizes:
-            if (path := self._published(size)) and self.data.may_download:
+            if path := self._published(size):
                 try:
-                    downloads.fetch([f"encoders/{PUBLISHED[size]}"])
-                    load_encoder(path)  # InferSent's files have no checksum to vouch for them
+                    downloads.fetch(self.data.downloadable([f"encoders/{PUBLISHED[size]}"]))
+                    self._check_vectors(load_encoder(path))
                 except InputError as error:
-                    path.unlink(missing_ok=True)
+                    if self.options.profile == "authors" or not self.data.may_download:
+                        raise InputError(f"{error}. {WAY_OUT}") from error
                     log.warning(f"{error}. Pre-training an encoder of size {size} instead.")
                     self._unavailable.add(size)
         downloads.fetch(self.downloads(sizes))
@@ -85,7 +104,7 @@ class Encoders:
         if self.options.profile == "paper":
             recipe = PretrainingSettings(size)
         files, stand_ins = corpora.locate_nli(self.data), tuple(self.data.stand_ins([]))
-        return Pretraining(recipe, files, self.vectors, self.options.engine, stand_ins)
+        return Pretraining(recipe, files, self.vectors.source, self.options.engine, stand_ins)
 
     def _pretrained(self, size: int) -> Path:
         return cache_folder() / f"encoders/nli-{size}-{self._pretraining(size).key()}.safetensors"
@@ -126,10 +145,13 @@ class Encoders:
         encoder = load_encoder(path)
         if encoder.size != size:
             raise InputError(f"{path}: an encoder of size {encoder.size}, but this needs {size}")
-        encoder.check_vectors(load_vectors(self.vectors), strict=True)
+        self._check_vectors(encoder)
         stand_ins = encoder.origin.get("stand_ins", ["an encoder other than the paper's"])
-        if encoder.origin.get("file") == PUBLISHED.get(size, ""):
-            stand_ins = []
+        if (name := encoder.origin.get("file")) == INFERSENT:
+            stand_ins = [f"{INFERSENT} for the authors' own encoder, which they did not release"]
+        elif name == PUBLISHED.get(size, ""):
+            is_theirs = downloads.sources()[f"encoders/{name}"].matches(path)
+            stand_ins = [] if is_theirs else [f"{path.name} is not the published file"]
         description = {"source": source, "file": path.name, "origin": encoder.origin}
         return Transferred(encoder, checksum(path), description, stand_ins)
 

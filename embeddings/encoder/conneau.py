@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from embeddings.encoder.packing import pack
 from embeddings.tokens import tokenize
 from embeddings.vectors.sources import GLOVE_840B, locate_vectors
 from embeddings.vectors.table import MISSING, WordVectors, load_vectors
-from embeddings.vectors.vocabulary import Sentence, Vocabulary, vectors_or_random
+from embeddings.vectors.vocabulary import Boundaries, Sentence, Vocabulary, vectors_or_random
 from experiment_kit.errors import log
 from experiment_kit.storage.data_folder import DataFolder
 
@@ -118,11 +119,16 @@ class SentenceEncoder:
         if unreadable:
             log.warning(f"{unreadable} sentence(s) had no token with a vector and became zeros.")
 
+    @cached_property
+    def _boundaries(self) -> Boundaries:
+        return self.encoder.boundaries_with(self.vectors)
+
     def _look_up(self, chunk: list[Sequence[str]]) -> tuple[np.ndarray, list[Sentence]]:
         vocabulary, rules = Vocabulary(), self.encoder.tokens
-        sentences = [vocabulary.add([rules.start, *tokens, rules.end]) for tokens in chunk]
         if rules.unknown == "random":
-            return vectors_or_random(vocabulary.words, self.vectors), sentences
+            sentences = list(map(vocabulary.add_wrapped, chunk))
+            return vectors_or_random(vocabulary.words, self.vectors, self._boundaries), sentences
+        sentences = [vocabulary.add([rules.start, *tokens, rules.end]) for tokens in chunk]
         # InferSent takes words as written. That would drop every capital from a lower-case table.
         rows = self.vectors.rows(vocabulary.words, fold_case=not self.vectors.has_capitals)
         known = (rows != MISSING).tolist()

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from embeddings.encoder.foreign_weights import read_foreign_weights
-from embeddings.encoder.initialisers import Weights, bilstm_shapes, under_prefix
+from embeddings.encoder.initialisers import Weights, bilstm_shapes, under_prefix, with_prefix
+from embeddings.vectors import vocabulary
 from embeddings.vectors.sources import FASTTEXT, GLOVE_840B
 from embeddings.vectors.table import Fingerprint, WordVectors
-from embeddings.vectors.vocabulary import END, START
+from embeddings.vectors.vocabulary import ARCT_END, ARCT_START, END, START, Boundaries
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import checksum, reading
 from experiment_kit.storage.tensor_files import load_tensors, save_tensors
@@ -23,6 +24,7 @@ class TokenRules:
     unknown: str = "random"  # a token with no vector gets a "random" one, or we "drop" it
 
 
+ARCT_RULES = TokenRules(ARCT_START, ARCT_END)
 INFERSENT_RULES = {1: TokenRules("<s>", "</s>", "drop"), 2: TokenRules("<p>", "</p>", "drop")}
 GLOVE_840B_FINGERPRINT = {"the": [0.27204, -0.06203, -0.1884]}
 # A pickle does not say which vectors it was trained with, so we go by these files' names.
@@ -41,6 +43,7 @@ class Encoder:
     fingerprint: Fingerprint = field(default_factory=dict)
     origin: dict[str, Any] = field(default_factory=dict)
     name: str = "the encoder"  # for messages
+    boundaries: Boundaries | None = None  # kept with an encoder that we trained
 
     @property
     def size(self) -> int:
@@ -49,6 +52,16 @@ class Encoder:
     @property
     def input_size(self) -> int:
         return self.weights["weight_ih_l0"].shape[1]
+
+    def boundaries_with(self, vectors: WordVectors) -> Boundaries:
+        """The start and end tokens that it was trained with, as far as these vectors tell."""
+        if self.boundaries:
+            return self.boundaries
+        if self.tokens.unknown == "drop":
+            return vocabulary.as_written(vectors, self.tokens.start, self.tokens.end)
+        if self.tokens == ARCT_RULES:
+            return vocabulary.arct_boundaries(vectors)
+        return vocabulary.random_boundaries(vectors.dimension)
 
     def with_vectors(self, vectors: WordVectors) -> "Encoder":
         return replace(self, vectors_name=vectors.name, fingerprint=vectors.fingerprint())
@@ -78,7 +91,8 @@ class Encoder:
             "tokens": asdict(self.tokens),
             "origin": self.origin,
         }
-        save_tensors(path, "encoder", self.weights, description)
+        tensors = self.weights | with_prefix("boundary.", self.boundaries or {})
+        save_tensors(path, "encoder", tensors, description)
 
 
 def load_encoder(path: Path, infersent_version: int | None = None) -> Encoder:
@@ -87,7 +101,7 @@ def load_encoder(path: Path, infersent_version: int | None = None) -> Encoder:
         is_ours = stream.read(9)[8:] == b"{"
     encoder = _load_ours(path) if is_ours else _load_foreign(path)
     if infersent_version is not None:
-        encoder = replace(encoder, tokens=INFERSENT_RULES[infersent_version])
+        encoder = replace(encoder, tokens=INFERSENT_RULES[infersent_version], boundaries=None)
     return encoder
 
 
@@ -98,7 +112,8 @@ def _load_ours(path: Path) -> Encoder:
         details = (vectors["name"], vectors["fingerprint"], description["origin"])
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: the encoder's description is damaged") from error
-    return Encoder(checked_bilstm(path, weights), tokens, *details, name=str(path))
+    boundaries = under_prefix("boundary.", weights) or None
+    return Encoder(checked_bilstm(path, weights), tokens, *details, str(path), boundaries)
 
 
 def _load_foreign(path: Path) -> Encoder:
@@ -106,7 +121,7 @@ def _load_foreign(path: Path) -> Encoder:
     prefixes = [name[: -len("weight_ih_l0")] for name in weights if name.endswith("weight_ih_l0")]
     if len(prefixes) != 1:
         raise InputError(f"{path}: holds {len(prefixes)} LSTMs (by `weight_ih_l0`), not one")
-    tokens = TokenRules()
+    tokens = ARCT_RULES
     if "enc_lstm" in prefixes[0]:
         tokens = INFERSENT_RULES[2 if "infersent2" in path.name.lower() else 1]
     return Encoder(

@@ -146,3 +146,11 @@ def read_foreign_weights(path: Path) -> Weights:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             raise InputError(f"{path}: not a readable file of weights: {error}") from error
+
+
+def read_pickled_matrix(path: Path) -> np.ndarray:
+    with reading(path), path.open("rb") as stream:
+        matrix = getattr(_Reader(path).unpickle(stream), "values", None)
+    if not isinstance(matrix, np.ndarray) or matrix.ndim != 2 or not np.isfinite(matrix).all():
+        raise InputError(f"{path}: not a pickled matrix of finite numbers")
+    return np.array(matrix, np.float32, order="C")

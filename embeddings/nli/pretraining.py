@@ -17,7 +17,7 @@ from embeddings.encoder.initialisers import Weights, pytorch_layer, under_prefix
 from embeddings.nli.corpora import ALL_TRAINING_PAIRS, LABELS, EncodedPairs, NliFiles, read_pairs
 from embeddings.vectors.sources import VectorSource
 from embeddings.vectors.table import load_vectors
-from embeddings.vectors.vocabulary import Vocabulary, vectors_or_random
+from embeddings.vectors.vocabulary import Vocabulary, arct_boundaries, vectors_or_random
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
@@ -93,19 +93,21 @@ class Pretraining:
     engine: Engine
     stand_ins: tuple[str, ...] = ()
 
-    def key(self) -> str:
+    def key(self, revision: int = METHOD_REVISION) -> str:
         inputs = [self.files.checksums(), self.vectors.checksum()]
-        return digest([asdict(self.recipe), asdict(self.engine), inputs, METHOD_REVISION])
+        return digest([asdict(self.recipe), asdict(self.engine), inputs, revision])
 
     def run(self, out: Path, call: Call = call_in_process, *, progress: bool = False) -> Encoder:
         """Train, or continue from the state file beside `out`, and save the best epoch there."""
         vectors, vocabulary = load_vectors(self.vectors), Vocabulary()
         train, dev = self._read(vocabulary)
         log.info(vocabulary.coverage(vectors))
-        inputs = NliInputs(vectors_or_random(vocabulary.words, vectors), train, dev)
         recipe = self.recipe.completed(len(train))
         state_path = out.with_name(out.name + ".state")
-        weights, best, accuracies = self._resume(state_path)
+        weights, best, accuracies, revision = self._resume(state_path)
+        # A job that release 1.0.0 began goes on with the start token that it began with.
+        boundaries = arct_boundaries(vectors) if revision > 1 else None
+        inputs = NliInputs(vectors_or_random(vocabulary.words, vectors, boundaries), train, dev)
         weights = weights or initial_weights(recipe, vectors.dimension)
         while (rate := next_rate(recipe, accuracies)) is not None:
             epoch = len(accuracies) + 1
@@ -116,10 +118,11 @@ class Pretraining:
                 best = under_prefix("encoder.", weights)
             accuracies.append(accuracy)
             tensors = with_prefix("last.", weights) | with_prefix("best.", best)
-            state = {"key": self._resume_key(), "dev_accuracies": accuracies}
+            state = {"key": self._resume_key(revision), "dev_accuracies": accuracies}
             save_tensors(state_path, "pretraining state", tensors, state)
             log.info(f"NLI, d = {recipe.size}, epoch {epoch}: dev accuracy {accuracy:.4f}")
-        encoder = Encoder(best, origin=self._origin(recipe, len(train), accuracies))
+        origin = self._origin(recipe, len(train), accuracies)
+        encoder = Encoder(best, origin=origin, boundaries=boundaries)
         encoder.with_vectors(vectors).save(out)
         state_path.unlink(missing_ok=True)
         return encoder
@@ -132,26 +135,28 @@ class Pretraining:
             train = [train[number] for number in chosen]
         return EncodedPairs(train, vocabulary), EncodedPairs(dev, vocabulary)
 
-    def _resume_key(self) -> str:
+    def _resume_key(self, revision: int) -> str:
         """The cap on epochs changes none of the epochs before it."""
-        return replace(self, recipe=replace(self.recipe, max_epochs=None)).key()
+        return replace(self, recipe=replace(self.recipe, max_epochs=None)).key(revision)
 
-    def _resume(self, state_path: Path) -> tuple[Weights, Weights, list[float]]:
+    def _resume(self, state_path: Path) -> tuple[Weights, Weights, list[float], int]:
         if not state_path.exists():
-            return {}, {}, []
+            return {}, {}, [], METHOD_REVISION
         try:
             tensors, state = load_tensors(state_path, "pretraining state")
         except InputError as error:
             log.warning(f"{error}; starting again.")
-            return {}, {}, []
-        if state["key"] != self._resume_key():
+            return {}, {}, [], METHOD_REVISION
+        revisions = {self._resume_key(x): x for x in range(1, METHOD_REVISION + 1)}
+        if state["key"] not in revisions:
             raise InputError(
                 f"{state_path}: an unfinished job with other settings or data; "
                 "delete it or choose another --out"
             )
         accuracies = state["dev_accuracies"]
         log.info(f"Continuing after epoch {len(accuracies)}.")
-        return under_prefix("last.", tensors), under_prefix("best.", tensors), accuracies
+        last, best = under_prefix("last.", tensors), under_prefix("best.", tensors)
+        return last, best, accuracies, revisions[state["key"]]
 
     def _origin(
         self, recipe: PretrainingSettings, pairs: int, accuracies: list[float]

@@ -10,6 +10,10 @@ from embeddings.vectors.table import MISSING, WordVectors, word_hashes
 Sentence = tuple[int, ...]
 
 START, END = "<s>", "</s>"
+ARCT_START, ARCT_END = "<S>", "</S>"  # as the ARCT authors spell them; GloVe 840B has the first
+TYPICAL_WORDS = 10_000
+
+Boundaries = dict[str, np.ndarray]  # the vectors of `START` and `END`; one that is absent is unused
 
 
 def random_vector(word: str, dimension: int) -> np.ndarray:
@@ -19,12 +23,39 @@ def random_vector(word: str, dimension: int) -> np.ndarray:
     return generator.standard_normal(dimension).astype(np.float32)
 
 
-def vectors_or_random(words: Sequence[str], vectors: WordVectors) -> np.ndarray:
-    """The ARCT rule: unknown words and the start and end tokens get random vectors."""
+def as_written(vectors: WordVectors, start: str, end: str) -> Boundaries:
+    """The table's rows for these two tokens, where it has them."""
+    rows = vectors.rows([start, end], fold_case=False)
+    found = zip((START, END), rows, vectors.take(rows), strict=True)
+    return {token: vector for token, row, vector in found if row != MISSING}
+
+
+def random_boundaries(dimension: int) -> Boundaries:
+    """What models and encoders of format 1 were trained with."""
+    return {token: random_vector(token, dimension) for token in (START, END)}
+
+
+def arct_boundaries(vectors: WordVectors) -> Boundaries:
+    """As in the authors' matrix: the start token is a word like others, the end token N(0, 1).
+
+    An N(0, 1) start token is three times as long as a word, and makes the models overfit.
+    """
+    drawn = random_boundaries(vectors.dimension)
+    words = vectors.take(np.arange(min(len(vectors.matrix), TYPICAL_WORDS)))
+    drawn[START] *= np.median(np.linalg.norm(words, axis=1)) / np.linalg.norm(drawn[START])
+    return drawn | as_written(vectors, ARCT_START, ARCT_END)
+
+
+def vectors_or_random(
+    words: Sequence[str], vectors: WordVectors, boundaries: Boundaries | None = None
+) -> np.ndarray:
+    """The ARCT rule: unknown words get random vectors, as do start and end unless given."""
     rows = vectors.rows(words)
     matrix = vectors.take(rows)
     for place, word in enumerate(words):
-        if rows[place] == MISSING or word in (START, END):
+        if boundaries and word in boundaries:
+            matrix[place] = boundaries[word]
+        elif rows[place] == MISSING or word in (START, END):
             matrix[place] = random_vector(word, vectors.dimension)
     return matrix
 

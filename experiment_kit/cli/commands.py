@@ -22,7 +22,7 @@ Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
 POSITIVE = click.IntRange(min=1)
-PROFILES = ("sample", "quick", "standard", "paper")
+PROFILES = ("sample", "quick", "authors", "standard", "paper")
 
 
 class Number(click.FloatRange):
@@ -96,12 +96,15 @@ def _options(folder: Path | None, chosen_profile: str | None, **others: Any) -> 
 experiment_options = bundle(
     "options",
     _options,
-    tuple(Options.__dataclass_fields__),
+    [name for name in Options.__dataclass_fields__ if name != "default_profile"],
     data_option,
     vectors_option,
     click.option("--out", type=PATH, default="results", help="Results folder."),
     click.option(
-        "--profile", "chosen_profile", type=click.Choice(PROFILES), help="How much to run. [quick]"
+        "--profile",
+        "chosen_profile",
+        type=click.Choice(PROFILES),
+        help="How much to run. Default: authors if their files can be had, else quick.",
     ),
     click.option("--seeds", type=POSITIVE, help="Run seeds 1 to N. Default: the profile's."),
     max_epochs_option,

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from experiment_kit.errors import InputError, RunError, log
+from experiment_kit.errors import InputError, RunError, log, require_posix
 from experiment_kit.storage.files import cache_folder, keep_traceback
 
 
@@ -42,6 +42,7 @@ class Program(click.Group):
         log.addHandler(handler)
         log.setLevel(logging.INFO)
         try:
+            require_posix()
             return super().invoke(context)
         except click.exceptions.NoArgsIsHelpError:
             raise

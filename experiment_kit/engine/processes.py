@@ -19,7 +19,7 @@ from contextlib import suppress
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
-from experiment_kit.errors import InputError, RunError
+from experiment_kit.errors import InputError, RunError, require_posix
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVarTuple, Unpack
@@ -50,6 +50,7 @@ def call_in_process(
     Merely importing DyNet turns on flush-to-zero, so pass a function that imports it when called.
     `on_start` is given a function that kills the process.
     """
+    require_posix()
     with tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(
             [sys.executable, "-c", _BOOT, *sys.path],

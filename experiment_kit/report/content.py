@@ -9,7 +9,7 @@ AGREES, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS
 VERDICT_RULE = (
     "A cell gives our mean ± half its 95% interval (Student's t) and the number of seeds n. "
     "A published mean of m runs varies too, so for the verdict we widen that interval by "
-    "√(1 + n/m). A cell agrees if the published figure, give or take its rounding, lies within "
+    "√(1 + n/m). A cell agrees if the published figure, whether rounded or cut off, lies within "
     "it, and differs otherwise, also when ours is higher; few seeds make a wide interval that is "
     "easy to agree with. A count agrees only if equal. A p-value agrees if both lead to the "
     "same conclusion at 0.05. A cell is not comparable if stand-in data or other settings went "
@@ -99,3 +99,33 @@ class Section:
         tables = [Table.from_json(table) for table in stored["tables"]]
         figures = [Figure(**figure) for figure in stored["figures"]]
         return replace(cls(**stored), tables=tables, figures=figures)
+
+    @property
+    def claims(self) -> list[str]:
+        """From the table of claims, whose rows end in a gain, its p and the answer."""
+        rows = [
+            row for table in self.tables if table.name.endswith("-claims") for row in table.rows
+        ]
+        return [
+            f"{', '.join(cell.text for cell in claim)}: "
+            + (NOT_RUN if gain.value is None else f"{answer.text} ({gain.value:+.3f}, p: {p.text})")
+            for *claim, gain, p, answer in rows
+        ]
+
+    @property
+    def tally(self) -> str:
+        """A count of sentences agrees easily, so it is kept apart from the scores of runs."""
+        judged = [cell for table in self.tables for cell in table.cells if cell.published]
+        lines = []
+        for title, is_run in (("scores", True), ("counts and recomputed figures", False)):
+            cells = [x for x in judged if x.verdict != NOT_RUN and bool(x.experiments) == is_run]
+            counts = Counter(cell.verdict for cell in cells)
+            lines.append(
+                f"Of {len(cells)} published {title}, {counts[AGREES]} agree, {counts[DIFFERS]} "
+                f"differ and {counts[NOT_COMPARABLE]} cannot be compared."
+            )
+        return " ".join([*lines, f"{sum(x.verdict == NOT_RUN for x in judged)} more were not run."])
+
+    @property
+    def stand_ins(self) -> list[str]:
+        return list(dict.fromkeys(note for table in self.tables for note in table.stand_ins))

@@ -1,7 +1,7 @@
 """A table as Markdown, CSV and LaTeX. Whatever its cells hold stays text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +27,13 @@ def save_table(table: Table, folder: Path) -> None:
     write_rows(folder / f"{table.name}.csv", header, rows)
 
 
-def cell_lines(cell: Cell, table: Table) -> list[str]:
+def cell_lines(cell: Cell, table: Table, footnotes: Mapping[str, int] | None = None) -> list[str]:
     lines = [cell.text + (f", n = {cell.seeds}" if cell.seeds else "")]
     if cell.published:
         lines.append(f"paper: {cell.published}")
     if cell.verdict:
-        lines.append(cell.verdict + (f" ({table.footnotes[cell.reason]})" if cell.reason else ""))
+        numbers = footnotes or table.footnotes
+        lines.append(cell.verdict + (f" ({numbers[cell.reason]})" if cell.reason else ""))
     return lines
 
 
@@ -48,13 +49,17 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", " ".join(text.split()))
 
 
-def markdown(table: Table, heading: str = "#") -> str:
+def markdown_grid(table: Table, footnotes: Mapping[str, int] | None = None) -> str:
     rows = [
-        ["<br>".join(map(escape_markdown, cell_lines(cell, table))) for cell in row]
+        ["<br>".join(map(escape_markdown, cell_lines(cell, table, footnotes))) for cell in row]
         for row in table.rows
     ]
     grid = tabulate(rows, list(map(escape_markdown, table.header)), "github", disable_numparse=True)
-    grid = re.sub(r"-{4,}(?=\|)", "---", re.sub(" {2,}", " ", grid))
+    return re.sub(r"-{4,}(?=\|)", "---", re.sub(" {2,}", " ", grid))
+
+
+def markdown(table: Table, heading: str = "#") -> str:
+    grid = markdown_grid(table)
     provenance = "<sub>" + "<br>".join(map(escape_markdown, table.provenance)) + "</sub>"
     title = f"{heading} {escape_markdown(table.title)}"
     return "\n\n".join([title, grid, *map(escape_markdown, remarks(table)), provenance]) + "\n"

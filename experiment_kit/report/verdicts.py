@@ -1,5 +1,6 @@
 """Setting one of our figures beside the published one. `VERDICT_RULE` states the rule."""
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -25,8 +26,13 @@ def judge(agrees: bool | None, stand_ins: Sequence[str]) -> tuple[str, str | Non
 
 
 def covers(value: float, margin: float | None, published: str) -> bool | None:
+    """Whether a value within the margin, rounded or cut off, prints as the published figure."""
+    if margin is None:
+        return None
     target, rounding = read_published(published)
-    return None if margin is None else abs(value - target) <= margin + rounding + 1e-12
+    beyond = (value - target) * math.copysign(1, target)  # away from zero
+    cut_off = rounding if published.startswith("about ") else 2 * rounding * (1 - 1e-9)
+    return -(margin + rounding + 1e-12) <= beyond <= margin + cut_off
 
 
 def exact(

@@ -5,9 +5,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from experiment_kit.engine import Engine
-from experiment_kit.errors import log
+from experiment_kit.errors import InputError, log
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
+
+# What the ARCT authors released of their inputs. With these, `authors` is the default profile.
+AUTHORS_FILES = (
+    "arct/glove.pkl",
+    "arct/vocab.pkl",
+    *(f"encoders/e{x}_dict_np.pkl" for x in (512, 640)),
+)
 
 
 @dataclass(frozen=True)
@@ -21,14 +28,29 @@ class Options:
     jobs: int | None = None
     scheduler: str | None = None
     engine: Engine = field(default_factory=Engine)
+    default_profile: str = "quick"
 
     @property
     def profile(self) -> str:
-        return self.chosen_profile or "quick"
+        return self.chosen_profile or self.default_profile
 
     @property
     def data(self) -> DataFolder:
         return DataFolder.choose(self.folder, self.profile)
+
+    def for_tables(self, *, probing: bool = True) -> "Options":
+        """Make `authors` the default profile if its files are at hand or can be downloaded."""
+        if self.chosen_profile not in (None, "authors"):
+            return self
+        absent = [name for name in AUTHORS_FILES if not self.data.has(name)]
+        if self.chosen_profile and (absent or self.vectors):
+            cause = f"{self.data / absent[0]}: no such file" if absent else "--vectors"
+            raise InputError(f"{cause}: --profile authors takes their inputs; try --profile quick")
+        if self.chosen_profile or absent or self.vectors:
+            return self
+        if probing and downloads.unreachable_host(self.data.downloadable(AUTHORS_FILES)):
+            return self
+        return replace(self, default_profile="authors")
 
     def or_sample(self, wanted: list[str]) -> "Options":
         """Fall back on the sample if the real data is out of reach and none was asked for."""

@@ -115,8 +115,12 @@ def describe_dry_run(plan: Mapping[str, Any]) -> str:
     rows = [(row["name"], row["seeds"], row["cpu_seconds"]) for row in plan["experiments"]]
     lines = [f"{name:34}{seeds:4} × {duration(total / seeds)}" for name, seeds, total in rows]
     lines += [f"download {each['url']}" for each in plan["downloads"]]
-    return "\n".join(lines) + (
-        f"\nProfile {plan['profile']}: {sum(seeds for _, seeds, _ in rows):,} runs; "
-        f"to download: {plan['download_size']}.\nAbout {duration(plan['estimated_seconds'])} "
+    return "\n".join([*lines, summary(plan)])
+
+
+def summary(plan: Mapping[str, Any]) -> str:
+    return (
+        f"Profile {plan['profile']}: {sum(row['seeds'] for row in plan['experiments']):,} runs; "
+        f"to download: {plan['download_size']}. About {duration(plan['estimated_seconds'])} "
         f"on {plan['jobs']} CPU core(s), less whatever is already made."
     )

@@ -19,7 +19,7 @@ Record = dict[str, Any]
 
 RECORD_FORMAT = 1
 # Raise this when a change of code changes what a run returns, so that old records go unused.
-METHOD_REVISION = 1
+METHOD_REVISION = 2
 
 
 @cache

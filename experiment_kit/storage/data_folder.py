@@ -34,6 +34,15 @@ class DataFolder:
     def __truediv__(self, name: str) -> Path:
         return self.root / name
 
+    def find(self, name: str) -> Path:
+        """A published encoder may also lie where its authors keep it."""
+        places = [self / name, self / f"arct/{Path(name).name}", self / Path(name).name]
+        return next(filter(Path.exists, places), places[0]) if "encoders/" in name else self / name
+
+    def has(self, name: str) -> bool:
+        """Whether the file is here, or would be downloaded."""
+        return self.find(name).exists() or bool(self.downloadable([name]))
+
     def downloadable(self, names: Iterable[str]) -> list[str]:
         """Which of these files come by download. A user's own folder is never added to."""
         return [name for name in names if self.may_download and name in downloads.sources()]

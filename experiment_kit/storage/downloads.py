@@ -1,24 +1,27 @@
-"""Fetching the public files of `sources.tsv` into the user's cache."""
+"""The public files of `sources.tsv`, and fetching them into the user's cache."""
 
 import csv
 import hashlib
-import multiprocessing
 import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.storage.files import atomic_path, cache_folder, checksum, locked
+from experiment_kit.storage import transfers
+from experiment_kit.storage.files import cache_folder, checksum, digest, locked
 
-ATTEMPTS = 3
+ATTEMPTS = 3  # that bring nothing new, at each address
 RETRY_SECONDS = 1.0
 TIMEOUT_SECONDS = 30
-PROBE_SECONDS = 4
+
+
+def _mirror() -> str:
+    return os.environ.get("FRAMING_ARCT_MIRROR", "").rstrip("/")
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,17 @@ class Source:
     address: str
     size: int | None
     checksum: str  # "sha256:…", "git-blob-sha1:…", or empty where none is published
+    fallback: str | None = None  # its makers' other copy, which may be packed differently
+    estimated_size: int = 0  # of a file that we have never had
+
+    @property
+    def urls(self) -> list[str]:
+        addresses = filter(None, (self.address, self.fallback))
+        return [_mirror() + urlsplit(each).path if _mirror() else each for each in addresses]
 
     @property
     def url(self) -> str:
-        mirror = os.environ.get("FRAMING_ARCT_MIRROR")
-        return mirror.rstrip("/") + urlsplit(self.address).path if mirror else self.address
+        return self.urls[0]
 
     @property
     def path(self) -> Path:
@@ -39,7 +48,12 @@ class Source:
 
     @property
     def is_downloaded(self) -> bool:
-        return self.path.is_file() and self.size in (None, self.path.stat().st_size)
+        if not self.path.is_file():
+            return False
+        if self.size is None:  # a mirror's stand-in is replaced once the mirror is given up
+            return bool(_mirror()) or self.matches(self.path)
+        is_whole = self.path.stat().st_size == self.size
+        return is_whole or bool(self.fallback and transfers.is_of_its_kind(self.path, self.name))
 
     def matches(self, path: Path) -> bool:
         method, _, expected = self.checksum.partition(":")
@@ -48,16 +62,26 @@ class Source:
             return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
         return not expected or checksum(path) == expected
 
+    def fault_of(self, path: Path, url: str) -> str | None:
+        """Why a finished download from `url` cannot be kept."""
+        if self.checksum and self.matches(path):
+            return None
+        may_differ = not self.checksum or url != self.url or (_mirror() and self.estimated_size)
+        if not may_differ:
+            return "the checksum is wrong"
+        is_sound = transfers.is_of_its_kind(path, self.name, thoroughly=True)
+        return None if is_sound else "the reply is not that file; perhaps a login page"
+
 
 @cache
 def sources() -> dict[str, Source]:
+    def source(row: dict[str, str]) -> Source:
+        size, _, estimate = row["bytes"].partition("~")
+        sure = (row["name"], row["url"], int(size) if size else None, row["checksum"])
+        return Source(*sure, row["fallback"], int(estimate or 0))
+
     with Path(__file__).with_name("sources.tsv").open(encoding="utf-8") as table:
-        return {
-            row["name"]: Source(
-                row["name"], row["url"], int(row["bytes"] or 0) or None, row["checksum"]
-            )
-            for row in csv.DictReader(table, delimiter="\t")
-        }
+        return {row["name"]: source(row) for row in csv.DictReader(table, delimiter="\t")}
 
 
 def missing(names: Iterable[str]) -> list[Source]:
@@ -65,10 +89,9 @@ def missing(names: Iterable[str]) -> list[Source]:
 
 
 def total_size(wanted: list[Source]) -> str:
-    known = sum(source.size or 0 for source in wanted)
-    unknown = sum(source.size is None for source in wanted)
-    size = f"{known / 1e9:.2f} GB" if known >= 1e9 else f"{known / 1e6:.1f} MB"
-    return f"{len(wanted)} file(s), {size}" + (f" and {unknown} of unknown size" if unknown else "")
+    total = sum(source.size or source.estimated_size for source in wanted)
+    size = f"{total / 1e9:.2f} GB" if total >= 1e9 else f"{total / 1e6:.1f} MB"
+    return f"{len(wanted)} file(s), {'' if all(x.size for x in wanted) else 'about '}{size}"
 
 
 def fetch(names: Iterable[str]) -> None:
@@ -78,45 +101,46 @@ def fetch(names: Iterable[str]) -> None:
     for source in wanted:
         with locked(cache_folder() / "locks" / source.path.name):
             if not source.is_downloaded:
-                with atomic_path(source.path) as temporary:
-                    _download(source, temporary)
+                _download(source)
 
 
-def _download(source: Source, target: Path) -> None:
-    import pooch
-    import requests
-
-    downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 18, timeout=TIMEOUT_SECONDS)
-    for attempt in range(ATTEMPTS):
-        time.sleep(attempt * RETRY_SECONDS)
-        try:
-            downloader(source.url, str(target), None)
-        except requests.HTTPError as error:
-            cause = str(error).partition(" for url")[0]
-        except requests.RequestException as error:
-            cause = f"the connection failed ({type(error).__name__})"
-        else:
-            if source.matches(target):
-                return
-            cause = "the checksum is wrong"
+def _download(source: Source) -> None:
+    """Each address has a part of its own, which outlives a kill and is continued."""
+    folder, name = cache_folder() / "unfinished", source.path.name
+    parts = {url: folder / f"{name}.{digest(url)}" for url in source.urls}
+    for each in (folder, source.path.parent):
+        each.mkdir(parents=True, exist_ok=True)
+    causes, longest, failures = {}, 0, 0
+    while failures < ATTEMPTS:
+        time.sleep(failures * RETRY_SECONDS)
+        for url, part in parts.items():
+            if not (cause := transfers.continue_download(url, part, TIMEOUT_SECONDS)):
+                if not (cause := source.fault_of(part, url)):
+                    part.replace(source.path)
+                    # The second pattern is what release 1.0.0 left when it was killed.
+                    for stale in [
+                        *folder.glob(f"{name}.*"),
+                        *source.path.parent.glob(f".{name}.*"),
+                    ]:
+                        stale.unlink()
+                    return
+                part.unlink()
+            causes[url] = cause
+        length = max(part.stat().st_size if part.exists() else 0 for part in parts.values())
+        failures, longest = failures + (length <= longest), max(length, longest)
     raise InputError(
-        f"{source.url}: {cause}, after {ATTEMPTS} tries; put the file at {source.path}, "
-        "or use --data or FRAMING_ARCT_MIRROR"
+        f"{'; '.join(f'{url}: {cause}' for url, cause in causes.items())}, after {ATTEMPTS} tries; "
+        f"put the file at {source.path}, or use --data or FRAMING_ARCT_MIRROR"
     )
 
 
 def unreachable_host(names: Iterable[str]) -> str | None:
-    """Within seconds, name a host that is needed for these files and does not serve them."""
-    import requests
-
-    urls = {urlsplit(source.url).netloc: source.url for source in missing(names)}
-    probe = partial(requests.get, stream=True, timeout=PROBE_SECONDS)
-    # In threads, because no timeout of `requests` covers a name lookup that hangs.
+    """A host of these files, if none of their hosts serves any. One answer shows a connection."""
+    urls = {urlsplit(url).netloc: url for source in missing(names) for url in source.urls}
     with ThreadPool(len(urls) or 1) as pool:
-        for host, answer in {x: pool.apply_async(probe, [urls[x]]) for x in urls}.items():
-            try:
-                with answer.get(PROBE_SECONDS) as response:
-                    response.raise_for_status()
-            except (requests.RequestException, multiprocessing.TimeoutError):
-                return host
-    return None
+        is_connected = any(pool.imap_unordered(_serves, urls.values()))
+    return None if is_connected else next(iter(urls), None)
+
+
+def _serves(url: str) -> bool:
+    return any(transfers.answers(url, TIMEOUT_SECONDS) for _ in range(2))

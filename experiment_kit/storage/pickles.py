@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 from experiment_kit.errors import InputError
@@ -19,7 +20,9 @@ class _DataUnpickler(pickle.Unpickler):
         if builder is None:
             wanted = ascii(f"{module}.{name}"[:80])
             raise InputError(f"{self.path}: refused: the pickle asks for {wanted}, not just data")
-        # A fresh wrapper, so that the file cannot set attributes on the builder itself.
+        # A fresh wrapper or class, so that the file cannot set attributes on the builder itself.
+        if builder is SimpleNamespace:  # an object of which only the attributes are wanted
+            return type(name, (SimpleNamespace,), {})
         return builder if isinstance(builder, str) else lambda *arguments: builder(*arguments)
 
 

@@ -14,7 +14,7 @@ from experiment_kit.storage.files import atomic_path, reading
 
 # A single key, because safetensors orders several at random and files should be reproducible.
 DESCRIPTION_KEY = "framing_arct"
-FORMAT_VERSIONS = {"encoder": 1, "pretraining state": 1, "framing model": 1, "argument model": 1}
+FORMAT_VERSIONS = {"encoder": 2, "pretraining state": 1, "framing model": 1, "argument model": 2}
 
 
 def save_tensors(

@@ -64,6 +64,20 @@ def join(corpora: Iterable[Corpus]) -> Corpus:
     return Corpus(labels, *(sum((getattr(part, split) for part in parts), ()) for split in SPLITS))
 
 
+def union(corpora: Sequence[Corpus]) -> Corpus:
+    """The authors keep several splits of the same news, so a sentence counts in its first file."""
+    seen: set[str] = set()
+    parts = []
+    for split in SPLITS:
+        for corpus in corpora:
+            examples = getattr(corpus, split)
+            parts.append(
+                Corpus(corpus.labels, **{split: tuple(x for x in examples if x.text not in seen)})
+            )
+            seen.update(example.text for example in examples)
+    return join(parts) if len(corpora) > 1 else corpora[0]
+
+
 def read_corpus(path: Path, needs: Sequence[str] = (), *, labelled: bool = True) -> Corpus:
     """Read one of the authors' split files, or the output of `prepare-mfc`."""
     if path.suffix == ".jsonl":
@@ -120,6 +134,7 @@ class Corpora:
             path
             for path in sorted(folder.rglob("*.json"))
             if any(issue in str(path.relative_to(folder)).lower() for issue in NEWS_ISSUES)
+            and "tweet" not in str(path.relative_to(folder)).lower()  # joined with the tweets
         ]
         return [str(path.relative_to(self.data.root)) for path in found]
 
@@ -131,7 +146,7 @@ class Corpora:
         if name not in self._read:
             needs = ("dev", "test") if name == "forum" else ("train",)
             paths, labelled = [self.data / x for x in self.files([name])], name != "unlabelled"
-            self._read[name] = join(read_corpus(path, needs, labelled=labelled) for path in paths)
+            self._read[name] = union([read_corpus(x, needs, labelled=labelled) for x in paths])
         return self._read[name]
 
     def __getitem__(self, name: str) -> Corpus:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import read_json
 
 FRAMES = range(1, 16)
@@ -102,9 +102,9 @@ def _read_span(entry: Any, coder: str, place: str) -> Span:
 def _trimmed(span: Span, text: str, place: str) -> Span:
     """Drop the overshoot and outer white space, which would put a span outside its sentence."""
     if span.end > len(text) + MAXIMUM_OVERSHOOT:
-        raise InputError(
+        log.warning(
             f"{place}, coder {span.coder!r}: a span ends at {span.end} but the text has"
-            f" {len(text)} characters, so it is not the text that was coded"
+            f" {len(text)} characters, so it is cut short. Is this the text that was coded?"
         )
     marked = text[span.start : span.end]
     start = span.start + len(marked) - len(marked.lstrip())

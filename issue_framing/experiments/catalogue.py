@@ -26,6 +26,7 @@ class Profile:
 PROFILES = {
     "sample": Profile(2, search_seeds=1, hidden_size=16, max_epochs=15),
     "quick": Profile(3, hidden_size=32, search_max_epochs=8),
+    "authors": Profile(3, search_seeds=0),
     "standard": Profile(5),
     "paper": Profile(200),
 }
@@ -85,6 +86,7 @@ def plan_search(options: Options, has_news: bool) -> list[Experiment]:
         )
         for system in PAPER_COINS
         for coin in COIN_WEIGHTS
+        if profile.search_seeds
     ]
 
 
@@ -99,14 +101,17 @@ def chosen_coins(results: Results) -> dict[str, float]:
 
 
 def coins_to_use(results: Results) -> dict[str, float]:
-    """The paper's, if the search ended before any epoch could be chosen."""
-    settings = results.planned[search_name("multitask", COIN_WEIGHTS[0])].settings
-    return PAPER_COINS if settings.max_epochs < settings.min_epochs else chosen_coins(results)
+    """The paper's, if there was no search or it ended before any epoch could be chosen."""
+    search = results.planned.get(search_name("multitask", COIN_WEIGHTS[0]))
+    is_whole = search and search.settings.max_epochs >= search.settings.min_epochs
+    return chosen_coins(results) if is_whole else PAPER_COINS
 
 
 def plan_systems(options: Options, has_news: bool, coins: dict[str, float]) -> list[Experiment]:
     profile, planned = PROFILES[options.profile], []
     for name in NAMES:
+        if name.endswith(NO_OVERLAP) and options.profile == "authors":
+            continue
         settings = settings_of(name, has_news, coins.get(name.removesuffix(NO_OVERLAP)))
         planned.append(experiment(name, _sized(settings, profile), options, profile.seeds))
     return planned

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from experiment_kit.errors import log
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table
 from experiment_kit.report.page import publish
@@ -30,19 +31,24 @@ def _whole_plan(study: FramingStudy) -> list[plans.Experiment]:
     return plan_search(options, has_news) + plan_systems(options, has_news, PAPER_COINS)
 
 
+def _estimate(study: FramingStudy) -> dict[str, Any]:
+    return plans.dry_run(_whole_plan(study), [], study.downloads(_whole_plan(study)), study.options)
+
+
 def dry_run(options: Options) -> dict[str, Any]:
-    study = FramingStudy(options)
-    return plans.dry_run(_whole_plan(study), [], study.downloads(_whole_plan(study)), options)
+    return _estimate(FramingStudy(options.for_tables(probing=False)))
 
 
 def make(options: Options) -> dict[str, Any]:
-    study = FramingStudy(options)
+    study = FramingStudy(options := options.for_tables())
     study = FramingStudy(options := options.or_sample(study.downloads(_whole_plan(study))))
+    log.info(f"Issue framing. {plans.summary(_estimate(study))}")
     study.make(plan_search(options, study.has_news))
     coins = coins_to_use(study.results)
     study.make(plan_systems(options, study.has_news, coins))
     command = options.tables_command("issue-framing")
-    build = Builder(study.results, study.data, command, lambda _: command, published.RUNS)
+    in_full = options.command("issue-framing", "tables", "--profile", "standard")
+    build = Builder(study.results, study.data, command, lambda _: in_full, published.RUNS)
     introduction = [TASK] if study.has_news else [TASK, WITHOUT_NEWS]
     figures = [figure_2(study.results, options.out)]
     made = tables(build, study.corpora, coins)

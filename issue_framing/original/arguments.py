@@ -47,7 +47,7 @@ def parse(script: str, words: Sequence[str]) -> argparse.Namespace:
     add("--aux_tasks", nargs="*", default=[], help="the tasks to train on")
     add("--concat", nargs="*", default=[], help="tasks to join into one, named a#b")
     add("--prediction_layer", help="the task whose layer predicts the target")
-    add("--eval_set", help="keep only this task's frames; default: the target's")
+    add("--eval_set", help="keep only this task's frames, or all; default: the target's")
     for flag, kind, default in (
         ("--seed", whole, 1),
         ("--num_layers", count, Settings.layers),

@@ -46,7 +46,11 @@ def run(flags: Namespace) -> Path:
     config, is_testing = Config(Path(flags.config)), flags.setting == "testing"
     folder = config.location("Dirs", "resultdir") / flags.exp_id
     check_output(folder / f"{flags.setting}.results", [])
-    frames = config.corpus(flags.eval_set or flags.main_task).labels
+    labelled = [flags.eval_set or flags.main_task]
+    if flags.eval_set == "all":
+        names = [flags.main_task, *flags.concat, *flags.aux_tasks]
+        labelled = [name for name in names if name not in NOT_FRAMES and "#" not in name]
+    frames = join(map(config.corpus, labelled)).labels
     target = config.corpus(flags.main_task, "dev", *(["test"] if is_testing else [])).only(frames)
     tasks = _tasks(flags, config, frames)
     main = flags.prediction_layer or next(iter(tasks), "")

@@ -64,7 +64,7 @@ def test_encode_and_convert(cli, encode, folder, tmp_path):
         np.testing.assert_allclose(vectors, wanted, atol=1e-5)
     _, description = load_tensors(ours, "encoder")
     assert (description["format"], description["size"], description["tokens"]["start"]) == (
-        1,
+        2,
         6,
         "<p>",
     )

@@ -1,6 +1,10 @@
 import hashlib
+import io
 import json
+import random
 import re
+import zipfile
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -82,3 +86,64 @@ def test_every_source_is_pinned():
         assert source.checksum or "infersent" in source.name
         if "githubusercontent" in source.address:
             assert re.search("/[0-9a-f]{40}/", source.address)
+
+
+def archive(content):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as file:
+        file.writestr("vectors.txt", content)
+    return stream.getvalue()
+
+
+@pytest.fixture
+def large(mirror, monkeypatch):
+    content = archive(random.Random(0).randbytes(1 << 21))
+    checksum = "sha256:" + hashlib.sha256(content).hexdigest()
+    addresses = ("https://example.org/v.zip", "https://example.com/other/v.zip")
+    source = Source("vectors/v.zip", addresses[0], len(content), checksum, addresses[1])
+    monkeypatch.setattr(downloads, "sources", lambda: {source.name: source})
+    mirror.files["/v.zip"] = content
+    return source
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_an_interrupted_download_goes_on_where_it_stopped(mirror, large, cache, resumes):
+    mirror.faults["/v.zip"], mirror.resumes = ["half"], resumes
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(downloads, "time", Mock(**{"sleep.side_effect": [None, KeyboardInterrupt]}))
+        downloads.fetch([large.name])
+    (large.path.parent / ".v.zip.0123abcd.partial").touch()
+    downloads.fetch([large.name])
+    assert large.path.read_bytes() == mirror.files["/v.zip"]
+    assert mirror.offsets == [1 << 20] * resumes
+    assert [*cache.glob("unfinished/*"), *large.path.parent.iterdir()] == [large.path]
+
+
+def test_the_fallback_may_be_packed_differently_but_must_be_an_archive(mirror, large):
+    mirror.files = {"/other/v.zip": archive(b"river 0.1\n")}
+    mirror.faults["/other/v.zip"] = ["login"] * 3
+    with pytest.raises(InputError, match=r"/v.zip: 404.*/other/v.zip: .*login page"):
+        downloads.fetch([large.name])
+    assert not large.path.exists()
+    for _ in range(2):
+        downloads.fetch([large.name])
+    assert large.path.read_bytes() == mirror.files["/other/v.zip"]
+    assert mirror.requests["/other/v.zip"] == 4
+
+
+def test_a_login_page_is_not_kept_where_no_checksum_is_known(mirror):
+    source = downloads.sources()["encoders/infersent1.pkl"]
+    mirror.faults["/infersent/infersent1.pkl"] = ["login"] * 3
+    with pytest.raises(InputError, match="login page"):
+        downloads.fetch([source.name])
+    assert not source.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("faults", "is_connected"), [(["slow"], True), (["busy"], True), (["login"] * 2, False)]
+)
+def test_one_bad_answer_is_not_taken_for_no_network(
+    mirror, source, monkeypatch, faults, is_connected
+):
+    monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.4 if faults == ["slow"] else 30)
+    mirror.faults["/pinned/file.txt"] = list(faults)
+    assert (downloads.unreachable_host([source.name]) is None) == is_connected

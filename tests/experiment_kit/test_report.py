@@ -115,6 +115,7 @@ def test_the_results_page_has_our_figures_and_quotes_no_corpus(table, tmp_path):
     page = (tmp_path / "docs/results.md").read_text("utf-8")
     assert "| Within | 0.620 ± 0.050, n = 3<br>paper: 0.650<br>agrees |" in page
     assert "Sentences" not in page
+    assert page.count("Versions: ") == 1
     assert "<script" not in page.replace("\\<", "")
     assert "![Plot](figures/f.png)" in page
     assert (tmp_path / "docs/figures/f.png").read_text() == "x"
@@ -132,6 +133,31 @@ def test_the_results_page_has_our_figures_and_quotes_no_corpus(table, tmp_path):
 )
 def test_published_figures_are_read_with_their_rounding(text, value, rounding):
     assert verdicts.read_published(text) == pytest.approx((value, rounding))
+
+
+@pytest.mark.parametrize(
+    ("value", "published", "agrees"),
+    [
+        *((234 / 760, "0.307", True), (0.308, "0.307", False), (0.3064, "0.307", False)),
+        *((-0.00559, "−0.55%", True), (1637, "1,636", False), (0.76, "about 70%", False)),
+    ],
+)
+def test_a_figure_that_was_cut_off_agrees(value, published, agrees):
+    assert verdicts.covers(value, 0, published) == agrees
+
+
+def test_a_section_sums_up_its_claims_and_verdicts(build, table):
+    rows = [
+        ["High beats low", *build.claim("high", "low", SCORE)],
+        ["X", *build.claim("x", "y", SCORE)],
+    ]
+    claims = build.table("toy-claims", "Claims", ["Claim", "Gain", "p", "Answer"], rows)
+    section = Section("s", "", [], False, [claims, table], [], {}, "")
+    assert section.claims == ["High beats low: holds (+0.110, p: 0.004)", "X: not run"]
+    assert section.tally == (
+        "Of 8 published scores, 4 agree, 2 differ and 2 cannot be compared. Of 1 published counts "
+        "and recomputed figures, 1 agree, 0 differ and 0 cannot be compared. 2 more were not run."
+    )
 
 
 def test_statistics_match_values_worked_by_hand():

@@ -88,13 +88,16 @@ def test_news_becomes_the_main_task(cli, run, data, tmp_path, form):
         corpus = data / "framing/made_up_media_frames.json"
         cli("issue-framing", "prepare-mfc", corpus, "--out", data / "framing/news.jsonl")
     else:
-        for issue in ("immigration", "smoking"):
-            shutil.copy(data / TWEETS, data / f"framing/{issue}_splits.json")
+        for issue in ("immigration_1", "immigration_2"):
+            shutil.copy(data / TWEETS, data / f"framing/{issue}.json")
+        (data / "framing/smoking_tweets.json").write_text(
+            '{"train": {"seq": ["a"], "label": [["1"]]}}'
+        )
     assert "tweets for the news corpus" not in run("multitask", "--seeds", 1)["stand_ins"]
     settings = open_record(next(tmp_path.glob("out/runs/*.json")))["settings"]
     assert (settings["main_task"], settings["auxiliary_tasks"]) == ("news", ["tweets", "quality"])
     assert len(FramingStudy(Options(data)).corpora["news"].train) == (
-        72 if form == "prepared" else 120
+        72 if form == "prepared" else 60
     )
 
 
@@ -170,6 +173,13 @@ def test_original_mtl_writes_the_authors_files(original, sample, tmp_path):
     assert rows[6][2:5] == ["-"] * 3
     assert [float(rows[6][x]) for x in (7, 10)] == pytest.approx([hits / sum(map(len, gold))] * 2)
     assert [rows[x][0] for x in (1, 9, 17)] == ["dialogue", "samesex#smoking", "dialogueslidermean"]
+
+
+def test_original_keeps_every_frame_under_eval_set_all(original, data, tmp_path):
+    original("mtl", "--exp_id a --aux_tasks tweets --eval_set all")
+    rows = [x.split("\t") for x in (tmp_path / "a/development.results").read_text().splitlines()]
+    labels = {x for each in json.loads((data / TWEETS).read_text())["train"]["label"] for x in each}
+    assert {"1", "13", "5", "6", "7"} < labels <= {row[1] for row in rows if row[0] == "tweets"}
 
 
 def test_original_adversarial_and_diff(original, cli, tmp_path):

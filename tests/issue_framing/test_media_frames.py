@@ -99,10 +99,11 @@ def test_paragraphs_end_sentences_and_white_space_is_no_token(convert):
     ]
 
 
-@pytest.mark.parametrize("overshoot", [1, 2])
-def test_the_end_may_overshoot(convert, overshoot):
+@pytest.mark.parametrize("overshoot", [1, 2, 3, 500])
+def test_the_end_may_overshoot(convert, overshoot, caplog):
     last = span(13.0, LAST) | {"end": len(TEXT) + overshoot}
     assert convert(agreed(last)) == [("Voters decide in spring .", ["13"])]
+    assert ("is cut short" in caplog.text) == (overshoot > 2)
 
 
 def test_tone_is_not_a_frame(convert):
@@ -138,7 +139,6 @@ def test_irrelevant_articles_are_skipped(convert):
         (article([{"code": 1.0, "start": 9, "end": 4}]), "9 to 4 is not a range"),
         (article([{"code": 1.0, "start": -1, "end": 4}]), "-1 to 4 is not a range"),
         (article([{"code": 1.0, "start": "0", "end": 4}]), "'0' to 4 is not a range"),
-        (article([{"code": 1.0, "start": 0, "end": len(TEXT) + 3}]), "not the text that was coded"),
     ],
 )
 def test_a_malformed_article_is_named_in_one_line(convert, tmp_path, broken, cause):

@@ -75,7 +75,9 @@ def _encoder_notes(build: Builder, names: Sequence[str]) -> list[str]:
 
 def table_2(build: Builder, chosen: Representatives) -> Table:
     def row(model: str, name: str, data: str) -> TableRow:
-        train, test, overfit = published.TABLE_2[model, data.removesuffix(" by rule")]
+        printed = published.TABLE_2[model, data.removesuffix(" by rule")]
+        is_mixed = (model, data) == ("CORR", "half")
+        train, test, overfit = published.TRUE_CORR_HALF if is_mixed else printed
         departures = smaller(name, 512)
         if data.endswith("by rule"):
             departures.append("our unbalanced set for the authors' file")
@@ -84,13 +86,16 @@ def table_2(build: Builder, chosen: Representatives) -> Table:
             pairs = [(x[PUBLISHED_TRAIN[0]], x[PUBLISHED[0]]) for x in build.results.records(name)]
             return estimate([on_train / max(on_test, 1e-9) - 1 for on_train, on_test in pairs])
 
-        return [
-            f"{model}, {data}",
+        cells = [
             build.mean(name, PUBLISHED_TRAIN, train, departures),
             build.mean(name, PUBLISHED, test, departures),
             build.cell([name], ratio, overfit, departures, ".1%"),
-            build.mean(name, HELD_OUT),
         ]
+        if is_mixed:
+            mixed = "{} with Full runs mixed in; {} without"
+            pairs = zip(cells, printed, strict=True)
+            cells = [replace(cell, published=mixed.format(x, cell.published)) for cell, x in pairs]
+        return [f"{model}, {data}", *cells, build.mean(name, HELD_OUT)]
 
     rows = [
         row(model, chosen.comp + letter + suffix, data)
@@ -101,7 +106,9 @@ def table_2(build: Builder, chosen: Representatives) -> Table:
         f"At d = {EXPERIMENTS[chosen.comp].size}. Train, test and overfit "
         "(each run's train / test − 1) "
         "follow the published protocol. “Unbalanced” is the authors' file; “by rule” is ours, "
-        "built as the paper describes."
+        "built as the paper describes.",
+        "The paper's CORR-Half row averages 200 copies of the Full runs with 203 half runs. Ours "
+        "is judged against the first 200 half runs of the authors' log.",
     ]
     header = ["Model and data", "Train", "Test", "Overfit", "Test, held out"]
     title = "Table 2: COMP and CORR on less or skewed data"

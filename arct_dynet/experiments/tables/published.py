@@ -17,6 +17,9 @@ TABLE_2 = {
     ("CORR", "half"): ("0.8287", "0.5649", "46.70%"),
     ("CORR", "unbalanced"): ("0.9368", "0.5750", "62.92%"),
 }
+# The paper's CORR-Half row averages 403 rows of the authors' log, of which 200 repeat CORR-Full.
+# These are the means of the next 200, which were trained on half.
+TRUE_CORR_HALF = ("0.8410", "0.5389", "56.07%")
 GAIN_OF_TRANSFER, GAIN_OVER_CORR, GAIN_OVER_REASON_ONLY = "+0.0262", "+0.0531", "+0.0383"
 REASON_ONLY, SUBMISSION = "0.6060", "0.590"
 

@@ -118,6 +118,8 @@ def coin_search(build: Builder, used: dict[str, float]) -> Table:
         f"variance, it finds {listed(found)}; the paper found 0.5 and 0.3. "
         f"Table 5 uses {source}."
     ]
+    if search_name("multitask", COIN_WEIGHTS[0]) not in build.results.planned:
+        notes = [f"Table 5 uses the weights that the paper found: {listed(used)}."]
     header = ["Chance of the main task", *map(TITLES.__getitem__, PAPER_COINS)]
     return build.table("framing-coin-search", "The coin's weight: dev macro-F", header, rows, notes)
 

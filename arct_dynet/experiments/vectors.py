@@ -1,0 +1,78 @@
+"""Choosing the word vectors of an experiment: the authors' own if they can be had."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from arct_dynet.data import authors_vectors
+from embeddings.encoder.files import GLOVE_840B_FINGERPRINT
+from embeddings.tokens import tokenize
+from embeddings.vectors.sources import GLOVE_840B, VectorSource, locate_vectors
+from embeddings.vectors.table import WordVectors, load_vectors
+from experiment_kit.errors import InputError, log
+from experiment_kit.runs.options import Options
+from experiment_kit.storage import downloads
+
+WAY_OUT = "--profile quick still works"
+
+
+class ExperimentVectors:
+    def __init__(self, options: Options) -> None:
+        self.options, self.data = options, options.data
+        self.are_authors = not options.vectors and all(map(self.data.has, authors_vectors.FILES))
+
+    @cached_property
+    def source(self) -> VectorSource:
+        """A table for any text. With the authors' matrix, only pre-training needs it."""
+        return locate_vectors(self.options.vectors, self.data, GLOVE_840B)
+
+    @property
+    def name(self) -> str:
+        return authors_vectors.NAME if self.are_authors else self.source.name
+
+    @property
+    def downloads(self) -> list[str]:
+        if self.are_authors:
+            return self.data.downloadable(authors_vectors.FILES)
+        return self.source.downloads
+
+    @property
+    def tokenize(self) -> Callable[[str], list[str]]:
+        return authors_vectors.tokenize if self.are_authors else tokenize
+
+    def fetch(self) -> None:
+        """Settle whether the authors' matrix can be used, and download what is needed."""
+        is_fetched = False
+        try:
+            if self.are_authors:
+                downloads.fetch(self.downloads)
+                is_fetched = True
+                self.table  # noqa: B018
+        except InputError as error:
+            is_spare = self.options.chosen_profile == "quick" or not is_fetched
+            if self.options.profile == "authors" or not is_spare:
+                raise InputError(f"{error}. {WAY_OUT}") from error
+            self.are_authors = False
+            log.warning(f"{error}. Going on with other word vectors.")
+        downloads.fetch(self.downloads)
+
+    @cached_property
+    def table(self) -> WordVectors:
+        if self.are_authors:
+            return authors_vectors.read_vectors(*(self.data / x for x in authors_vectors.FILES))
+        return load_vectors(self.source)
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        if self.are_authors:
+            return self.data.checksums(authors_vectors.FILES)
+        return {self.name: self.source.checksum()}
+
+    @cached_property
+    def stand_ins(self) -> list[str]:
+        if self.are_authors:
+            return self.data.stand_ins(authors_vectors.FILES)
+        # A slice of the paper's vectors is named in the report, but still gets verdicts.
+        is_glove = self.name.startswith(GLOVE_840B)
+        if self.data.is_sample or (is_glove and not self.table.contradicts(GLOVE_840B_FINGERPRINT)):
+            return []
+        return [f"{self.name} for {GLOVE_840B}"]

@@ -1,0 +1,174 @@
+"""The authors' matrix, vocabulary and encoders, by made-up files of the same layout."""
+
+import os
+import pickle
+import sys
+from types import ModuleType
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from arct_dynet.data import authors_vectors
+from arct_dynet.data.items import read_split
+from arct_dynet.experiments.catalogue import EXPERIMENTS, plan
+from arct_dynet.experiments.study import ArctStudy, splits_of
+from arct_dynet.experiments.transfer import Encoders
+from embeddings.encoder.files import INFERSENT_RULES, Encoder
+from embeddings.encoder.initialisers import pytorch_bilstm, with_prefix
+from embeddings.vectors.sources import VectorSource
+from embeddings.vectors.table import WordVectors
+from embeddings.vectors.vocabulary import END, START, arct_boundaries, random_vector
+from experiment_kit.errors import InputError
+from experiment_kit.runs.options import AUTHORS_FILES, Options
+from experiment_kit.storage import downloads
+from experiment_kit.storage.data_folder import DataFolder
+
+WORDS = ["<PAD>", "the", "<S>", "The", "</S>", "town", " ", "3-D"]
+MATRIX = np.arange(27, dtype=np.float32).reshape(9, 3) / 100
+MATRIX[1] = [0.27204, -0.06203, -0.1884]  # as GloVe 840B begins
+
+
+def as_numpy_1(value):
+    return pickle.dumps(value, 3).replace(b"numpy._core", b"numpy.core")
+
+
+def encoder_weights(size):
+    return pytorch_bilstm(np.random.default_rng(0), 3, size)
+
+
+@pytest.fixture
+def files(monkeypatch):
+    for name in ("ext", "ext.vocabulary"):
+        monkeypatch.setitem(sys.modules, name, module := ModuleType(name))
+    module.Vocab = type("Vocab", (), {"__module__": "ext.vocabulary"})
+    vocabulary = module.Vocab()
+    vocabulary.ix = dict(
+        zip(WORDS, [0, 1, 2, 3, 4, 6, 7, 8], strict=True)
+    )  # theirs skips a row too
+    encoders = [with_prefix("encoder.", encoder_weights(size)) for size in (512, 640)]
+    return dict(zip(AUTHORS_FILES, map(as_numpy_1, [MATRIX, vocabulary, *encoders]), strict=True))
+
+
+@pytest.fixture
+def folder(data, files):
+    """With no other word vectors, and not marked as the sample."""
+    (data / "encoders").mkdir()
+    for name, content in files.items():
+        (data / name).write_bytes(content)
+    for name in ("MADE_UP", "vectors/sample.16d.txt"):
+        (data / name).unlink()
+    return data
+
+
+def first_and_last(study, name):
+    inputs = study._inputs(EXPERIMENTS[name])
+    sentence = inputs.splits["train"][0].claim
+    return inputs.matrix[[sentence[0], sentence[-1]]]
+
+
+def test_every_token_gets_its_row_and_other_words_a_stated_one(folder):
+    table = authors_vectors.read_vectors(*(folder / name for name in authors_vectors.FILES))
+    tokens = authors_vectors.tokenize("The  3-D TOWN")
+    np.testing.assert_array_equal(table.take(table.rows(tokens)), MATRIX[[3, 7, 8, 6]])
+    study = ArctStudy(Options(folder))
+    np.testing.assert_array_equal(first_and_last(study, "r100fwcomp"), MATRIX[[2, 4]])
+    np.testing.assert_array_equal(first_and_last(study, "t512fwcomp"), MATRIX[[2, 4]])
+    matrix = study.encoded(splits_of(EXPERIMENTS["r100fwcomp"]), False).matrix
+    assert random_vector("people", 3).tolist() in matrix.tolist()
+
+
+def test_a_run_needs_no_other_vectors_and_marks_the_stand_ins(cli, folder, tmp_path):
+    flags = ("--data", folder, "--out", tmp_path, "--seeds", 1, "--max-epochs", 1)
+    found = cli.json("arct", "run", "t512fwcomp", *flags)
+    for name in ("arct/glove.pkl", "e512_dict_np.pkl"):
+        assert f"{name} is not the published file" in found["stand_ins"]
+
+
+def test_the_profile_is_the_default_just_where_its_files_are(folder, sample):
+    assert Options(sample).for_tables().profile == "quick"
+    assert Options(folder, vectors="other").for_tables().profile == "quick"
+    options = Options(folder).for_tables()
+    assert {each.name: each.seeds for each in plan(options)} == dict.fromkeys(
+        [
+            *("r100fwcomp", "r300fwcomp", "r512fwcomp", "t640fwcomprw2"),
+            *(f"t512fwcomp{model}{data}" for model in ("", "c") for data in ("", "Half", "N")),
+        ],
+        3,
+    )
+    with pytest.raises(InputError, match=r"glove.pkl: no such file.*--profile quick"):
+        Options(sample, chosen_profile="authors").for_tables()
+
+
+def test_by_download_it_pretrains_nothing_and_stays_under_a_gigabyte(cli, mirror, files):
+    assert Options().for_tables().profile == "quick"
+    mirror.files = {urlsplit(downloads.sources()[x].address).path: files[x] for x in files}
+    assert Options().for_tables().profile == "authors"
+    plans = [cli.json(program, "tables", "--dry-run") for program in ("issue-framing", "arct")]
+    sizes = {
+        source.url: source.size or source.estimated_size for source in downloads.sources().values()
+    }
+    assert 0.9e9 < sum(sizes[each["url"]] for plan in plans for each in plan["downloads"]) < 1e9
+    assert not [x for plan in plans for x in plan["experiments"] if "NLI" in x["name"]]
+
+
+def test_a_mirrors_stand_in_is_used_only_while_the_mirror_is(mirror, files, monkeypatch):
+    source = downloads.sources()["arct/glove.pkl"]
+    mirror.files[urlsplit(source.address).path] = files[source.name]
+    downloads.fetch([source.name])
+    assert DataFolder.choose(None).stand_ins([source.name])
+    with monkeypatch.context() as patch:
+        patch.delenv("FRAMING_ARCT_MIRROR")
+        assert not source.is_downloaded
+
+
+@pytest.mark.parametrize("name", AUTHORS_FILES[:3])
+def test_a_file_that_does_not_load_is_named_with_the_way_out(cli, folder, tmp_path, name):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    (folder / name).write_bytes(pickle.dumps(Payload()))
+    error = cli.error("arct", "tables", "--data", folder, "--out", tmp_path)
+    assert name in error
+    assert "--profile quick still works" in error
+    assert not (tmp_path / "ran").exists()
+
+
+def test_quick_does_still_work(cli, data, files, tmp_path):
+    for name in authors_vectors.FILES:
+        (data / name).write_bytes(files[name][:50])
+    flags = ("--data", data, "--out", tmp_path, "--seeds", 1, "--max-epochs", 1)
+    assert (
+        "other word vectors"
+        in cli("arct", "run", "r100fwcomp", "--profile", "quick", *flags).stderr
+    )
+
+
+def test_other_vectors_give_the_start_token_a_words_length():
+    matrix = np.array([[3, 4], [0, 5], [6, 8]], np.float32)
+    drawn = arct_boundaries(WordVectors.from_words("toy", ["a", "b", "<s>"], matrix))
+    assert np.linalg.norm(drawn[START]) == pytest.approx(5)
+    assert (drawn[END] == random_vector(END, 2)).all()
+    found = arct_boundaries(WordVectors.from_words("toy", ["a", "b", "<S>"], matrix))
+    assert found[START].tolist() == [6, 8]
+
+
+def test_a_transferred_encoder_gets_the_tokens_that_it_was_trained_with(folder, tmp_path):
+    def ends(**details):
+        Encoder(encoder_weights(100), **details).save(tmp_path / "encoder")
+        return first_and_last(ArctStudy(Options(folder), [tmp_path / "encoder"]), "t100fwcomp")
+
+    own = {START: np.ones(3, np.float32), END: np.zeros(3, np.float32)}
+    np.testing.assert_array_equal(ends(boundaries=own), list(own.values()))
+    np.testing.assert_array_equal(ends(), [random_vector(x, 3) for x in (START, END)])
+    words = authors_vectors.tokenize(read_split(DataFolder(folder), "train")[0].claim)
+    assert (ends(tokens=INFERSENT_RULES[1])[1] == random_vector(words[-1], 3)).all()
+
+
+def test_infersent_is_a_stand_in(folder, tmp_path):
+    (tmp_path / "v.txt").write_text("the 0.27204 -0.06203 -0.1884\n")
+    origin = {"file": "infersent1.pkl"}
+    Encoder(encoder_weights(4), origin=origin).save(tmp_path / "e")
+    encoders = Encoders(Options(folder), VectorSource("v", tmp_path / "v.txt"), [tmp_path / "e"])
+    assert "for the authors' own encoder" in encoders.load(4).stand_ins[0]
