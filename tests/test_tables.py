@@ -39,7 +39,7 @@ def test_without_the_real_data_the_sample_runs_and_marks_every_output(
     assert " runs " not in cli("issue-framing", "tables", "--profile", "sample", *flags).stderr
 
     tables = [table for section in read_sections(tmp_path) for table in section.tables]
-    assert len(tables) == 28
+    assert len(tables) == 29
     for table in tables:
         for suffix in ("md", "csv", "tex"):
             assert "made-up sample data" in (tmp_path / f"tables/{table.name}.{suffix}").read_text(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from arct_dynet.cli import pretrained
 from arct_dynet.experiments import catalogue
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
@@ -20,7 +21,7 @@ encoder_option = click.option(
 )
 
 
-@click.command(epilog="Names: " + ", ".join(catalogue.EXPERIMENTS))
+@click.command(epilog="Names: " + ", ".join([*catalogue.EXPERIMENTS, *pretrained.NAMES]))
 @click.argument("name")
 @commands.experiment_options
 @encoder_option
@@ -29,6 +30,9 @@ def run(name: str, options: Options, encoder_files: tuple[Path, ...], as_json: b
     """Run one experiment, under the authors' name for it, and write its answer.txt."""
     from arct_dynet.experiments.study import ArctStudy
 
+    if name in pretrained.NAMES:
+        pretrained.run(name, options, as_json)
+        return
     if name not in catalogue.EXPERIMENTS:
         raise InputError(f"{name}: no such experiment; `arct run --help` lists them")
     study = ArctStudy(options, encoder_files)

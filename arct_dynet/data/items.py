@@ -45,8 +45,10 @@ class Item:
         return replace(self, warrant0=self.warrant1, warrant1=self.warrant0, label=1 - self.label)
 
 
-def read_split(data: DataFolder, split: str) -> list[Item]:
-    path, *labels = (data / name for name in FILES[split])
+def read_split(
+    data: DataFolder, split: str, files: Mapping[str, tuple[str, ...]] = FILES
+) -> list[Item]:
+    path, *labels = (data / name for name in files[split])
     if path.suffix == ".pkl":
         return _read_pickled(path)
     columns = ("#id", *FIELDS) if labels else ("#id", *FIELDS, LABEL_COLUMN)

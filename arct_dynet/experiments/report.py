@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from arct_dynet.experiments import pretrained
 from arct_dynet.experiments.catalogue import PROFILES, Profile, Representatives, plan, searched
 from arct_dynet.experiments.study import ArctStudy, transferred_sizes
 from arct_dynet.experiments.tables import authors, datasets, models
 from arct_dynet.experiments.tables.figures import figures
+from arct_dynet.experiments.tables.pretrained import transformers
 from arct_dynet.original import logs
 from experiment_kit.errors import log
 from experiment_kit.report.builder import Builder
@@ -33,6 +35,7 @@ def _estimate(study: ArctStudy) -> dict[str, Any]:
     planned = plan(study.options)
     pretraining = study.encoders.pretraining_work(transferred_sizes(planned), even_if_done=True)
     wanted = study.all_downloads(planned, logs.FILES)
+    planned += pretrained.plan(study.options)
     return plans.dry_run(planned, pretraining, wanted, study.options)
 
 
@@ -48,6 +51,7 @@ def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]
     study.fetch(plan(options), logs.FILES)
     their_runs = authors.paper_log(study.data)
     study.make(plan(options))
+    left_out = pretrained.add_to_report(study)
     profile = PROFILES[options.profile]
     study.write_answers(Representatives.of(profile).comp, options.out / "answer.txt")
     given = [word for path in encoder_files for word in ("--encoder", str(path))]
@@ -62,7 +66,8 @@ def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]
     vectors = f"Word vectors: {study.vectors.name}."
     if not study.vectors.table.has_capitals:
         vectors += " Unlike the paper's, they are lower-case, so “The” gets the vector of “the”."
-    return publish(study, "2-arct", TITLE, [*INTRODUCTION, vectors], tables(build, profile), drawn)
+    made = [*tables(build, profile), transformers(build, left_out)]
+    return publish(study, "2-arct", TITLE, [*INTRODUCTION, vectors], made, drawn)
 
 
 def _smallest_profile_with(name: str) -> str:

@@ -1,0 +1,101 @@
+"""Scoring warrants by a frozen NLI model. As in COMP, both get the same weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from arct_dynet.data.items import Item
+from embeddings.pretrained import NliModel
+from experiment_kit.engine import Engine
+from experiment_kit.errors import InputError
+
+# Raw logits are far too sure. This scale gave the least loss on ARCT's dev set.
+ZERO_SHOT_SCALE = 0.2
+
+
+@dataclass(frozen=True)
+class HeadSettings:
+    """Chosen on ARCT's original and adversarial dev sets."""
+
+    penalty: float = 0.1  # on ½‖z‖², beside the summed loss, so it fades as labels grow
+    learning_rate: float = 0.2
+    max_epochs: int = 200  # each is one step on all items
+
+    def __post_init__(self) -> None:
+        if self.penalty < 0 or self.learning_rate <= 0 or self.max_epochs < 1:
+            raise InputError(f"{self}: needs a rate above 0, an epoch, and no negative penalty")
+
+
+class Contrasts(NamedTuple):
+    """For each item, the second warrant's features less the first's.
+
+    A linear score needs no more, as the softmax over two scores sees only their difference.
+    """
+
+    entailment: np.ndarray  # of the entailment logit less the contradiction logit
+    means: np.ndarray  # of the token means
+    labels: np.ndarray
+
+
+def as_sentence(text: str) -> str:
+    """Warrants come as clauses, and NLI models learnt from sentences."""
+    text = " ".join(text.split())
+    return text[:1].upper() + text[1:] + ("." if text[-1:].isalnum() else "")
+
+
+def contrasts(model: NliModel, items: Sequence[Item], *, cached: bool = True) -> Contrasts:
+    """The premise is "Reason. Warrant." and the hypothesis "Claim."."""
+    pairs = [
+        (f"{as_sentence(item.reason)} {as_sentence(warrant)}", as_sentence(item.claim))
+        for item in items
+        for warrant in item.warrants
+    ]
+    logits, means = (each[1::2] - each[::2] for each in model.read(pairs, cached=cached))
+    entailment, _, contradiction = logits.T
+    return Contrasts(entailment - contradiction, means, np.array([item.label for item in items]))
+
+
+def probabilities(head: np.ndarray | None, items: Contrasts) -> np.ndarray:
+    """Of each warrant, by z · its token means or, with no head, by the model's own logits."""
+    margins = ZERO_SHOT_SCALE * items.entailment if head is None else items.means @ head
+    return (1 + np.outer(np.tanh(margins.astype(float) / 2), [-1, 1])) / 2  # their softmax
+
+
+def are_correct(head: np.ndarray | None, items: Contrasts) -> np.ndarray:
+    return probabilities(head, items).argmax(axis=1) == items.labels
+
+
+def train_head(settings: HeadSettings, train: Contrasts, engine: Engine) -> np.ndarray:
+    """z, by Adam from zero. The loss is convex and no step is random, so it needs no seed.
+
+    This imports DyNet, so call it in a process of its own.
+    """
+    import _dynet as dy
+
+    from experiment_kit.engine import graphs
+
+    count, width = train.means.shape
+    # Each feature gets the same spread, and an item a length of about 1. The second term keeps
+    # a feature from swelling because a handful of items happen to agree on it.
+    squares = np.mean(train.means**2, axis=0)
+    scale = np.sqrt(width * (squares + squares.mean() / count)).clip(min=1e-12)
+    towards_correct = train.means / scale * np.where(train.labels, 1, -1)[:, None]
+
+    graphs.start(engine, 1)
+    trained, fixed = dy.ParameterCollection(), dy.ParameterCollection()
+    head = graphs.add_parameter(trained, np.zeros(width))
+    features = graphs.add_parameter(fixed, towards_correct)
+
+    def objective() -> dy.Expression:
+        z = head.expr(update=True)
+        loss = -dy.sum_elems(dy.log_sigmoid(features.expr(update=False) * z))
+        return (loss + dy.squared_norm(z) * (settings.penalty / 2)) / count
+
+    trainer = graphs.adam(trained, settings.learning_rate)
+    for epoch in range(settings.max_epochs):
+        trainer.learning_rate = settings.learning_rate * (1 - epoch / settings.max_epochs)
+        graphs.backward(engine, objective)
+        trainer.update()
+    return graphs.values_of(head) / scale
