@@ -25,15 +25,19 @@ def toy(settings, folder, seed, engine):
     """Leaves its process id in `started`, and waits while `stall-<seed>` exists."""
     (folder / "started").mkdir(parents=True, exist_ok=True)
     (folder / "started" / f"{seed}-{os.getpid()}").touch()
-    deadline = time.monotonic() + 60
-    while (folder / f"stall-{seed}").exists() and time.monotonic() < deadline:
+    began = time.monotonic()
+    while (folder / f"stall-{seed}").exists() and time.monotonic() < began + 60:
         time.sleep(0.02)
     if seed == 2 and settings.fault == "abort":
         print("terminate called", file=sys.stderr, flush=True)
         os.abort()
     if seed == 2 and settings.fault == "memory":
         bytearray(2**60)
-    return {"score": random.Random(seed).random()}
+    if seed == 2 and settings.fault == "gpu":
+        raise RuntimeError("cudaMalloc(&ptr, n)")
+    time.sleep(0.2)  # long enough for runs that may overlap to do so
+    where = {"gpu": os.getenv("CUDA_VISIBLE_DEVICES"), "began": began, "ended": time.monotonic()}
+    return {"score": random.Random(seed).random(), **where}
 
 
 def runs(folder, fault="", seeds=4):

@@ -149,3 +149,9 @@ def estimated_seconds(settings: Settings) -> float:
     items = {"half": 0.55, "adversarial": 2}.get(settings.training_set, 1)
     epochs = min(settings.max_epochs, 9) + (0 if settings.dev_only else 2)
     return 0.5 + epochs * items * sentences * encoder_seconds(settings.size)
+
+
+def estimated_megabytes(settings: Settings) -> float:
+    """With the forked copy of the kept epoch. Fitted to COMP's peaks at d = 512 and 2048."""
+    sentences = (1 if MODELS[settings.model].argument_cancels else 2) * settings.batch_size / 16
+    return 250 + 6e-4 * settings.size**2 + 0.5 * settings.size * max(sentences, 1)

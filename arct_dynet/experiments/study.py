@@ -10,6 +10,7 @@ from arct_dynet.data import negation
 from arct_dynet.data.answers import write_answers
 from arct_dynet.data.inputs import Inputs, encode
 from arct_dynet.data.items import FILES, read_split
+from arct_dynet.experiments.catalogue import estimated_megabytes
 from arct_dynet.experiments.transfer import Encoders
 from arct_dynet.experiments.vectors import ExperimentVectors
 from arct_dynet.settings import Settings
@@ -83,12 +84,14 @@ class ArctStudy(Study):
         self.encoders.check_given(sizes)
         for name in sorted({name for each in experiments for _, name in splits_of(each.settings)}):
             read_split(self.data, name)  # so that a bad file stops us before any pre-training
-        # Runs with a random encoder keep the other cores busy during pre-training.
-        random = [each for each in experiments if not each.settings.transfer]
-        self.gather(random, self._run, self.encoders.pretraining_work(sizes))
-        transfer = [each for each in experiments if each.settings.transfer]
-        self.results.planned |= {each.name: each for each in transfer}
-        self.gather([each for each in transfer if self.transferred(each.settings.size)], self._run)
+        self.results.planned |= {each.name: each for each in experiments}
+        waiting, pretraining = set(), []
+        for size in sorted(sizes, reverse=True):
+            for item in self.encoders.pretraining_work({size}):
+                its_own = [x for x in experiments if transferred_sizes([x]) == {size}]
+                waiting |= {each.name for each in its_own}
+                pretraining.append(replace(item, then=partial(self.runs_of, its_own, self._run)))
+        self.gather([x for x in experiments if x.name not in waiting], self._run, pretraining)
 
     def write_answers(self, name: str, path: Path) -> None:
         """The held-out test predictions of the seed that is best on dev, in the official format."""
@@ -121,6 +124,7 @@ class ArctStudy(Study):
                 "encoder": transferred and transferred.description,
             },
             estimated_seconds=experiment.seconds_each,
+            megabytes=estimated_megabytes(settings),
         )
 
     def _provenance(self, splits: Splits) -> tuple[dict[str, str], list[str]]:

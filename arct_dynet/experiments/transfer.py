@@ -115,6 +115,8 @@ class Encoders:
                 f"NLI pre-training at d = {size}",
                 self._estimated_seconds(size),
                 partial(self._pretrain, size),
+                megabytes=1000 + 2 * size,
+                on_gpu=self.options.engine.device == "cuda",
             )
             for size in self._to_pretrain(sizes)
             if even_if_done or not _opens(self._pretrained(size))

@@ -9,7 +9,7 @@ from embeddings.tokens import tokenize
 from embeddings.vectors.sources import GLOVE_840B, VectorSource, locate_vectors
 from embeddings.vectors.table import WordVectors, load_vectors
 from experiment_kit.errors import InputError, log
-from experiment_kit.runs.options import Options
+from experiment_kit.runs.options import AUTHORS_FILES, Options
 from experiment_kit.storage import downloads
 
 WAY_OUT = "--profile quick still works"
@@ -19,6 +19,10 @@ class ExperimentVectors:
     def __init__(self, options: Options) -> None:
         self.options, self.data = options, options.data
         self.are_authors = not options.vectors and all(map(self.data.has, authors_vectors.FILES))
+        absent = [self.data / name for name in AUTHORS_FILES if not self.data.has(name)]
+        if options.profile == "authors" and (absent or options.vectors):
+            cause = f"{absent[0]}: no such file" if absent else "--vectors"
+            raise InputError(f"{cause}: --profile authors takes their own inputs. {WAY_OUT}")
 
     @cached_property
     def source(self) -> VectorSource:

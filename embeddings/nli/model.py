@@ -1,5 +1,6 @@
 """Conneau's NLI classifier, and one epoch of training it."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -62,8 +63,10 @@ def train_epoch(
     rate: float,
     epoch: int,
     engine: Engine,
+    *,
+    leg: slice | None = None,
 ) -> tuple[Weights, float]:
-    """The weights after one more shuffled pass, and their dev accuracy."""
+    """The weights after a shuffled pass, or `leg` of it, and at its end their dev accuracy."""
     graphs.start(engine, recipe.seed)
     model = NliModel(weights, inputs.matrix, engine, recipe.tanh)
     if recipe.optimizer == "adam":
@@ -72,9 +75,11 @@ def train_epoch(
         trainer = dy.SimpleSGDTrainer(model.collection, rate)
     trainer.set_clip_threshold(CLIP_NORM)
     order = np.random.default_rng([recipe.seed, epoch]).permutation(len(inputs.train))
+    is_last = not leg or leg.stop >= len(order)
+    order = order[leg] if leg else order
     for start in range(0, len(order), recipe.batch_size):
         fields, labels = inputs.train.batch(order[start : start + recipe.batch_size])
         graphs.backward(engine, partial(model.loss, fields, labels))
         trainer.update()
         report_progress(len(labels))
-    return model.weights(), model.accuracy(inputs.dev)
+    return model.weights(), model.accuracy(inputs.dev) if is_last else math.nan

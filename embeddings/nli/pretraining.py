@@ -5,6 +5,7 @@ they start anew in every epoch, and a job that was interrupted ends like one tha
 """
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 SGD_FROM_PAIRS = 200_000  # on fewer, SGD takes too few steps to get far
 DEFAULTS = {"sgd": (0.1, 20), "adam": (0.001, 3)}  # rate, epochs
 MINIMUM_RATE = 1e-5
+LEG_BATCHES = 1500
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,19 @@ def initial_weights(recipe: PretrainingSettings, input_size: int) -> Weights:
     }
 
 
-def _train_epoch(*arguments: Any) -> tuple[Weights, float]:
+def legs(recipe: PretrainingSettings, pairs: int) -> list[slice]:
+    """The parts of an epoch that get a process each, so that a lost worker costs only one.
+
+    SGD has no state but the weights, and so ends with the same ones. Adam's epochs stay whole.
+    """
+    length = LEG_BATCHES * recipe.batch_size if recipe.optimizer == "sgd" else pairs
+    return [slice(start, start + length) for start in range(0, pairs, length)]
+
+
+def _train_leg(leg: slice, *arguments: Any) -> tuple[Weights, float]:
     from embeddings.nli.model import train_epoch
 
-    return train_epoch(*arguments)
+    return train_epoch(*arguments, leg=leg)
 
 
 @dataclass(frozen=True)
@@ -111,9 +122,11 @@ class Pretraining:
         weights = weights or initial_weights(recipe, vectors.dimension)
         while (rate := next_rate(recipe, accuracies)) is not None:
             epoch = len(accuracies) + 1
-            arguments = (recipe, inputs, weights, rate, epoch, self.engine)
             with tqdm(total=len(train), unit="pair", leave=False, disable=not progress) as bar:
-                weights, accuracy = call(_train_epoch, *arguments, on_progress=bar.update)
+                for leg in legs(recipe, len(train)):
+                    arguments = (recipe, inputs, weights, rate, epoch, self.engine)
+                    function = partial(_train_leg, leg)
+                    weights, accuracy = call(function, *arguments, on_progress=bar.update)
             if accuracy > max(accuracies, default=-1):
                 best = under_prefix("encoder.", weights)
             accuracies.append(accuracy)

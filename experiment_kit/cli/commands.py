@@ -108,7 +108,11 @@ experiment_options = bundle(
     ),
     click.option("--seeds", type=POSITIVE, help="Run seeds 1 to N. Default: the profile's."),
     max_epochs_option,
-    click.option("--jobs", type=POSITIVE, help="Runs at once. Default: all cores."),
+    click.option(
+        "--jobs",
+        type=POSITIVE,
+        help="Runs at once, as memory allows. Default: one a core, or one a GPU.",
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     engine_options,
 )

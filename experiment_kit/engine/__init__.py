@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from experiment_kit.engine.processes import call_in_process
+from experiment_kit.engine.processes import GPU_IS_FULL, call_in_process
 from experiment_kit.errors import InputError, RunError
 
 BATCHING_MODES = ("packed", "auto")
@@ -26,6 +26,8 @@ class Engine:
             try:
                 call_in_process(_start, self)
             except RunError as error:
+                if str(error) == GPU_IS_FULL:  # which may be over, or not so, for any one run
+                    return
                 raise InputError(f"--device cuda: DyNet cannot use the GPU: {error}") from error
 
 

@@ -16,6 +16,7 @@ import _dynet as dy
 import numpy as np
 
 from experiment_kit.engine import Engine
+from experiment_kit.engine.processes import GPU_IS_FULL, is_full_gpu
 from experiment_kit.errors import InputError, RunError
 
 Build = Callable[[], dy.Expression]
@@ -32,6 +33,8 @@ def start(engine: Engine, seed: int) -> None:
     global _started_on
     if _started_on is None:
         _initialise(engine.device)
+        if engine.device == "cuda":
+            check_arithmetic()
         _started_on = engine.device
     if _started_on != engine.device:
         raise RunError(f"DyNet already runs on {_started_on} in this process")
@@ -49,16 +52,29 @@ def _initialise(device: str) -> None:
         try:
             options.init()
         except RuntimeError as error:
-            if "cudaMalloc" in str(error):
-                raise
             # The exception names the call that failed; CUDA's reason is the last line written.
             said.seek(0)
             reason = said.read().decode(errors="replace").strip().rpartition("\n")[2] or error
+            if is_full_gpu(str(error)) or "out of memory" in str(reason):
+                raise RunError(GPU_IS_FULL) from error
             raise InputError(f"--device {device}: no usable GPU or driver ({reason})") from error
     # A build without CUDA ignores the request and would silently compute on the CPU.
     if device == "cuda" and not any("GPU" in name for name in dy.available_devices()):
         raise InputError(
             "--device cuda: this DyNet was built without CUDA; run scripts/build_dynet_cuda.sh"
+        )
+
+
+def check_arithmetic() -> None:
+    """Nothing checks that a kernel was launched, so a build for another GPU returns garbage."""
+    dy.renew_cg(autobatching=0)
+    matrix, vector = dy.inputTensor(np.array([[1.0, 2], [3, -4]])), dy.inputVector([0.25, -0.125])
+    found = dy.tanh(dy.affine_transform([dy.ones(2), matrix, vector])).npvalue()
+    expected = np.tanh([1.0, 2.25])
+    if not np.allclose(found, expected, atol=1e-3):
+        raise InputError(
+            f"--device cuda: the GPU computes {found} for {expected}; "
+            "build DyNet for its architecture with scripts/build_dynet_cuda.sh --arch"
         )
 
 

@@ -14,7 +14,7 @@ import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any, TypeVar
@@ -33,6 +33,8 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 # Huge pages suit DyNet's large pools, and make a training step about a tenth faster.
 _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
+GPU_IS_FULL = "ran out of GPU memory; lower --jobs"
+
 _children: set[subprocess.Popen[bytes]] = set()
 _to_parent: IO[bytes] | None = None
 
@@ -42,6 +44,7 @@ def call_in_process(
     *arguments: "Unpack[Arguments]",
     on_progress: Callable[[Any], object] | None = None,
     on_start: Callable[[Callable[[], None]], object] | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> Result:
     """Return `function(*arguments)`, or raise `RunError` with the cause of its death.
 
@@ -55,7 +58,7 @@ def call_in_process(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
-            env={**_ALLOCATOR, **os.environ, **_ONE_THREAD},
+            env={**_ALLOCATOR, **os.environ, **_ONE_THREAD, **(environment or {})},
             start_new_session=True,
         )
         assert child.stdin and child.stdout
@@ -122,6 +125,12 @@ def _send(kind: str, value: Any) -> None:
         _to_parent.flush()
 
 
+def is_full_gpu(message: str) -> bool:
+    """Mostly DyNet names only the call that failed."""
+    calls = ("cudaMalloc", "cublasCreate", "curandCreate", "GPU memory allocation failed")
+    return any(call in message for call in calls)
+
+
 def describe_failure(error: Exception) -> Exception:
     """The error as one line, of a type that any process can unpickle."""
     if isinstance(error, InputError):
@@ -129,8 +138,8 @@ def describe_failure(error: Exception) -> Exception:
     cause = error if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
     if isinstance(error, MemoryError) or "memory allocation failed" in str(error):
         cause = "ran out of memory"
-    if "cudaMalloc" in str(error):  # DyNet names only the call that failed
-        cause = "ran out of GPU memory; lower --jobs"
+    if is_full_gpu(str(error)):
+        cause = GPU_IS_FULL
     failure = RunError(" ".join(str(cause).split()))
     failure.details = getattr(error, "details", "") + "".join(traceback.format_exception(error))
     return failure

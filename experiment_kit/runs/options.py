@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from experiment_kit.engine import Engine
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import log
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 
@@ -40,13 +40,7 @@ class Options:
 
     def for_tables(self, *, probing: bool = True) -> "Options":
         """Make `authors` the default profile if its files are at hand or can be downloaded."""
-        if self.chosen_profile not in (None, "authors"):
-            return self
-        absent = [name for name in AUTHORS_FILES if not self.data.has(name)]
-        if self.chosen_profile and (absent or self.vectors):
-            cause = f"{self.data / absent[0]}: no such file" if absent else "--vectors"
-            raise InputError(f"{cause}: --profile authors takes their inputs; try --profile quick")
-        if self.chosen_profile or absent or self.vectors:
+        if self.chosen_profile or self.vectors or not all(map(self.data.has, AUTHORS_FILES)):
             return self
         if probing and downloads.unreachable_host(self.data.downloadable(AUTHORS_FILES)):
             return self

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+from experiment_kit.runs.machine import available_cores
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.records import Record, Run, RunStore
-from experiment_kit.runs.sweeps import Sweep, WorkItem, available_cores
+from experiment_kit.runs.sweeps import Sweep, WorkItem
 from experiment_kit.storage import downloads
 
 
@@ -61,6 +62,7 @@ class Study:
         self.store = RunStore(options.out / "runs")
         self.sweep = Sweep(self.store, options.jobs, options.scheduler)
         self.results = Results(failures=self.sweep.failures, tracebacks=self.sweep.tracebacks)
+        self._runs: dict[str, list[Run]] = {}
 
     def gather(
         self,
@@ -68,17 +70,21 @@ class Study:
         run_of: Callable[[Experiment, int], Run],
         other_work: Sequence[WorkItem] = (),
     ) -> None:
-        runs = {
-            experiment.name: [run_of(experiment, seed) for seed in range(1, experiment.seeds + 1)]
-            for experiment in experiments
-        }
         if not self.options.scheduler:
             self.options.engine.check()
-        self.sweep.make([run for each in runs.values() for run in each], other_work)
-        for experiment in experiments:
-            records = map(self.store.load, runs[experiment.name])
-            self.results.planned[experiment.name] = experiment
-            self.results.found[experiment.name] = [record for record in records if record]
+        self.sweep.make(self.runs_of(experiments, run_of), other_work)
+        for name, runs in self._runs.items():
+            self.results.found[name] = [record for record in map(self.store.load, runs) if record]
+        self._runs.clear()
+
+    def runs_of(
+        self, experiments: Sequence[Experiment], run_of: Callable[[Experiment, int], Run]
+    ) -> list[Run]:
+        """`gather` collects their records, also if other work adds them in mid-sweep."""
+        for each in experiments:
+            self.results.planned[each.name] = each
+            self._runs[each.name] = [run_of(each, seed) for seed in range(1, each.seeds + 1)]
+        return [run for each in experiments for run in self._runs[each.name]]
 
 
 def duration(seconds: float) -> str:

@@ -53,6 +53,7 @@ class Run:
     stand_ins: tuple[str, ...] = ()  # what replaces the paper's data
     details: Mapping[str, Any] = field(default_factory=dict)  # copied into the record
     estimated_seconds: float = 1.0
+    megabytes: float = 400.0  # a rough estimate of its peak
 
     def __str__(self) -> str:
         return f"{self.name} seed {self.seed}"

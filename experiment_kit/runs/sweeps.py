@@ -1,6 +1,7 @@
 """Making many runs at once, here or on a cluster, and only those that have no record yet."""
 
-import os
+import math
+import queue
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,8 +13,11 @@ from tqdm import tqdm
 
 from experiment_kit.engine.processes import call_in_process, kill_children, resolve
 from experiment_kit.errors import RunError, log
+from experiment_kit.runs.machine import Machine, available_cores, memory_bytes, visible_gpus
 from experiment_kit.runs.records import METHOD_REVISION, Run, RunStore, processor, versions
 from experiment_kit.storage.files import keep_traceback
+
+BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
 
 Call = Callable[..., Any]  # has the signature of `call_in_process`
 
@@ -25,16 +29,13 @@ class WorkItem:
     name: str
     estimated_seconds: float
     do: Callable[[Call], object]
+    megabytes: float = 0.0
+    on_gpu: bool = False
+    then: Callable[[], Sequence[Run]] = tuple  # the runs that had to wait for it
 
 
 class Postponed(Exception):
     """Another sweep is making this run."""
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def execute(revision: int, function: Callable[..., Any] | str, *arguments: Any) -> dict[str, Any]:
@@ -53,6 +54,15 @@ class Sweep:
         self.tracebacks: dict[str, str] = {}  # each failure's file
 
     def make(self, runs: Sequence[Run], other_work: Sequence[WorkItem] = ()) -> None:
+        if work := [*other_work, *self._missing(runs)]:
+            with self._workers(any(item.on_gpu for item in work)) as (call, slots):
+                # Those that another sweep had claimed are waited for at the end.
+                if postponed := self._do_all(work, call, slots):
+                    self._do_all(
+                        [self._work_item(run, wait=True) for run in postponed], call, slots
+                    )
+
+    def _missing(self, runs: Sequence[Run]) -> list[WorkItem]:
         missing = {
             run.file_name: run
             for run in runs
@@ -63,75 +73,85 @@ class Sweep:
         # Bad input stops the sweep before any training, and runs share what was tokenised.
         for run in pending:
             run.inputs()
-        work = [*other_work, *(self._work_item(run, wait=False) for run in pending)]
-        if not work:
-            return
-        with self._workers() as (call, slots):
-            postponed = self._do_all(work, call, slots)
-            if waiting := [
-                self._work_item(run, wait=True) for run in pending if str(run) in postponed
-            ]:
-                self._do_all(waiting, call, slots)
+        return [self._work_item(run, wait=False) for run in pending]
 
     def _work_item(self, run: Run, wait: bool) -> WorkItem:
-        return WorkItem(str(run), run.estimated_seconds, partial(self._make_one, run, wait))
+        do, on_gpu = partial(self._make_one, run, wait), run.engine.device == "cuda"
+        return WorkItem(str(run), run.estimated_seconds, do, run.megabytes, on_gpu)
 
     def _make_one(self, run: Run, wait: bool, call: Call) -> None:
         with self.store.claim(run, wait=wait) as is_ours:
             if not is_ours:
-                raise Postponed
+                raise Postponed(run)
             if self.store.load(run) is None:
                 arguments = (run.function, run.settings, run.inputs(), run.seed, run.engine)
                 self.store.save(run, call(execute, METHOD_REVISION, *arguments))
 
     @contextmanager
-    def _workers(self) -> Iterator[tuple[Call, int]]:
+    def _workers(self, on_gpu: bool) -> Iterator[tuple[Call, int]]:
+        """A `call_in_process` that also takes `megabytes` and `on_gpu`, and how many at once."""
         if self.scheduler:
             from experiment_kit.runs.cluster import connect
 
-            with connect(self.scheduler) as (call, slots):
-                yield call, self.jobs or slots
-        else:
-            try:
-                yield call_in_process, self.jobs or available_cores()
-            finally:
-                kill_children()
+            with connect(self.scheduler) as (remote, slots):
+                yield remote, self.jobs or slots
+            return
+        units = (len(visible_gpus()) or 1) if on_gpu else available_cores()
+        slots = self.jobs or units
+        machine = Machine(memory_bytes(), math.ceil(slots / units))
 
-    def _do_all(self, work: Sequence[WorkItem], call: Call, slots: int) -> set[str]:
-        """Do the work, and return the names of what was postponed."""
-        postponed = set()
-        with tqdm(
-            total=sum(item.estimated_seconds for item in work),
-            desc=f"0/{len(work)} runs",
-            bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left",
-            smoothing=0,
-        ) as bar:
-            for count, (item, error) in enumerate(_in_threads(work, call, slots), 1):
+        def call(*arguments: Any, megabytes: float, on_gpu: bool, **options: Any) -> Any:
+            with machine.admit(megabytes, on_gpu) as environment:
+                return call_in_process(*arguments, environment=environment, **options)
+
+        try:
+            yield call, slots
+        finally:
+            machine.close()
+            kill_children()
+
+    def _do_all(self, first: Sequence[WorkItem], call: Call, slots: int) -> list[Run]:
+        """Do this work and all that follows from it, and return the runs that were postponed."""
+        ended: queue.SimpleQueue[tuple[WorkItem, Exception | None]] = queue.SimpleQueue()
+        postponed, done = [], 0
+
+        def start(items: Sequence[WorkItem]) -> int:
+            for item in items:
+                admitted = partial(call, megabytes=item.megabytes, on_gpu=item.on_gpu)
+                pool.apply_async(_attempt, (item, admitted), callback=ended.put)
+                bar.total += item.estimated_seconds
+            return len(items)
+
+        # The pool's threads are daemons, so Ctrl-C never waits for one.
+        with (
+            ThreadPool(slots) as pool,
+            tqdm(total=0, desc=f"0/{len(first)} runs", bar_format=BAR, smoothing=0) as bar,
+        ):
+            count = start(first)
+            while done < count:
+                item, error = ended.get()
                 if isinstance(error, Postponed):
-                    postponed.add(item.name)
+                    postponed.append(error.args[0])
                 elif isinstance(error, RunError):
-                    self.failures[item.name] = str(error)
-                    path = keep_traceback(error, self.store.folder.parent, item.name)
-                    self.tracebacks[item.name] = str(path)
-                    log.error(f"{item.name} failed: {error}; see {path}")
+                    self._note_failure(item.name, error)
                 elif error:
                     raise error
-                bar.set_description_str(f"{count}/{len(work)} runs", refresh=False)
+                else:
+                    count += start(self._missing(item.then()))
+                done += 1
+                bar.set_description_str(f"{done}/{count} runs", refresh=False)
                 bar.update(min(item.estimated_seconds, bar.total - bar.n))
         return postponed
 
+    def _note_failure(self, name: str, error: RunError) -> None:
+        self.failures[name] = str(error)
+        self.tracebacks[name] = str(keep_traceback(error, self.store.folder.parent, name))
+        log.error(f"{name} failed: {error}; see {self.tracebacks[name]}")
 
-def _in_threads(
-    work: Sequence[WorkItem], call: Call, slots: int
-) -> Iterator[tuple[WorkItem, Exception | None]]:
-    """Yield the items as they end. The threads are daemons, so Ctrl-C never waits for one."""
 
-    def attempt(item: WorkItem) -> tuple[WorkItem, Exception | None]:
-        try:
-            item.do(call)
-        except Exception as error:
-            return item, error
-        return item, None
-
-    with ThreadPool(min(slots, len(work))) as pool:
-        yield from pool.imap_unordered(attempt, work)
+def _attempt(item: WorkItem, call: Call) -> tuple[WorkItem, Exception | None]:
+    try:
+        item.do(call)
+    except Exception as error:
+        return item, error
+    return item, None

@@ -97,7 +97,7 @@ def test_the_profile_is_the_default_just_where_its_files_are(folder, sample):
         3,
     )
     with pytest.raises(InputError, match=r"glove.pkl: no such file.*--profile quick"):
-        Options(sample, chosen_profile="authors").for_tables()
+        ArctStudy(Options(sample, chosen_profile="authors"))
 
 
 def test_by_download_it_pretrains_nothing_and_stays_under_a_gigabyte(cli, mirror, files):

@@ -150,3 +150,14 @@ def test_a_job_that_the_first_release_began_keeps_its_start_token(sample, tmp_pa
         kept = load_encoder(tmp_path / name).boundaries_with(load_vectors(job.vectors))
         assert (kept[START] == starts[-1]).all()
     assert [(start == random_vector(START, 16)).all() for start in starts] == [True, False, False]
+
+
+def test_an_epoch_of_sgd_in_legs_ends_with_the_same_encoder(sample, tmp_path, monkeypatch):
+    data, calls = DataFolder(sample), []
+    recipe = PretrainingSettings(2, "sgd", max_epochs=1, classifier_size=4)
+    job = Pretraining(recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
+    job.run(tmp_path / "whole")
+    monkeypatch.setattr("embeddings.nli.pretraining.LEG_BATCHES", 2)
+    job.run(tmp_path / "legs", lambda *x, **_: calls.append(x) or call_in_process(*x))
+    assert len(calls) == 2
+    assert (tmp_path / "legs").read_bytes() == (tmp_path / "whole").read_bytes()

@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import psutil
@@ -17,7 +18,7 @@ from experiment_kit.engine import Engine
 from experiment_kit.engine.snapshots import Snapshot
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.runs.records import RunStore, open_record
-from experiment_kit.runs.sweeps import Sweep
+from experiment_kit.runs.sweeps import Sweep, WorkItem
 from tests import toy_sweep
 
 UNDISTURBED = {seed: random.Random(seed).random() for seed in (1, 2, 3, 4)}
@@ -254,3 +255,89 @@ def test_an_absent_scheduler_is_bad_input(cli, tmp_path, free_port, monkeypatch,
         f"{scheme}127.0.0.1:{free_port}",
     )
     assert cause in cli.error("issue-framing", "run", "random", *flags)
+
+
+def test_a_run_waits_only_for_its_own_work(tmp_path):
+    """The slow work cannot end before the runs that wait for the quick one have."""
+    runs, made = toy_sweep.runs(tmp_path), Sweep(RunStore(tmp_path / "runs"), jobs=2)
+
+    def slowly(call):
+        wait_until(lambda: set(scores(tmp_path)) == {1, 2})
+
+    def failing(call):
+        raise RunError("no encoder")
+
+    work = [
+        WorkItem("slow", 9, slowly, then=lambda: runs[2:3]),
+        WorkItem("quick", 1, bool, then=lambda: runs[:2]),
+        WorkItem("failing", 1, failing, then=lambda: runs[3:]),
+    ]
+    made.make([], work)
+    assert (set(scores(tmp_path)), list(made.failures)) == ({1, 2, 3}, ["failing"])
+
+
+def overlaps(folder):
+    """For each run, how many others had begun and not ended when it began."""
+    records = [open_record(path) for path in folder.glob("runs/*.json")]
+    return [sum(x["began"] < y["began"] < x["ended"] for x in records) for y in records]
+
+
+def test_runs_are_admitted_by_their_memory(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "1000")
+    sizes = zip(toy_sweep.runs(tmp_path), (500, 500, 5000, 500), strict=True)
+    Sweep(RunStore(tmp_path / "runs"), 4).make([replace(x, megabytes=size) for x, size in sizes])
+    assert overlaps(tmp_path) == [0] * 4
+
+
+def test_each_gpu_gets_one_job_and_a_full_one_fails_only_that_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    runs = [replace(x, engine=Engine(device="cuda")) for x in toy_sweep.runs(tmp_path, "gpu", 5)]
+    (made := Sweep(RunStore(tmp_path / "runs"))).make(runs)
+    assert made.failures == {"toy seed 2": "ran out of GPU memory; lower --jobs"}
+    records = sorted(map(made.store.load, runs[:1] + runs[2:]), key=lambda x: x["began"])
+    assert {record["gpu"] for record in records} == {"3", "5"}
+    for first, second in combinations(records, 2):
+        assert first["gpu"] != second["gpu"] or first["ended"] < second["began"]
+
+
+def test_a_device_that_computes_garbage_is_refused(monkeypatch):
+    from experiment_kit.engine import graphs
+
+    graphs.start(Engine(), 1)
+    graphs.check_arithmetic()
+    monkeypatch.setattr(graphs.dy, "tanh", lambda x: x * 0)
+    with pytest.raises(InputError, match="build DyNet for its architecture"):
+        graphs.check_arithmetic()
+
+
+def test_a_sweep_outlives_retiring_workers_but_not_its_scheduler(tmp_path, launch, free_port):
+    distributed = pytest.importorskip("distributed")
+    address = f"tcp://127.0.0.1:{free_port}"
+    quiet = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    scheduler = launch("distributed.cli.dask_scheduler", "--port", free_port, *quiet)
+
+    def hire():
+        launch("distributed.cli.dask_worker", address, "--nthreads", 2, "--no-nanny", *quiet)
+
+    hire()
+    (tmp_path / "stall-3").touch()
+    with distributed.Client(address, timeout=60) as client:
+        sweeping = launch("tests.toy_sweep", tmp_path, "--scheduler", address)
+        wait_until(lambda: len(scores(tmp_path)) == 3 and starts(tmp_path)[3])
+        process_of(tmp_path, 3).terminate()  # as Slurm does when a job's time is up
+        wait_until(lambda: starts(tmp_path)[3] == 2)
+        client.retire_workers(list(client.nthreads()), close_workers=True)
+    hire()
+    wait_until(lambda: starts(tmp_path)[3] == 3)
+    (tmp_path / "stall-3").unlink()
+    assert (sweeping.wait(60), scores(tmp_path)) == (0, UNDISTURBED)
+
+    (other := tmp_path / "other").mkdir()
+    (other / "stall-1").touch()
+    orphaned = launch("tests.toy_sweep", other, "--scheduler", address)
+    wait_until(lambda: starts(other)[1])
+    scheduler.kill()
+    assert orphaned.wait(60) == 2
+    said = (tmp_path / "errors-4").read_text()
+    assert "the scheduler has gone" in said.splitlines()[-1]
+    assert "Traceback" not in said
