@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING
 
 from experiment_kit import lazy_exports
 
-__all__ = ["WarrantClassifier"]
+__all__ = ["WarrantClassifier", "run"]
 
 if TYPE_CHECKING:
     from arct_dynet.classifier.estimator import WarrantClassifier
+    from arct_dynet.experiments.single import run
 else:
-    __getattr__ = lazy_exports(__name__, WarrantClassifier=".classifier.estimator")
+    __getattr__ = lazy_exports(
+        __name__, WarrantClassifier=".classifier.estimator", run=".experiments.single"
+    )

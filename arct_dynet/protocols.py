@@ -74,12 +74,14 @@ def score_kept(learner: Learner, inputs: Inputs) -> dict[str, Any]:
 
 def held_out(learner: Learner, inputs: Inputs) -> dict[str, Any]:
     model, test = learner.model, inputs.splits["test"]
-    probabilities = model.probabilities(test)
+    probabilities, on_dev = model.probabilities(test), model.probabilities(learner.dev)
     scores = {
         "dev_accuracy": learner.schedule.accuracies[-1],
         "train_accuracy": accuracy(model.probabilities(learner.train), learner.train),
         "test_accuracy": accuracy(probabilities, test),
         "predictions": probabilities.argmax(axis=1).tolist(),
+        "dev_predictions": on_dev.argmax(axis=1).tolist(),
+        "probabilities": {"dev": on_dev.round(6).tolist(), "test": probabilities.round(6).tolist()},
         "probe": replace_arguments(model, test, probabilities),
     }
     if adversarial := inputs.splits.get("adversarial test"):

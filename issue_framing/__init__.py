@@ -4,10 +4,16 @@ from typing import TYPE_CHECKING
 
 from experiment_kit import lazy_exports
 
-__all__ = ["FrameClassifier", "score"]
+__all__ = ["FrameClassifier", "run", "score"]
 
 if TYPE_CHECKING:
     from issue_framing.classifier.estimator import FrameClassifier
+    from issue_framing.experiments.single import run
     from issue_framing.metric import score
 else:
-    __getattr__ = lazy_exports(__name__, FrameClassifier=".classifier.estimator", score=".metric")
+    __getattr__ = lazy_exports(
+        __name__,
+        FrameClassifier=".classifier.estimator",
+        run=".experiments.single",
+        score=".metric",
+    )

@@ -10,22 +10,23 @@ import numpy as np
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine
 from issue_framing.data.inputs import Inputs
-from issue_framing.metric import scored, target_splits
+from issue_framing.metric import scored_by_probability, target_splits
 from issue_framing.settings import Settings
 
-Predictor = Callable[[list[Sentence]], list[int]]
+Predictor = Callable[[list[Sentence]], np.ndarray]  # each label's probability, or 1 for a guess
 
 
 def _random(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
     random = np.random.default_rng(seed)
     classes = len(inputs.target.labels)
-    return lambda sentences: random.integers(classes, size=len(sentences)).tolist()
+    return lambda sentences: np.eye(classes)[random.integers(classes, size=len(sentences))]
 
 
 def _majority(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
     """The paper's majority frame is that of the test set itself."""
     counts = Counter(label for example in inputs.target.test for label in example.classes)
-    return lambda sentences: [counts.most_common(1)[0][0]] * len(sentences)
+    guess = np.eye(len(inputs.target.labels))[counts.most_common(1)[0][0]]
+    return lambda sentences: np.tile(guess, (len(sentences), 1))
 
 
 def _forest(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
@@ -40,7 +41,8 @@ def _forest(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
     pairs = [(text(sentence), label) for sentence, classes in train for label in classes]
     forest = make_pipeline(TfidfVectorizer(), RandomForestClassifier(random_state=seed))
     forest.fit(*zip(*pairs, strict=True))
-    return lambda sentences: forest.predict(list(map(text, sentences))).tolist()
+    columns = np.eye(len(inputs.target.labels))[forest.classes_]  # some may have no example
+    return lambda sentences: forest.predict_proba(list(map(text, sentences))) @ columns
 
 
 BASELINES = {"random": _random, "majority": _majority, "forest": _forest}
@@ -49,9 +51,9 @@ BASELINES = {"random": _random, "majority": _majority, "forest": _forest}
 def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
     started = time.process_time()
     predict = BASELINES[settings.model](settings, inputs, seed)
-    predictions = {
+    found = {
         split: predict([example.sentence for example in getattr(inputs.target, split)])
         for split in target_splits(settings)
     }
     cpu_seconds = time.process_time() - started
-    return {"epochs": 0, "cpu_seconds": cpu_seconds, **scored(inputs.target, predictions)}
+    return {"epochs": 0, "cpu_seconds": cpu_seconds, **scored_by_probability(inputs.target, found)}

@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from issue_framing.data.inputs import Task
 from issue_framing.settings import Settings
 
@@ -57,3 +59,10 @@ def scored(task: Task, predictions: Mapping[str, list[int]]) -> dict[str, Any]:
         for split, classes in predictions.items()
     }
     return {**scores, "labels": task.labels, "predictions": predictions}
+
+
+def scored_by_probability(task: Task, probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """`scored` for the likeliest labels, with the probabilities too."""
+    predictions = {split: each.argmax(axis=1).tolist() for split, each in probabilities.items()}
+    rounded = {split: each.round(5).tolist() for split, each in probabilities.items()}
+    return scored(task, predictions) | {"probabilities": rounded}

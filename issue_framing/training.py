@@ -9,13 +9,11 @@ import numpy as np
 
 from experiment_kit.engine import Engine, graphs
 from issue_framing.data.inputs import Inputs, Task
-from issue_framing.metric import scored, target_splits
+from issue_framing.metric import scored_by_probability, target_splits
 from issue_framing.model import FramingModel, initial_weights
 from issue_framing.sampler import DOMAIN, CoinSampler
 from issue_framing.settings import Settings
 from issue_framing.stopping import EarlyStopping
-
-Predictions = dict[str, list[int]]
 
 
 def set_up(
@@ -39,34 +37,29 @@ def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[s
     while not stopping.finished:
         started = time.process_time()
         loss = fmean(model.train_on(batch) for batch in sampler.epoch())
-        predictions = _predict(model, settings.main_task, inputs.target, ["dev"])
-        dev = scored(inputs.target, predictions)["dev"]
+        on_dev = _probabilities(model, settings.main_task, inputs.target, ["dev"])
+        dev = scored_by_probability(inputs.target, on_dev)["dev"]
         cpu_seconds += time.process_time() - started
         history.append({"loss": loss, "dev_micro_f": dev["micro_f"], "dev_macro_f": dev["macro_f"]})
         if stopping.observe(dev["micro_f"]) or (stopping.finished and not stopping.kept_epoch):
-            # Predictions stand in for the kept weights. Only the last ones kept are ever scored.
-            kept, kept_by_task = _predict_everything(model, settings, inputs)
+            # Probabilities stand in for the kept weights. Only the last ones kept are ever scored.
+            kept = _probabilities(model, settings.main_task, inputs.target, target_splits(settings))
+            tasks = inputs.tasks if settings.predict_every_task else {}
+            splits = ("train", *target_splits(settings))
+            by_task = {x: _probabilities(model, x, task, splits) for x, task in tasks.items()}
     return {
         "epochs": stopping.epoch,
         "kept_epoch": stopping.kept_epoch or stopping.epoch,
         "ended_before_minimum": stopping.kept_epoch is None,
         "cpu_seconds": cpu_seconds,
-        **scored(inputs.target, kept),
-        "tasks": {name: scored(inputs.tasks[name], each) for name, each in kept_by_task.items()},
+        **scored_by_probability(inputs.target, kept),
+        "tasks": {name: scored_by_probability(tasks[name], each) for name, each in by_task.items()},
         "history": history,
     }
 
 
-def _predict_everything(
-    model: FramingModel, settings: Settings, inputs: Inputs
-) -> tuple[Predictions, dict[str, Predictions]]:
-    target = _predict(model, settings.main_task, inputs.target, target_splits(settings))
-    tasks = inputs.tasks if settings.predict_every_task else {}
-    splits = ("train", *target_splits(settings))
-    return target, {name: _predict(model, name, task, splits) for name, task in tasks.items()}
-
-
-def _predict(model: FramingModel, head: str, task: Task, splits: Sequence[str]) -> Predictions:
+def _probabilities(
+    model: FramingModel, head: str, task: Task, splits: Sequence[str]
+) -> dict[str, np.ndarray]:
     sentences = {split: [each.sentence for each in getattr(task, split)] for split in splits}
-    filled = {split: each for split, each in sentences.items() if each}
-    return {split: model.probabilities(head, x).argmax(1).tolist() for split, x in filled.items()}
+    return {split: model.probabilities(head, each) for split, each in sentences.items() if each}

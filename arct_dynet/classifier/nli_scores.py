@@ -9,7 +9,7 @@ import numpy as np
 from arct_dynet.data.items import Item
 from embeddings.pretrained import NliModel
 from experiment_kit.engine import Engine
-from experiment_kit.errors import InputError
+from experiment_kit.runs.settings import ABOVE_ZERO, COUNT, NOT_NEGATIVE, check_settings, setting
 
 # Raw logits are far too sure. This scale gave the least loss on ARCT's dev set.
 ZERO_SHOT_SCALE = 0.2
@@ -19,13 +19,13 @@ ZERO_SHOT_SCALE = 0.2
 class HeadSettings:
     """Chosen on ARCT's original and adversarial dev sets."""
 
-    penalty: float = 0.1  # on ½‖z‖², beside the summed loss, so it fades as labels grow
-    learning_rate: float = 0.2
-    max_epochs: int = 200  # each is one step on all items
+    # It stands beside the summed loss, so it fades as labels grow.
+    penalty: float = setting(0.1, "For nli-head…: the weight of ½‖z‖² in the loss.", NOT_NEGATIVE)
+    learning_rate: float = setting(0.2, "Adam's rate.", ABOVE_ZERO)
+    max_epochs: int = setting(200, "Each is one step on all items.", COUNT)
 
     def __post_init__(self) -> None:
-        if self.penalty < 0 or self.learning_rate <= 0 or self.max_epochs < 1:
-            raise InputError(f"{self}: needs a rate above 0, an epoch, and no negative penalty")
+        check_settings(self)
 
 
 class Contrasts(NamedTuple):

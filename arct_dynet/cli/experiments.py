@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from arct_dynet.cli import pretrained
-from arct_dynet.experiments import catalogue
+from arct_dynet.experiments import catalogue, pretrained
+from arct_dynet.settings import Settings
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
-from experiment_kit.cli.printing import report_dry_run, report_runs, report_written
-from experiment_kit.errors import InputError
+from experiment_kit.cli.printing import report_dry_run, report_written
+from experiment_kit.cli.single_run import report_outcome, settings_options
 from experiment_kit.runs.options import Options
+from experiment_kit.runs.variation import Changes
 
 encoder_option = click.option(
     "--encoder",
@@ -21,32 +22,22 @@ encoder_option = click.option(
 )
 
 
-@click.command(epilog="Names: " + ", ".join([*catalogue.EXPERIMENTS, *pretrained.NAMES]))
+@click.command(epilog="Names: " + ", ".join([*catalogue.EXPERIMENTS, *pretrained.EXPERIMENTS]))
 @click.argument("name")
-@commands.experiment_options
+@commands.run_options
 @encoder_option
 @commands.json_option
-def run(name: str, options: Options, encoder_files: tuple[Path, ...], as_json: bool) -> None:
-    """Run one experiment, under the authors' name for it, and write its answer.txt."""
-    from arct_dynet.experiments.study import ArctStudy
+@settings_options(Settings, pretrained.NliSettings)
+def run(
+    name: str, options: Options, encoder_files: tuple[Path, ...], changes: Changes, as_json: bool
+) -> None:
+    """Run one experiment, under the authors' name for it.
 
-    if name in pretrained.NAMES:
-        pretrained.run(name, options, as_json)
-        return
-    if name not in catalogue.EXPERIMENTS:
-        raise InputError(f"{name}: no such experiment; `arct run --help` lists them")
-    study = ArctStudy(options, encoder_files)
-    study.make([catalogue.experiment(name, options, catalogue.PROFILES[options.profile].seeds)])
-    study.write_answers(name, options.out / "answers" / name / "answer.txt")
-    columns = {
-        "dev": ("dev_accuracy",),
-        "test, held out": ("test_accuracy",),
-        "test, published protocol": ("published_protocol_test_accuracy",),
-    }
-    if catalogue.EXPERIMENTS[name].adversarial_test:
-        columns["adversarial test"] = ("adversarial_test_accuracy",)
-    keys = [*(key for (key,) in columns.values()), "train_accuracy", "probe", "encoder"]
-    report_runs(study.results, name, keys, columns, as_json)
+    Each setting is that experiment's unless given. Given several times, it makes a grid.
+    """
+    from arct_dynet.experiments.single import run_one
+
+    report_outcome(run_one(name, options, changes, encoder_files), name, as_json)
 
 
 @click.command()

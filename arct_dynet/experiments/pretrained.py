@@ -25,6 +25,7 @@ from experiment_kit.errors import InputError, log, require_one_of
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Experiment, Study
 from experiment_kit.runs.records import Run
+from experiment_kit.runs.settings import setting
 from experiment_kit.runs.statistics import estimate
 from experiment_kit.storage import downloads
 
@@ -41,6 +42,17 @@ SPLITS = {  # each training set's files, by their role
 TESTS = {"test": "test", "adversarial_test": "adversarial test"}
 # For one core, if all three run: most of it is the transformer, and they share the test sets.
 SECONDS = {"none": 500, "full": 350, "negated": 450}
+COLUMNS = {
+    "dev": ("dev_accuracy",),
+    "test, held out": ("test_accuracy",),
+    "adversarial test": ("adversarial_test_accuracy",),
+    "test, argument replaced": ("probe", "accuracy"),
+}
+KEYS = (
+    *("train_accuracy", "dev_accuracy", "test_accuracy", "test_margin"),
+    *("adversarial_test_accuracy", "adversarial_test_margin", "probe"),
+    "published_protocol_test_accuracy",  # always null: these are only ever scored held out
+)
 PRETRAINING_CAVEAT = "The transformer may have seen the task's text in pre-training."
 NEGATED_CAVEAT = (
     "Niven and Kao warn that train-adv-negated.csv, in which the training claims are negated too, "
@@ -50,7 +62,7 @@ NEGATED_CAVEAT = (
 
 @dataclass(frozen=True)
 class NliSettings(HeadSettings):
-    nli_model: str = DEFAULT_MODEL.name
+    nli_model: str = setting(DEFAULT_MODEL.name, "For nli-…: a name on the hub, or a folder.")
     training_set: str = "full"
 
     def __post_init__(self) -> None:
@@ -65,14 +77,12 @@ EXPERIMENTS = {
 }
 
 
-def experiment(name: str, options: Options, seeds: int = 1, **changes: Any) -> Experiment:
+def experiment(name: str, options: Options, seeds: int = 1) -> Experiment:
     """One seed is enough, as nothing in these runs is random."""
-    settings, departures = replace(EXPERIMENTS[name], **changes), []
+    settings, departures = EXPERIMENTS[name], []
     if (cap := options.max_epochs) and cap < settings.max_epochs:
         settings = replace(settings, max_epochs=cap)
         departures.append(f"at most {cap} epoch(s)")
-    if settings.nli_model != DEFAULT_MODEL.name:
-        departures.append(f"{settings.nli_model} for {DEFAULT_MODEL.name}")
     return Experiment(name, settings, seeds, SECONDS[settings.training_set], tuple(departures))
 
 

@@ -44,7 +44,7 @@ def model_of(case: dict[str, Any], engine: Engine) -> ArgumentModel:
     settings = Settings(
         model=case["model"],
         size=weights["encoder.weight_hh_l0"].shape[1],
-        hidden_size=len(weights.get("warrant.bias", [])),
+        hidden_size=len(weights.get("warrant.bias", [0])),
         learning_rate=case["learning_rate"],
         vector_rate_factor=case["embedding_learning_rate"] / case["learning_rate"],
         batch_size=max(len(batch["items"]) for batch in [*case["steps"], case["probe"]]),

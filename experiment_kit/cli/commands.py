@@ -15,14 +15,13 @@ from experiment_kit.cli.printing import report_checks
 from experiment_kit.engine import BATCHING_MODES, DEVICES, Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.runs.comparison import Check
-from experiment_kit.runs.options import Options
+from experiment_kit.runs.options import PROFILES, Options
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
 POSITIVE = click.IntRange(min=1)
-PROFILES = ("sample", "quick", "authors", "standard", "paper")
 
 
 class Number(click.FloatRange):
@@ -93,29 +92,29 @@ def _options(folder: Path | None, chosen_profile: str | None, **others: Any) -> 
     return Options(data_folder(folder, chosen_profile), chosen_profile=chosen_profile, **others)
 
 
-experiment_options = bundle(
-    "options",
-    _options,
-    [name for name in Options.__dataclass_fields__ if name != "default_profile"],
-    data_option,
-    vectors_option,
-    click.option("--out", type=PATH, default="results", help="Results folder."),
-    click.option(
-        "--profile",
-        "chosen_profile",
-        type=click.Choice(PROFILES),
-        help="How much to run. Default: authors if their files can be had, else quick.",
-    ),
-    click.option("--seeds", type=POSITIVE, help="Run seeds 1 to N. Default: the profile's."),
-    max_epochs_option,
-    click.option(
-        "--jobs",
-        type=POSITIVE,
-        help="Runs at once, as memory allows. Default: one a core, or one a GPU.",
-    ),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-    engine_options,
+def _sweep_options(profile_help: str, **more: Decorator) -> Decorator:
+    keys = ("folder", "vectors", "out", "chosen_profile", "seeds", "jobs", "scheduler", "engine")
+    return bundle(
+        "options",
+        _options,
+        (*keys, *more),
+        data_option,
+        vectors_option,
+        click.option("--out", type=PATH, default="results", help="Results folder."),
+        click.option("--profile", "chosen_profile", type=click.Choice(PROFILES), help=profile_help),
+        click.option("--seeds", type=POSITIVE, help="Run seeds 1 to N. Default: the profile's."),
+        *more.values(),
+        click.option("--jobs", type=POSITIVE, help="Runs at once. Default: one a core, or a GPU."),
+        click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+        engine_options,
+    )
+
+
+experiment_options = _sweep_options(
+    "How much to run. Default: authors if their files can be had, else quick.",
+    max_epochs=max_epochs_option,
 )
+run_options = _sweep_options("Take this profile's seeds and sizes. Default: 3 seeds, full size.")
 reference_option = click.option(
     "--reference", type=PATH, required=True, help="A folder shaped like tests/reference."
 )

@@ -66,10 +66,10 @@ def report_runs(
     columns: Mapping[str, tuple[str, ...]],
     as_json: bool,
     notes: Sequence[str] = (),
+    more: Mapping[str, Any] | None = None,
 ) -> None:
-    """JSON gets these `keys` of each record; the text table, the values at these paths."""
-    keys = ("seed", "epochs", "kept_epoch", "cpu_seconds", *keys)
-    runs = [{key: record.get(key) for key in keys} for record in results.records(name)]
+    """JSON gets these `keys` of each record, and `more`; the text table, these paths' values."""
+    runs = results.summaries(name, keys)
     scores = {title: results.values(name, *path) for title, path in columns.items()}
     rows: list[list[Any]] = [
         [run["seed"], run["epochs"], *values]
@@ -82,5 +82,5 @@ def report_runs(
     text = [text_table(["seed", "epochs", *columns], rows), *notes]
     text += [f"Stand-in: {note}" for note in stand_ins]
     summary = {"name": name, "runs": runs, "stand_ins": stand_ins, "notes": list(notes)}
-    emit(summary | {"failures": results.failures}, as_json, "\n".join(text))
+    emit(summary | {"failures": results.failures} | dict(more or {}), as_json, "\n".join(text))
     end_after(results.failures, results.tracebacks)

@@ -1,5 +1,6 @@
 """The choices that every experiment command shares."""
 
+import os
 import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from experiment_kit.errors import log
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 
+PROFILES = ("sample", "quick", "authors", "standard", "paper")
 # What the ARCT authors released of their inputs. With these, `authors` is the default profile.
 AUTHORS_FILES = (
     "arct/glove.pkl",
@@ -37,6 +39,11 @@ class Options:
     @property
     def data(self) -> DataFolder:
         return DataFolder.choose(self.folder, self.profile)
+
+    def with_data_from_environment(self) -> "Options":
+        named = os.environ.get("FRAMING_ARCT_DATA")
+        is_wanted = not self.folder and self.chosen_profile != "sample"
+        return replace(self, folder=Path(named)) if named and is_wanted else self
 
     def for_tables(self, *, probing: bool = True) -> "Options":
         """Make `authors` the default profile if its files are at hand or can be downloaded."""

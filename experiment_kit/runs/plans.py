@@ -40,6 +40,10 @@ class Results:
             values = [value[key] for value in values]
         return values
 
+    def summaries(self, name: str, keys: Sequence[str]) -> list[dict[str, Any]]:
+        keys = ("seed", "epochs", "kept_epoch", "cpu_seconds", *keys)
+        return [{key: record.get(key) for key in keys} for record in self.records(name)]
+
     def lacking(self, name: str) -> int:
         """How many of the planned runs left no record."""
         return self.planned[name].seeds - len(self.records(name)) if name in self.planned else 0

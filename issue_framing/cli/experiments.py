@@ -1,47 +1,44 @@
 """`issue-framing run` and `tables`."""
 
-from dataclasses import replace
-from itertools import product
-
 import click
 
 from experiment_kit.cli import commands
-from experiment_kit.cli.printing import report_dry_run, report_runs, report_written
+from experiment_kit.cli.printing import report_dry_run, report_written
+from experiment_kit.cli.single_run import report_outcome, settings_options
 from experiment_kit.runs.options import Options
+from experiment_kit.runs.variation import Changes
 from issue_framing.experiments import catalogue
+from issue_framing.settings import Settings
 
 
 @click.command()
 @click.argument("name", type=click.Choice(catalogue.NAMES))
-@commands.experiment_options
+@commands.run_options
+@commands.json_option
 @click.option(
     "--coin",
     type=commands.Number(0, 1, min_open=True),
-    help="The chance that an update takes the main task. Default: the paper's.",
+    multiple=True,
+    help="The paper's coin weight: the chance that an update takes the main task.",
 )
-@click.option(
-    "--original-case", is_flag=True, help="Give capitalised tokens zeros, like the authors."
-)
-@commands.json_option
+@click.option("--original-case", is_flag=True, help="The same as --no-fold-case.")
+@settings_options(Settings)
 def run(
-    name: str, options: Options, coin: float | None, original_case: bool, as_json: bool
+    name: str,
+    options: Options,
+    coin: tuple[float, ...],
+    original_case: bool,
+    changes: Changes,
+    as_json: bool,
 ) -> None:
-    """Run one system, with the paper's settings, and score it on the forum test set."""
-    from issue_framing.experiments.study import FramingStudy
+    """Run one system, and score it on the forum test set.
 
-    if coin and name.removesuffix(catalogue.NO_OVERLAP) not in catalogue.PAPER_COINS:
-        raise click.UsageError(f"--coin: {name} tosses no coin")
-    study = FramingStudy(options)
-    settings = catalogue.settings_of(name, study.has_news, coin)
-    settings = replace(settings, fold_case=not original_case)
-    seeds = catalogue.PROFILES[options.profile].seeds
-    study.make([catalogue.experiment(name, settings, options, seeds)])
-    pairs = product(("dev", "test"), ("macro", "micro"))
-    columns = {f"{split} {average}-F": (split, f"{average}_f") for split, average in pairs}
-    notes = []
-    if any(record.get("ended_before_minimum") for record in study.results.records(name)):
-        notes.append(f"It ended before epoch {settings.min_epochs}, so the last model was kept.")
-    report_runs(study.results, name, ("dev", "test"), columns, as_json, notes)
+    Each setting is the paper's unless given. Given several times, it makes a grid.
+    """
+    from issue_framing.experiments.single import coin_changes, run_one
+
+    changes |= coin_changes(name, coin) | ({"fold_case": [False]} if original_case else {})
+    report_outcome(run_one(name, options, changes), name, as_json)
 
 
 @click.command()

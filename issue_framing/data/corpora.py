@@ -139,7 +139,7 @@ class Corpora:
         return [str(path.relative_to(self.data.root)) for path in found]
 
     def files(self, names: Iterable[str]) -> list[str]:
-        groups = (self.news_files if name == "news" else [FILES[name]] for name in names)
+        groups = (self.news_files if name == "news" else [FILES.get(name, name)] for name in names)
         return [file for group in groups for file in group]
 
     def unfiltered(self, name: str) -> Corpus:

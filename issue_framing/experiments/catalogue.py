@@ -66,7 +66,7 @@ def estimated_seconds(settings: Settings) -> float:
     return 1 + epochs * updates * 0.07 * (settings.hidden_size / 100) ** 1.2
 
 
-def _sized(settings: Settings, profile: Profile) -> Settings:
+def sized(settings: Settings, profile: Profile) -> Settings:
     size = profile.hidden_size if settings.model == "lstm" else settings.hidden_size
     return replace(settings, hidden_size=size)
 
@@ -80,7 +80,7 @@ def plan_search(options: Options, has_news: bool) -> list[Experiment]:
     return [
         experiment(
             search_name(system, coin),
-            replace(_sized(settings_of(system, has_news, coin), profile), dev_only=True),
+            replace(sized(settings_of(system, has_news, coin), profile), dev_only=True),
             options,
             profile.search_seeds,
         )
@@ -113,5 +113,5 @@ def plan_systems(options: Options, has_news: bool, coins: dict[str, float]) -> l
         if name.endswith(NO_OVERLAP) and options.profile == "authors":
             continue
         settings = settings_of(name, has_news, coins.get(name.removesuffix(NO_OVERLAP)))
-        planned.append(experiment(name, _sized(settings, profile), options, profile.seeds))
+        planned.append(experiment(name, sized(settings, profile), options, profile.seeds))
     return planned

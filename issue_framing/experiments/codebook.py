@@ -16,7 +16,7 @@ from issue_framing.classifier.recipe import ClassifierSettings, TrainingData
 from issue_framing.classifier.texts import Texts
 from issue_framing.data.corpora import FRAME_NAMES, Corpus
 from issue_framing.data.inputs import Inputs, encode
-from issue_framing.metric import scored, target_splits
+from issue_framing.metric import scored_by_probability, target_splits
 from issue_framing.settings import Settings
 
 
@@ -41,11 +41,13 @@ def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -
         max_epochs=min(settings.max_epochs, ClassifierSettings.max_epochs), seed=seed, engine=engine
     )
     model = fit(inputs.material, inputs.vectors, recipe)
-    cpu_seconds, predictions = sum(os.times()[:4]) - started, {}
+    cpu_seconds, found = sum(os.times()[:4]) - started, {}
     for split in target_splits(settings):
         examples = getattr(inputs.forum.target, split)
         tokens = [[inputs.forum.words[token] for token in each.sentence] for each in examples]
         probabilities = model.answer_tokenized(Texts(tokens, model.vectors)).probabilities
-        predictions[split] = np.nan_to_num(probabilities).argmax(axis=1).tolist()
+        found[split] = np.nan_to_num(probabilities, nan=1 / len(model.labels))
     epochs = model.training["epochs"]
-    return {"epochs": epochs, "cpu_seconds": cpu_seconds} | scored(inputs.forum.target, predictions)
+    return {"epochs": epochs, "cpu_seconds": cpu_seconds} | scored_by_probability(
+        inputs.forum.target, found
+    )

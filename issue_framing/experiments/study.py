@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from embeddings.vectors.sources import GLOVE_6B, locate_vectors
 from embeddings.vectors.table import load_vectors
 from experiment_kit.engine import Engine
-from experiment_kit.errors import log
+from experiment_kit.errors import InputError, log
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Experiment, Study
 from experiment_kit.runs.records import Run
+from experiment_kit.spreadsheets import ReaderOptions
 from experiment_kit.storage import downloads
-from experiment_kit.storage.files import checksum
+from experiment_kit.storage.files import checksum, read_json
 from issue_framing.classifier.codebook import SHIPPED
-from issue_framing.data.corpora import Corpora, Corpus
+from issue_framing.data.corpora import FILES, Corpora, Corpus, Example, read_corpus
 from issue_framing.data.inputs import Inputs, encode
 from issue_framing.settings import Settings
 
@@ -103,7 +105,7 @@ class FramingStudy(Study):
     ) -> tuple[dict[str, str], tuple[str, ...]]:
         files = self.corpora.files(needs.corpora)
         checksums, stand_ins = self.data.checksums(files), self.data.stand_ins(files)
-        if needs.tasks and not self.has_news:
+        if needs.tasks and needs.tasks[0] != "news":
             stand_ins.append(TWEETS_FOR_NEWS)
         elif needs.tasks and (count := len(self.corpora["news"].train)) < PAPER_NEWS / 2:
             stand_ins.append(f"{count:,} news sentences for {PAPER_NEWS:,}")
@@ -114,7 +116,8 @@ class FramingStudy(Study):
         return checksums, tuple(stand_ins)
 
     def corpus(self, name: str, remove_overlap: bool) -> Corpus:
-        return self.corpora[name].without(self.corpora.evaluation_texts() if remove_overlap else ())
+        corpus = self.corpora[name] if name in ("news", *FILES) else _users_task(Path(name))
+        return corpus.without(self.corpora.evaluation_texts() if remove_overlap else ())
 
     def _encode(self, needs: RequiredData, uses_vectors: bool) -> Inputs:
         tasks = {name: self.corpus(name, needs.remove_overlap) for name in needs.tasks}
@@ -133,6 +136,21 @@ class FramingStudy(Study):
 
         unlabelled = self.corpus("unlabelled", remove_overlap=True)
         return prepare(unlabelled, self.corpora["forum"], load_vectors(self.vectors))
+
+
+def _users_task(path: Path) -> Corpus:
+    """A labelled table, or a split file like the authors'."""
+    from issue_framing.classifier.reading import PostReader
+
+    if path.suffix == ".json" and isinstance(read_json(path), dict):
+        corpus = read_corpus(path, ["train"])
+    else:
+        posts = [post for post in PostReader(ReaderOptions()).posts(path) if post.tokens]
+        labels = tuple(sorted({label for post in posts for label in post.labels}))
+        corpus = Corpus(labels, tuple(Example(" ".join(x.tokens), x.labels) for x in posts))
+    if len(corpus.labels) < 2:
+        raise InputError(f"{path}: a task needs at least two labels")
+    return corpus.only(corpus.labels)
 
 
 def _uses_vectors(settings: Settings) -> bool:
