@@ -19,7 +19,7 @@ GZIP_START = b"\x1f\x8b"
 BLOCK = 1 << 17
 # The other Latin code pages are left out, as short texts in Windows-1252 get taken for them.
 ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
     *("cp1251", "cp1253", "cp1255", "cp1256", "koi8-r", "cp932", "cp949", "gb18030", "big5"),
 )
 NOT_TEXT = re.compile("[\0\udc00-\udcff]")  # the latter stand for bytes that do not decode
@@ -53,7 +53,7 @@ def choose_encoding(name: str, path: Path, chosen: str | None) -> str:
         sample = next((block for block in blocks if not block.isascii()), first_bytes(path, BLOCK))
     if not (encoding := chosen or chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]):
         raise InputError(f"{name}: a binary file, not a table; save it as CSV or .xlsx")
-    if not chosen and not encoding.lower().startswith("utf"):
+    if not chosen and not encoding.lower().startswith(("utf", "ascii")):
         log.warning("%s: not UTF-8, so read as %s; --encoding overrides this", name, encoding)
     return encoding
 

@@ -98,6 +98,7 @@ def test_options_override_detection(save):
 
 
 def test_legacy_encodings(save, caplog):
+    assert (texts(save("text\nplain\n")), caplog.text) == (["plain"], "")
     assert texts(save("text\nПривет\n".encode("cp1251"))) == ["Привет"]
     assert "read as Windows-1251; --encoding overrides" in caplog.text
     assert texts(INPUTS / "posts-cp1252.csv")[0] == "The café’s licence fee doubled."
