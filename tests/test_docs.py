@@ -11,7 +11,7 @@ import pytest
 PAGES = {
     "your-data": ["frames-by-month.png", "confusion.png", "chosen.csv", "python.model"],
     "encoder": ["sentences.npy", "encoder.safetensors"],
-    "experiments": ["results/answers/t100fwcomp/answer.txt"],
+    "experiments": ["results/answers/t100fwcomp/answer.txt", "results/experiments/*/grid.png"],
 }
 
 
@@ -27,4 +27,4 @@ def test_the_examples_run(page, tests_folder, sample, tmp_path):
             command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
             done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
             assert done.returncode == 0, done.stderr.decode()
-    assert [name for name in PAGES[page] if not (tmp_path / name).exists()] == []
+    assert [name for name in PAGES[page] if not any(tmp_path.glob(name))] == []
