@@ -8,7 +8,7 @@ from html.entities import html5
 from itertools import count
 from typing import Any
 
-from experiment_kit.spreadsheets import is_placeholder
+from experiment_kit.spreadsheets.cells import as_text, is_placeholder
 
 # spaCy keeps every string that it has seen, so a long stream needs a new tokeniser now and then.
 RENEW_AFTER_STRINGS = 60_000
@@ -101,5 +101,6 @@ def _tokenizer() -> Any:
 def tokenize(text: str) -> list[str]:
     if len(_tokenizer().vocab.strings) > RENEW_AFTER_STRINGS:
         _tokenizer.cache_clear()
-    runs = (x if len(x) <= LONGEST_RUN else " ".join(PIECE_OF_RUN.findall(x)) for x in text.split())
+    words = as_text(text).split()  # spaCy cannot store half an emoji
+    runs = (x if len(x) <= LONGEST_RUN else " ".join(PIECE_OF_RUN.findall(x)) for x in words)
     return [token.text for token in _tokenizer()(" ".join(runs))]

@@ -33,6 +33,10 @@ FORWARDS = {
     "experiment_kit.report.builder:Builder": "unlike=departures",
     "experiment_kit.report.content:Row": "TableRow",
     "experiment_kit.spreadsheets.columns:Record": "NumberedCells",
+    **{
+        f"experiment_kit.spreadsheets.excel:{x}": f"experiment_kit.spreadsheets.excel_writer:{x}"
+        for x in ("write_workbook", "excel_cell")
+    },
     "experiment_kit.sweeps:Chore": "WorkItem",
     "experiment_kit.sweeps:Sweep": "chores=other_work",
     "experiment_kit.table_options:Reading": "ReaderOptions",

@@ -11,12 +11,11 @@ import numpy as np
 from embeddings.encoder.files import Encoder, load_encoder
 from embeddings.encoder.initialisers import Weights
 from embeddings.encoder.packing import pack
+from embeddings.options import word_vectors
 from embeddings.tokens import tokenize
-from embeddings.vectors.sources import GLOVE_840B, locate_vectors
-from embeddings.vectors.table import MISSING, WordVectors, load_vectors
+from embeddings.vectors.table import MISSING, WordVectors
 from embeddings.vectors.vocabulary import Boundaries, Sentence, Vocabulary, vectors_or_random
 from experiment_kit.errors import log
-from experiment_kit.storage.data_folder import DataFolder
 
 CHUNK_SENTENCES = 1024  # held at once; this bounds the memory
 PASS_TOKENS = 8192  # in one pass of the LSTM
@@ -93,8 +92,7 @@ class SentenceEncoder:
         zero_padded: bool = False,
     ) -> "SentenceEncoder":
         loaded = load_encoder(Path(encoder), infersent_version)
-        source = locate_vectors(str(vectors), DataFolder.choose(None), GLOVE_840B)
-        return cls(loaded, load_vectors(source), zero_padded)
+        return cls(loaded, word_vectors(vectors), zero_padded)
 
     @property
     def dimension(self) -> int:

@@ -12,6 +12,7 @@ from experiment_kit.errors import InputError, log
 
 # Vector files list frequent words first. This many take 120 MB at 300 dimensions.
 FREQUENT_WORDS = 200_000
+BLOCK_ROWS = 20_000  # held in single precision at once
 
 
 def subset(
@@ -19,10 +20,14 @@ def subset(
 ) -> WordVectors:
     """The first `frequent` words of the table and these `words`, in half precision."""
     forms = [form for word in dict.fromkeys(words) for form in (word, word.lower())]
-    candidates = list(dict.fromkeys([*islice(vectors.words(), frequent), *forms]))
+    first = islice(vectors.words(), min(frequent, len(vectors.matrix)))
+    candidates = list(dict.fromkeys([*first, *forms]))
     rows = vectors.rows(candidates, fold_case=False)
     kept = [word for word, row in zip(candidates, rows, strict=True) if row != MISSING]
-    matrix = vectors.take(rows[rows != MISSING]).clip(-6e4, 6e4).astype(np.float16)
+    rows, matrix = rows[rows != MISSING], np.empty((len(kept), vectors.dimension), np.float16)
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        matrix[block] = vectors.take(rows[block]).clip(-6e4, 6e4)
     return WordVectors.from_words(vectors.name, kept, matrix)
 
 

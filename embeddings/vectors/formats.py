@@ -16,10 +16,19 @@ Block = tuple[list[str], np.ndarray]
 
 BLOCK_LINES = 2000
 NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+FRACTION = re.compile(rb"(^| )[-+\[]?\d*[.,]\d[\d.,;eE+-]*$")
+BINARY_FORMATS = {
+    "word2vec's binary format": rb"\d+ \d+\n\S+ (?![-+.\deE \t]+\r?\n)(?s:.*)[\0-\x08\x0e-\x1f]",
+    "a fastText model": rb"\xba\x16\x4f\x2f",
+    "a pickle, such as a gensim model": rb"\x80[\x02-\x05]",
+    "a NumPy array without its words": rb"\x93NUMPY",
+}
 
 
 def read_text_vectors(path: Path, member: str | None = None) -> Iterator[Block]:
     with open_bytes(path, member) as stream:
+        _refuse_binary(path, stream.read(1000))
+        stream.seek(0)
         # Bytes, because text would also break at U+0085 and no-break spaces, which tokens hold.
         lines = _filled_lines(path, stream)
         head = list(islice(lines, 50))
@@ -36,6 +45,15 @@ def read_text_vectors(path: Path, member: str | None = None) -> Iterator[Block]:
         raise InputError(f"{path}, line 1: promises {promised} words, but {count} follow")
 
 
+def _refuse_binary(path: Path, start: bytes) -> None:
+    for name, signature in BINARY_FORMATS.items():
+        if re.match(signature, start):
+            raise InputError(
+                f"{path}: {name} cannot be read; use the .vec or .txt file of these vectors, "
+                "which gensim writes with save_word2vec_format(binary=False)"
+            )
+
+
 def _filled_lines(path: Path, stream: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
     for number, line in enumerate(stream, 1):
         if number > HAND_TYPED_LINES and not line.endswith(b"\n") and line.strip():
@@ -46,7 +64,7 @@ def _filled_lines(path: Path, stream: Iterable[bytes]) -> Iterator[tuple[int, by
 
 def _shape(path: Path, head: list[bytes]) -> tuple[int | None, int]:
     """The number of words, if a header gives it, and the dimension."""
-    counts = [len(list(takewhile(NUMBER.fullmatch, line.split(b" ")[:0:-1]))) for line in head]
+    counts = [len(list(takewhile(NUMBER.fullmatch, line.split()[:0:-1]))) for line in head]
     if (header := re.fullmatch(rb"(\d+) +(\d+)", head[0])) and (
         counts[1:2] != [1] or header[2] == b"1"
     ):
@@ -54,12 +72,17 @@ def _shape(path: Path, head: list[bytes]) -> tuple[int | None, int]:
     dimension = Counter(counts).most_common(1)[0][0]
     if not dimension:
         raise InputError(f"{path}, line 1: expected a word and its numbers, as text")
+    words = [line.rsplit(None, dimension)[0] for line in head]
+    if sum(bool(FRACTION.search(word)) for word in words) > len(head) / 2:
+        raise InputError(f"{path}, line 1: expected a word first, and only spaces between numbers")
     return None, dimension
 
 
 def _parse_block(path: Path, block: list[tuple[int, bytes]], dimension: int) -> Block:
     words, numbers = [], []
     for number, line in block:
+        if b"  " in line or line.startswith(b" "):
+            line = _single_spaced(line, dimension)
         pieces = line.count(b" ") + 1 - dimension  # of the token, which may hold spaces
         if pieces < 1:
             found = line.count(b" ")
@@ -74,6 +97,13 @@ def _parse_block(path: Path, block: list[tuple[int, bytes]], dimension: int) -> 
         culprit = next(row for row, line in enumerate(numbers) if _finite_matrix([line]) is None)
         raise InputError(f"{path}, line {block[culprit][0]}: expected {dimension} finite numbers")
     return words, matrix
+
+
+def _single_spaced(line: bytes, dimension: int) -> bytes:
+    """Without the spaces that align columns. Those within a token stay, as does a blank token."""
+    parts = line.lstrip(b" ").rsplit(None, dimension)
+    is_blank_token = line.startswith(b" ") and len(parts) == dimension
+    return b" ".join([b"", *parts] if is_blank_token else parts)
 
 
 def _finite_matrix(lines: list[bytes]) -> np.ndarray | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ def load_vectors(source: VectorSource) -> WordVectors:
     stem = cache_folder() / "vectors" / digest([CACHE_FORMAT, source.checksum()])
     try:
         return _open_cache(stem, source.name)
-    except (InputError, OSError, ValueError, KeyError, TypeError, EOFError):
+    except (InputError, OSError, ValueError, KeyError, TypeError, AttributeError):
         pass  # not parsed yet, or the cache is damaged
     if source.path.is_dir():
         _write_cache(stem, read_spacy_vectors(source.path))
@@ -132,13 +133,19 @@ def _write_cache(stem: Path, blocks: Iterable[Block]) -> None:
     with atomic_path(stem.with_suffix(".index")) as index_path, index_path.open("wb") as index_file:
         np.save(index_file, _index(np.concatenate(hashes)))
     manifest = {"shape": shape, "words_bytes": words_bytes, "has_capitals": has_capitals}
-    write_json(stem.with_suffix(".json"), manifest)
+    write_json(stem.with_suffix(".json"), manifest | {"checksum": _cache_checksum(stem, manifest)})
+
+
+def _cache_checksum(stem: Path, manifest: dict[str, Any]) -> str:
+    """A large part is hashed again only once it has been touched, so opening stays quick."""
+    parts = [files.checksum(stem.with_suffix(part)) for part in (".matrix", ".words", ".index")]
+    return digest([manifest, parts])
 
 
 def _open_cache(stem: Path, name: str) -> WordVectors:
     manifest = read_json(stem.with_suffix(".json"))
-    if stem.with_suffix(".words").stat().st_size != manifest["words_bytes"]:
-        raise ValueError("the list of words is cut off")
+    if manifest.pop("checksum") != _cache_checksum(stem, manifest):
+        raise ValueError("the cache is damaged")
     with stem.with_suffix(".matrix").open("rb") as file:
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     return WordVectors(

@@ -13,6 +13,7 @@ import numpy as np
 from experiment_kit.classifiers.coverage import Coverage
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Row, Sheet, is_placeholder, unique_names, write_rows
+from experiment_kit.spreadsheets.writer import fitted
 
 CHUNK_ROWS = 1000
 CHUNK_CHARACTERS = 500_000
@@ -91,7 +92,7 @@ def write_predictions(
     names = unique_names(sheet.header, added)
     if names[0] != added[0]:
         log.warning(f"{sheet.name} has a column `prediction`, so the new one is `{names[0]}`.")
-    write_rows(out, [*sheet.header, *names], rows(), as_json=as_json)
+    write_rows(out, [*sheet.header, *names], fitted(out, rows()), as_json=as_json)
     counts["empty and skipped"] = sheet.empty_rows
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     log.info(f"Rows, from {', '.join(map(repr, sheet.found.values()))}: {summary or 'none'}")

@@ -1,5 +1,6 @@
 """A command line that ends with one clear line and the right exit status."""
 
+import io
 import logging
 import sys
 from types import ModuleType
@@ -38,6 +39,8 @@ class Program(click.Group):
                     self.add_command(value)
 
     def invoke(self, context: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold what no encoding can write.
+            sys.stdout.reconfigure(errors="backslashreplace")
         handler = _AboveProgressBars()
         log.addHandler(handler)
         log.setLevel(logging.INFO)
@@ -58,6 +61,8 @@ class Program(click.Group):
             raise  # click ends quietly, as after `| head`
         except OSError as error:
             raise _Failure(f"{error.filename or 'output'}: {error.strerror or error}", 2) from error
+        except MemoryError as error:
+            raise _Failure("out of memory; try a smaller model or less input", 1) from error
         except KeyboardInterrupt as error:
             raise _Failure("interrupted; finished runs and epochs are kept", 130) from error
         finally:

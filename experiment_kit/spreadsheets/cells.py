@@ -8,6 +8,7 @@ from typing import Any
 MAX_TEXT_CHARACTERS = 100_000
 # Bounds the memory that an unclosed quote or brace can take, in any column.
 MAX_CELL_CHARACTERS = 20_000_000
+EXCEL_MAX_CHARACTERS = 32_767
 
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")
@@ -20,6 +21,19 @@ PLACEHOLDER = re.compile(
     r"|<media omitted>|this message was deleted\.?",
     re.IGNORECASE,
 )
+
+
+class TypedCell(str):
+    """A workbook's number, date or truth value as text, which goes back into one as it was."""
+
+    value: Any
+    number_format: str
+
+    @classmethod
+    def of(cls, text: str, value: Any, number_format: str) -> "TypedCell":
+        cell = cls(text)
+        cell.value, cell.number_format = value, number_format
+        return cell
 
 
 def is_placeholder(text: str) -> bool:
@@ -43,9 +57,9 @@ def as_text(cell: Any) -> str:
         return ""
     if isinstance(cell, float):
         return "" if math.isnan(cell) else str(cell).removesuffix(".0")
-    if isinstance(cell, list | tuple):
+    if isinstance(cell, list | tuple) and not any(isinstance(x, list | dict) for x in cell):
         return "; ".join(map(as_text, cell))
-    if isinstance(cell, bool | dict):
+    if isinstance(cell, bool | list | tuple | dict):
         return as_text(json.dumps(cell, ensure_ascii=False, default=str))
     return str(cell)
 

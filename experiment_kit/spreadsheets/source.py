@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, TextIO
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import reading
+from experiment_kit.storage.scratch import scratch_file
 
 GZIP_START = b"\x1f\x8b"
 BLOCK = 1 << 17
@@ -97,7 +97,7 @@ def plain_file(path: Path | str, cleanup: ExitStack) -> Path:
 
 
 def temporary_copy(stream: IO[bytes] | gzip.GzipFile, cleanup: ExitStack) -> Path:
-    path = Path(cleanup.enter_context(TemporaryDirectory())) / "table"
+    path = cleanup.enter_context(scratch_file())
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return path

@@ -11,10 +11,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets.cells import as_text, defuse
+from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets.cells import EXCEL_MAX_CHARACTERS, as_text, defuse
 from experiment_kit.spreadsheets.columns import distinct
-from experiment_kit.storage.files import atomic_path
+from experiment_kit.storage.files import atomic_path, is_stream
 
 Rows = Iterable[list[Any]]
 
@@ -23,17 +23,40 @@ def write_rows(out: Path | None, header: list[str], rows: Rows, *, as_json: bool
     """Write a file in the format of its suffix, or else CSV or JSON to standard output."""
     if out is None:
         print_text((json_list if as_json else delimited)(header, started(rows)))
-    elif out.suffix.lower() == ".xlsx":
-        from experiment_kit.spreadsheets.excel import write_workbook
+    elif is_excel(out):
+        from experiment_kit.spreadsheets.excel_writer import write_workbook
 
         with atomic_path(out) as temporary:
-            temporary.touch()  # An unwritable folder should fail before the work, not after.
             write_workbook(str(out), temporary, chain([header], rows))
-    elif text_format := TEXT_FORMATS.get(out.suffix.lower()):
+    elif text_format := TEXT_FORMATS.get(out.suffix.lower(), delimited if is_stream(out) else None):
         with atomic_path(out) as temporary, temporary.open("wb") as stream:
             stream.writelines(map(encoded, text_format(header, rows)))
     else:
         raise InputError(f"{out}: the name must end in {', '.join(TEXT_FORMATS)} or .xlsx")
+
+
+def is_excel(out: Path) -> bool:
+    return out.suffix.lower() == ".xlsx"
+
+
+def fitted(out: Path | None, rows: Rows) -> Rows:
+    """For rows that were costly to make: cut a cell that `out` cannot hold, rather than fail."""
+    if out is None or not is_excel(out):
+        yield from rows
+        return
+    cut_rows = []
+    for number, row in enumerate(rows, 2):
+        texts = list(map(as_text, row))
+        if max(map(len, texts)) > EXCEL_MAX_CHARACTERS:
+            cut_rows.append(number)
+            pairs = zip(row, texts, strict=True)
+            row = [x if len(y) <= EXCEL_MAX_CHARACTERS else f"{y[:32_000]} [cut]" for x, y in pairs]
+        yield row
+    if cut_rows:
+        log.warning(
+            f"{out}: an Excel cell holds {EXCEL_MAX_CHARACTERS:,} characters, so cells are cut in "
+            f"{len(cut_rows):,} row(s), first in row {cut_rows[0]}; a .csv keeps them whole."
+        )
 
 
 def started(rows: Rows) -> Rows:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import re
-import uuid
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from experiment_kit.errors import InputError, RunError
+from experiment_kit.storage.scratch import put_in_place, scratch_file
 
 # Below this size, hashing a file again is cheaper than remembering its checksum.
 REMEMBER_CHECKSUM_BYTES = 100_000_000
@@ -26,21 +27,35 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "framing-arct"
 
 
+def is_stream(path: Path) -> bool:
+    """Whether this is a pipe, a device or an open descriptor, which is written to and not over."""
+    is_descriptor = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", str(path))
+    return bool(is_descriptor) or (path.exists() and not path.is_file() and not path.is_dir())
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` only if the block succeeds."""
-    temporary = path.parent / f".{path.name}.{uuid.uuid4().hex[:8]}.partial"
+    """Yield an empty file whose content reaches `path` only if the block succeeds.
+
+    A link is followed, and a file that was there keeps its permissions. The empty file may have
+    no name, so open it in this process, and don't move or replace it.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        with temporary.open("rb") as written:
-            os.fsync(written.fileno())
-        temporary.replace(path)
+        if is_stream(path):
+            with scratch_file() as temporary:
+                yield temporary
+                with temporary.open("rb") as written, path.open("ab") as stream:
+                    shutil.copyfileobj(written, stream)
+        else:
+            target = Path(os.path.realpath(path))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with scratch_file(target) as temporary:
+                yield temporary
+                put_in_place(temporary, target)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
 
 
 @contextmanager
@@ -63,7 +78,7 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="")
+        temporary.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -78,15 +93,18 @@ def keep_traceback(error: RunError, folder: Path, name: str) -> Path:
 
 def check_output(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
     """Stop, before any work, if the output cannot be written or would replace an input."""
-    if output is None:
+    if output is None or is_stream(output):
         return
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    target = Path(os.path.realpath(output))
+    folder = next((parent for parent in target.parents if parent.exists()), target)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{output}: cannot be written, as {folder} is not a writable folder")
     if not output.exists():
         return
     if output.is_dir():
         raise InputError(f"{output}: is a folder; name a file to write")
+    if not os.access(output, os.W_OK):
+        raise InputError(f"{output}: is write-protected; choose another output file")
     for source in inputs:
         source = "/dev/stdin" if str(source) == "-" else source  # which may be a redirected file
         if source is not None and Path(source).exists() and output.samefile(source):

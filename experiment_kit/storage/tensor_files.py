@@ -1,5 +1,6 @@
 """Our files of weights: safetensors, with one JSON description that carries a format version."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +24,7 @@ def save_tensors(
     header = {"kind": kind, "format": FORMAT_VERSIONS[kind], **description}
     # safetensors writes an array's memory as it lies, whatever its strides.
     contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
+    header["checksum"] = _checksum(contiguous, header)
     with atomic_path(path) as temporary:
         temporary.write_bytes(save(contiguous, {DESCRIPTION_KEY: json.dumps(header)}))
 
@@ -38,6 +40,22 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str
             if description["format"] > FORMAT_VERSIONS[kind]:
                 raise InputError(f"{path}: format {description['format']} needs a newer release")
             names = file.keys()
-            return {name: file.get_tensor(name) for name in names}, description
+            tensors = {name: file.get_tensor(name) for name in names}
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: cut off, or no {kind} file of this package") from error
+    # Files of release 1.0.0 have no checksum, so there only some kinds of damage show.
+    if "checksum" in description and description.pop("checksum") != _checksum(tensors, description):
+        raise InputError(f"{path}: damaged, as its checksum shows; copy or make it again")
+    for name, values in tensors.items():
+        if not np.isfinite(values).all():
+            raise InputError(f"{path}: damaged, as {name} holds values that are not finite")
+    return tensors, description
+
+
+def _checksum(tensors: Mapping[str, np.ndarray], description: Mapping[str, Any]) -> str:
+    """The SHA-256 of the description, and of each tensor's name, type, shape and values."""
+    hashed = hashlib.sha256(json.dumps(description).encode())
+    for name, values in sorted(tensors.items()):
+        hashed.update(json.dumps([name, values.dtype.name, values.shape]).encode())
+        hashed.update(values.data)
+    return hashed.hexdigest()

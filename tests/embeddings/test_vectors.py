@@ -1,4 +1,5 @@
 import gzip
+import pickle
 import zipfile
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from embeddings.encoder.conneau import SentenceEncoder
+from embeddings.vectors import bundled
 from embeddings.vectors.formats import read_text_vectors
 from embeddings.vectors.sources import GLOVE_6B, locate_vectors
 from embeddings.vectors.table import WordVectors
@@ -116,3 +119,54 @@ def test_unknown_words_get_fixed_random_vectors_and_lower_coverage():
     vocabulary = Vocabulary()
     vocabulary.add_wrapped(["river", "river", "river", "zeppelin"])
     assert vocabulary.coverage(vectors) == "toy covers 75.0% of 4 tokens and 1 of 2 distinct words"
+
+
+def test_spaces_that_align_columns_belong_to_no_word(inputs, tmp_path):
+    (aligned := tmp_path / "v.vec").write_text("2  3\n   tax \t0.1 -0.2 0.3\npolice -0.4  0.5 0.6")
+    for path in (inputs / "vectors-double-space.vec", aligned):
+        ((words, matrix),) = read_text_vectors(path)
+        assert words == ["tax", "police"]
+        np.testing.assert_allclose(matrix, [[0.1, -0.2, 0.3], [-0.4, 0.5, 0.6]], 1e-6)
+
+
+def test_other_formats_are_refused_by_name(cli, inputs, tmp_path):
+    causes = {
+        (inputs / "word2vec.bin").read_bytes(): "word2vec's binary format cannot be read",
+        b"\xba\x16\x4f\x2f\x0c\0\0\0": "a fastText model",
+        pickle.dumps({"tax": [0.1]}): "a pickle, such as a gensim model",
+        b"tax 0.1, 0.2, 0.3\n": "only spaces between numbers",
+        b"0.1\t0.2\t0.3\n": "expected a word first",
+    }
+    for content, cause in causes.items():
+        (tmp_path / "v.bin").write_bytes(content)
+        assert cause in cli.error("embeddings", "lookup", "--vectors", tmp_path / "v.bin", "tax")
+
+
+@pytest.mark.parametrize("part", ["matrix", "index", "words"])
+def test_a_cache_with_a_block_overwritten_is_rebuilt(lookup, tmp_path, cache, part):
+    (tmp_path / "v.txt").write_bytes(TEXT)
+    lookup(tmp_path / "v.txt", "ferry")
+    (path,) = cache.glob(f"vectors/*.{part}")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-8] + b"12345678")
+    assert lookup(tmp_path / "v.txt", "ferry") == {"ferry": [0.5, 0.6]}
+    assert path.read_bytes() == whole
+
+
+def test_any_number_of_frequent_words_keeps_the_whole_table(monkeypatch):
+    monkeypatch.setattr(bundled, "BLOCK_ROWS", 2)
+    vectors = WordVectors.from_words("toy", list("abc"), np.eye(3))
+    assert bundled.subset(vectors, [], 10**30).matrix.tolist() == np.eye(3).tolist()
+
+
+def test_the_encoder_finds_named_vectors_in_the_data_folder(data, tests_folder, monkeypatch):
+    (data / "vectors/sample.16d.txt").rename(data / f"vectors/{GLOVE_6B}.txt")
+    monkeypatch.setenv("FRAMING_ARCT_DATA", str(data))
+    encoder = SentenceEncoder.load(tests_folder / "formats/encoder-1.safetensors", GLOVE_6B)
+    assert encoder.encode(["The tax zeppelin."])[0, 0] == pytest.approx(0.362997, abs=1e-5)
+    assert (encoder.encode(["tax \ud83d"]) == encoder.encode(["tax \ufffd"])).all()
+
+
+def test_an_argument_that_is_not_unicode_is_printed_as_an_escape(cli, sample_vectors):
+    result = cli("embeddings", "lookup", "--vectors", sample_vectors, "caf\udce9")
+    assert result.stdout == "caf\\udce9 (no vector)\n"
