@@ -23,13 +23,15 @@ compare = commands.compare_command(_replay)
 
 @click.command()
 @click.option("--gold", type=PATH, required=True, help="Correct labels, as in answer.txt.")
-@click.option("--predictions", type=PATH, required=True, help="An answer.txt.")
+@click.option("--predictions", type=PATH, required=True, help="An answer.txt, or a table.")
+@click.option("--label-column", help="Of a gold table. Default: found by name.")
+@click.option("--prediction-column", help="Default: found by name.")
 @commands.json_option
-def score(gold: Path, predictions: Path, as_json: bool) -> None:
-    """Score a submission in the official format."""
+def score(gold: Path, predictions: Path, as_json: bool, **columns: str | None) -> None:
+    """Score a submission in the official format, or the output of `predict`."""
     from arct_dynet.data.answers import score_answers
 
-    scores = score_answers(gold, predictions)
+    scores = score_answers(gold, predictions, **columns)
     emit(scores, as_json, "Accuracy {accuracy:.4f} ({correct}/{total})".format(**scores))
 
 

@@ -17,6 +17,8 @@ from experiment_kit.spreadsheets.writer import fitted
 
 CHUNK_ROWS = 1000
 CHUNK_CHARACTERS = 500_000
+# The column is numbered if its name is taken, so the highest number is the newest.
+OUR_PREDICTIONS = ("prediction_4", "prediction_3", "prediction_2", "prediction")
 # What becomes of a row. Users read these, in the summary and as the keys of its JSON.
 OUTCOMES = PREDICTED, UNSURE, UNREADABLE, UNLABELLED, PLACEHOLDER, OVERLONG = (
     "predicted",

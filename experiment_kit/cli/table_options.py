@@ -10,7 +10,9 @@ reading_options = bundle(
     ReaderOptions,
     ("encoding", "separator", "sheet"),
     click.option("--encoding", help="Default: detected."),
-    click.option("--separator", help="Between columns. Default: detected."),
+    click.option(
+        "--separator", help="Between columns, or none for a text a line. Default: detected."
+    ),
     click.option("--sheet", help="The sheet of an .xlsx workbook."),
 )
 prediction_options = stack(

@@ -9,9 +9,11 @@ MAX_TEXT_CHARACTERS = 100_000
 # Bounds the memory that an unclosed quote or brace can take, in any column.
 MAX_CELL_CHARACTERS = 20_000_000
 EXCEL_MAX_CHARACTERS = 32_767
+KEY_CHARACTERS = 10_000  # far fewer than are left of a cell that was cut to fit Excel
 
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")
+CONTROLS = re.compile(r"[\x01-\x1f]")
 # JSON can hold half an emoji, which no encoding can write.
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 # What sites, spreadsheets and data frames put where there is no text.
@@ -48,6 +50,11 @@ def defuse(cell: str) -> str:
 def undefuse(cell: str) -> str:
     """The text that `defuse` was given, for labels that come back in our own output."""
     return cell[1:] if defuse(cell[1:]) == cell else cell
+
+
+def row_key(cell: str) -> str:
+    """What an id or a text has in common with its copy in any of our outputs."""
+    return " ".join(CONTROLS.sub(" ", undefuse(cell).replace("\0", "")).split())[:KEY_CHARACTERS]
 
 
 def as_text(cell: Any) -> str:

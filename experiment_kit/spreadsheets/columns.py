@@ -1,6 +1,7 @@
 """Finding the header row, and the wanted columns in it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from experiment_kit.spreadsheets.cells import is_blank, quoted
 # The header is looked for among this many rows at the top.
 TOP_ROWS = 50
 MAX_NAMES_SHOWN = 20
+MAX_TITLE_ROWS = 5  # above a header that could as well be a value
 
 # A line or row number, and the cells found there.
 NumberedCells = tuple[int, list[str]]
@@ -18,13 +20,17 @@ NumberedCells = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Column:
-    """A column that the caller wants, by its usual `names` unless the user has `chosen` one."""
+    """A column that the caller wants, by its usual `names` unless the user has `chosen` one.
+
+    Where its text is cut off or missing, that of a `fuller` column is read instead.
+    """
 
     role: str
     names: tuple[str, ...]
     chosen: str | None = None
     option: str = ""
     required: bool = True
+    fuller: tuple[str, ...] = ()
 
 
 class Header(NamedTuple):
@@ -48,13 +54,13 @@ def simplified(name: str) -> str:
 
 def unique_names(header: list[str], added: list[str]) -> list[str]:
     """Names for added columns, numbered where they would collide: `label`, `label_2`."""
-    taken = set(map(simplified, header))
+    taken, copies = set(map(simplified, header)), Counter[str]()
     names = []
     for wanted in added:
-        name, copy = wanted, 1
+        name = wanted
         while simplified(name) in taken:
-            copy += 1
-            name = f"{wanted}_{copy}"
+            copies[wanted] += 1
+            name = f"{wanted}_{copies[wanted] + 1}"
         taken.add(simplified(name))
         names.append(name)
     return names
@@ -62,12 +68,11 @@ def unique_names(header: list[str], added: list[str]) -> list[str]:
 
 def distinct(header: list[str]) -> list[str]:
     """The header with its blank and repeated names replaced, so that each can be a key."""
-    names: list[str] = []
-    for number, name in enumerate(header, 1):
-        if not name or name in names:
-            [name] = unique_names(header + names, [name or f"column_{number}"])
-        names.append(name)
-    return names
+    first = {name: position for position, name in reversed(list(enumerate(header))) if name}
+    clashes = [position for position, name in enumerate(header) if first.get(name) != position]
+    wanted = [header[position] or f"column_{position + 1}" for position in clashes]
+    renamed = dict(zip(clashes, unique_names(header, wanted) if clashes else (), strict=True))
+    return [renamed.get(position, name) for position, name in enumerate(header)]
 
 
 def match(header: list[str], columns: Sequence[Column]) -> dict[str, int]:
@@ -117,19 +122,58 @@ def usual_names(column: Column) -> list[str]:
 
 def find_header(top: list[NumberedCells], columns: Sequence[Column]) -> Header | None:
     """The likeliest header among the top rows; None if all are blank."""
-    candidates = []
+    candidates: list[Header] = []
     fullest_above = 0
+    widths_below = Counter(len(cells) for _, cells in top if not is_blank(cells))
     for index, (number, cells) in enumerate(top):
-        filled = sum(bool(cell.strip()) for cell in cells)
+        if not (filled := sum(bool(cell.strip()) for cell in cells)):
+            fullest_above = 0
+            continue
+        widths_below[len(cells)] -= 1
+        heads_a_table = filled > 1 and 2 * widths_below[len(cells)] > widths_below.total()
         positions = match(distinct([cell.strip() for cell in cells]), columns)
-        # Under a row that is just as full, one lone "comment" is a value and not a name.
         fullness = filled + (filled > 1 and not cells[0].strip())  # an index has no name
+        # Under a row that is just as full, one lone "comment" is a value and not a name.
         is_data = len(positions) == 1 and 1 < fullness <= fullest_above
-        fullest_above = max(fullest_above, fullness) if filled else 0
-        if filled and not is_data:
-            fits = [len(row) == len(cells) for _, row in top[index + 1 :] if not is_blank(row)]
-            heads_a_table = filled > 1 and 2 * sum(fits) > len(fits)
+        fullest_above = max(fullest_above, fullness)
+        if len(positions) == 1 and candidates and not is_data:
+            [(role, position)] = positions.items()
+            column = next(column for column in columns if column.role == role)
+            is_data = not column.chosen and (
+                _is_repeated_value(top, index, position)
+                if heads_a_table
+                else not _is_under_a_title(top, index, position, column)
+            )
+        if not is_data:
             complete = not missing(positions, columns)
             likelihood = (complete, len(positions), heads_a_table, -number)
             candidates.append(Header(*likelihood, len(cells), cells))
     return max(candidates, default=None)
+
+
+def _is_repeated_value(top: list[NumberedCells], index: int, position: int) -> bool:
+    """Whether other rows, which are no copies of this one, have the same word in this place."""
+    row = top[index][1]
+    return any(x != row and x[position : position + 1] == [row[position]] for _, x in top)
+
+
+def _is_under_a_title(top: list[NumberedCells], index: int, position: int, column: Column) -> bool:
+    """Whether the rows above a lone name are a title, and not a column's own name and values."""
+    above = [" ".join(cells).strip() for _, cells in top[:index]]
+    titles = list(filter(None, above))
+    if all(title.startswith("#") for title in titles):
+        return True
+    is_usual = simplified(top[index][1][position]) == simplified(column.names[0])
+    if " " not in titles[0] or titles[0].endswith("?"):  # as a name or a survey's question is
+        return is_usual and len(titles) == 1
+    return len(titles) <= MAX_TITLE_ROWS and (is_usual or not above[-1])
+
+
+def is_further_header(cells: list[str], names: list[str]) -> bool:
+    """Whether a row just under the header is one that Qualtrics or SurveyMonkey adds to it."""
+    return any(
+        cell.startswith('{"ImportId":')
+        or cell == "Open-Ended Response"
+        or simplified(name) == simplified(cell) in ("startdate", "responseid", "recordeddate")
+        for name, cell in zip(names, cells, strict=False)
+    )

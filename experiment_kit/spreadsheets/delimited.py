@@ -20,6 +20,8 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pi
 ONE_COLUMN = "\udfff"
 EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 CELL_WITH_DOUBLED_QUOTES = re.compile(r'"[^"]*(""[^"]*)+"')
+FASTTEXT_LINE = re.compile(r"(__label__\S+[ \t]+)+(?!__label__)\S|[^,\t]+ __label__\S+$")
+THOUSANDS_OR_DECIMALS = re.compile(r"(?<![\w,])\d+(,\d+)+")
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,16 @@ def read_delimited(
 ) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     top = top_lines(file)
+    if top and FASTTEXT_LINE.match(top[0][1]):
+        raise InputError(
+            f"{file.name}: fastText's __label__ format cannot be read; "
+            "save it as CSV, with the columns text and label"
+        )
+    required = [column for column in columns if column.required]
+    if separator and separator.lower() == "none":
+        if len(required) > 1:
+            raise InputError(f"{file.name}: --separator none gives one column; more are needed")
+        return read_lines(file, required[0])
     if top and (declared := EXCEL_SEPARATOR_LINE.fullmatch(top[0][1])):
         separator, top = separator or declared[1], top[1:]
     headers = {
@@ -109,11 +121,9 @@ def read_delimited(
     header = headers[mark]
     padded = mark not in "\t " and f"{mark} " in dict(top)[header.number]
 
-    required = [column for column in columns if column.required]
     may_be_plain &= len(required) == 1 and not any(column.chosen for column in columns)
     if may_be_plain and not separator and is_prose(header, header.number == top[0][0], padded):
-        lines = ((number, [line.rstrip("\n")]) for number, line in enumerate(file.lines(), 1))
-        return Sheet(file.name, ["text"], lines, [replace(required[0], names=("text",))])
+        return read_lines(file, required[0])
 
     header, start = whole_header(file, header, mark)
     body = Body(file, start, header.width, mark if header.width > 1 else ONE_COLUMN, padded)
@@ -121,10 +131,17 @@ def read_delimited(
     return grid_sheet(file.name, header, body.with_warnings(read()), read(), columns, "line")
 
 
+def read_lines(file: TextFile, column: Column) -> Sheet:
+    lines = ((number, [line.rstrip("\n")]) for number, line in enumerate(file.lines(), 1))
+    return Sheet(file.name, ["text"], lines, [replace(column, names=("text",), chosen=None)])
+
+
 def named_separator(separator: str) -> str:
     mark = SEPARATOR_NAMES.get(separator.lower(), separator)
     if len(mark) != 1 or mark in '"\r\n':
-        raise InputError(f"--separator: {separator!r} is not one character, or the word tab")
+        raise InputError(
+            f"--separator: {separator!r} is not one character, nor the word tab or none"
+        )
     return mark
 
 
@@ -162,7 +179,14 @@ def whole_header(file: TextFile, header: Header, separator: str) -> tuple[Header
 def is_prose(header: Header, is_first: bool, padded: bool) -> bool:
     """Whether the likeliest header is only one more text in a file of plain lines."""
     if not header.complete:
-        return padded or not (is_first and header.heads_a_table)
+        is_a_table = is_first and header.heads_a_table and not splits_only_numbers(header.cells)
+        return padded or not is_a_table
     if padded:
         return not (header.heads_a_table and (is_first or header.matches > 1))
     return not (is_first or header.heads_a_table)
+
+
+def splits_only_numbers(cells: list[str]) -> bool:
+    """As the comma of "About 1,000 police came" does."""
+    rest = THOUSANDS_OR_DECIMALS.sub("", ",".join(cells))
+    return "," not in rest and " " in rest

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets.cells import MAX_CELL_CHARACTERS
+from experiment_kit.spreadsheets.cells import MAX_CELL_CHARACTERS, as_text
 from experiment_kit.spreadsheets.columns import Column, distinct
 from experiment_kit.spreadsheets.sheet import Sheet
 from experiment_kit.spreadsheets.source import TextFile
@@ -58,13 +58,37 @@ def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
         raise InputError(f"{file.name}, line {line}: {cause or 'the list is cut off before its ]'}")
 
 
+def nested(item: Any, path: str) -> Any:
+    """The value under a name such as `extended_tweet.full_text` or `messages.0.content`."""
+    for key in path.split("."):
+        if isinstance(item, list):
+            item = {str(position): each for position, each in enumerate(item)}
+        if not isinstance(item, dict):
+            return None
+        item = item.get(key)
+    return item
+
+
 def read_json_objects(file: TextFile, columns: Sequence[Column], is_list: bool) -> Sheet:
+    wanted = {
+        name for x in columns for name in (x.chosen or "", *x.names, *x.fuller) if "." in name
+    }
+    keys: dict[str, Any] = {}
+    present: set[str] = set()
     # A key may first appear in the last object, so the header takes a pass of its own.
-    keys = list(dict.fromkeys(key for _, item in numbered_objects(file) for key in item))
+    for _, item in numbered_objects(file):
+        keys |= dict.fromkeys(item)
+        present.update(path for path in wanted - present if nested(item, path) is not None)
     if not keys:
         raise InputError(f"{file.name}: the file is empty")
+    paths = sorted(present - keys.keys())
+
+    def cells(item: dict[str, Any]) -> list[Any]:
+        return [*map(item.get, keys), *(nested(item, path) for path in paths)] if item else []
+
     records = (
-        (count if is_list else line, [item.get(key) for key in keys] if item else [])
+        (count if is_list else line, cells(item))
         for count, (line, item) in enumerate(numbered_objects(file), 1)
     )
-    return Sheet(file.name, keys, records, columns, "item" if is_list else "line")
+    header = list(map(as_text, [*keys, *paths]))
+    return Sheet(file.name, header, records, columns, "item" if is_list else "line", len(paths))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from experiment_kit.errors import InputError
@@ -52,7 +52,7 @@ def open_sheet(
     """Open a table, or standard input for "-", and find `columns` in it.
 
     With `numbers` it may also be an answer file of the original code: no header, `#` comments, and
-    on each line just these columns between white space, of which the last is a number.
+    on each line just the id and the required columns between white space, the last a number.
     """
     name = "standard input" if str(path) == "-" else str(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
@@ -86,6 +86,8 @@ def plain_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:
 
 
 def read_answer_lines(file: TextFile, columns: Sequence[Column]) -> Sheet | None:
+    columns = [replace(x, chosen=None) for x in columns if x.required or x.role == "id"]
+
     def rows() -> Iterator[tuple[int, list[str]]]:
         lines = enumerate(map(str.split, file.lines()), 1)
         return ((number, cells) for number, cells in lines if cells and cells[0][0] != "#")

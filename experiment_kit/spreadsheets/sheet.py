@@ -2,11 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, count
 from typing import Any
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets.cells import MAX_TEXT_CHARACTERS, as_text, is_blank, quoted
-from experiment_kit.spreadsheets.columns import Column, Header, NumberedCells, distinct, locate
+from experiment_kit.spreadsheets.columns import (
+    Column,
+    Header,
+    NumberedCells,
+    distinct,
+    is_further_header,
+    locate,
+)
+from experiment_kit.spreadsheets.fuller_texts import FullerTexts
 
 
 @dataclass(frozen=True)
@@ -20,7 +29,10 @@ class Row:
 
 
 class Sheet:
-    """A header and rows that can be iterated once. A record with no cells is an empty row."""
+    """A header and rows that can be iterated once. A record with no cells is an empty row.
+
+    The last `derived` names and cells can be read like any other, but are not the user's own.
+    """
 
     def __init__(
         self,
@@ -29,11 +41,15 @@ class Sheet:
         records: Iterable[tuple[int, list[Any]]],
         columns: Sequence[Column],
         unit: str = "line",
+        derived: int = 0,
     ) -> None:
         self.name = name
-        self.header = distinct(header)
+        names = distinct(header)
+        self.header = names[: len(names) - derived]
         self._positions = locate(name, header, columns)
-        self.found = {role: self.header[position] for role, position in self._positions.items()}
+        self.found = {role: names[position] for role, position in self._positions.items()}
+        taken = list(self._positions.values())
+        self._fuller = {x.role: FullerTexts(x, names, taken) for x in columns if x.fuller}
         self.empty_rows = 0
         self._records = records
         self._unit = unit
@@ -53,13 +69,15 @@ class Sheet:
             values, overlong = {}, ""
             for role, position in self._positions.items():
                 text = as_text(cells[position])
+                if role in self._fuller:
+                    text = self._fuller[role].best(text.strip(), cells, place)
                 if len(text) > MAX_TEXT_CHARACTERS:
                     overlong = (
                         f"{place}: the cell in column {quoted(self.found[role])} has {len(text):,} "
                         f"characters; the limit is {MAX_TEXT_CHARACTERS:,}"
                     )
                 values[role] = text.replace("\N{NO-BREAK SPACE}", " ").strip()
-            yield Row(place, cells, values, overlong)
+            yield Row(place, cells[: len(self.header)], values, overlong)
 
 
 def grid_sheet(
@@ -79,7 +97,8 @@ def grid_sheet(
     kept = [position for position in range(len(names)) if position not in unused]
 
     def aligned() -> Iterator[NumberedCells]:
-        for number, cells in keeping_gaps(body) if len(names) == 1 else body:
+        rows = keeping_gaps(body) if len(names) == 1 else without_headers(name, names, body, unit)
+        for number, cells in rows:
             if len(cells) != len(names):
                 if not is_blank(cells[len(names) :]):
                     raise InputError(
@@ -96,6 +115,21 @@ def grid_sheet(
     if header.number > 1:
         log.info("%s: the header is taken from %s %d", name, unit, header.number)
     return sheet
+
+
+def without_headers(
+    name: str, names: list[str], body: Iterator[NumberedCells], unit: str
+) -> Iterator[NumberedCells]:
+    """Survey tools write two or three header rows, and joining files repeats the first."""
+    under_header, skipped = 2, 0
+    for number, cells in body:
+        is_copy = bool(cells) and cells[1:] == names[1:] and cells[0].lstrip("\ufeff") == names[0]
+        if is_copy or (under_header > 0 and is_further_header(cells, names)):
+            if (skipped := skipped + 1) <= 2:
+                log.info("%s, %s %d: skipped, as one more header row", name, unit, number)
+        else:
+            yield number, cells
+        under_header = 2 if is_copy else under_header - 1
 
 
 def keeping_gaps(body: Iterator[NumberedCells]) -> Iterator[NumberedCells]:
@@ -115,5 +149,5 @@ def unused_columns(names: list[str], body: Iterator[NumberedCells]) -> set[int]:
     """The positions that have no name and, all the way down, no value."""
     unused = {position for position, name in enumerate(names) if not name}
     while unused and (record := next(body, None)):
-        unused = {position for position in unused if is_blank(record[1][position : position + 1])}
+        unused.difference_update(compress(count(), map(str.strip, record[1])))
     return unused

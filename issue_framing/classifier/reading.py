@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
+from experiment_kit.spreadsheets.cells import quoted
 from issue_framing.classifier.codebook import Codebook
 from issue_framing.classifier.recipe import Post, TrainingData, tokens_of
-from issue_framing.data.labels import LABEL_NAMES, TEXT_NAMES, Labels, split_labels
+from issue_framing.data.label_files import VERDICT, labels_of_rows
+from issue_framing.data.labels import FULLER_TEXT_NAMES, LABEL_NAMES, TEXT_NAMES, Labels
 
 LISTED_LABELS = 20
-TEXT = Column("text", TEXT_NAMES, option="--text-column")
+# With this many texts, so many different labels for each show that a column holds something else.
+FEW_TEXTS, MOST_LABELS_A_TEXT = 8, 0.8
+TEXT = Column("text", TEXT_NAMES, option="--text-column", fuller=FULLER_TEXT_NAMES)
 LABEL = Column("label", LABEL_NAMES, option="--label-column")
 
 
@@ -46,11 +51,11 @@ class PostReader:
     def texts(self, path: Path) -> list[str]:
         with self.reading.open(path, [self.text]) as sheet:
             cells = [row.values["text"] for row in sheet]
-        if not (texts := list(filter(None, cells))):
+        if not (texts := list(filter(clean, cells))):
             raise InputError(f"{path}: no texts")
         log.info(
             f"{path}: {len(texts):,} texts in column {sheet.found['text']!r}; "
-            f"skipped {len(cells) - len(texts) + sheet.empty_rows:,} empty rows."
+            f"skipped {len(cells) - len(texts) + sheet.empty_rows:,} empty rows and placeholders."
         )
         return texts
 
@@ -58,18 +63,27 @@ class PostReader:
         self, path: Path, known: Sequence[str] = (), strict: bool = True
     ) -> list[tuple[str, Labels]]:
         """Rows with a text and a label. If `strict`, and any are `known`, no other is allowed."""
-        with self.reading.open(path, [self.text, self.label]) as sheet:
-            rows = [(row.place, row.values["text"], row.values["label"]) for row in sheet]
-        labels = split_labels([cell for _, _, cell in rows], self.label_separator, known)
+        with self.reading.open(path, [self.text, self.label, VERDICT]) as sheet:
+            rows = [replace(row, cells=[]) for row in sheet]
+        labels = labels_of_rows(sheet, rows, known, self.label_separator)
         posts = []
-        for (place, text, _), each in zip(rows, labels, strict=True):
+        for row, each in zip(rows, labels, strict=True):
+            place, text = row.place, row.values["text"]
             if strict and known and (unknown := [label for label in each if label not in known]):
                 raise InputError(f"{place}: the label {unknown[0]!r} is none of {'; '.join(known)}")
-            if text and each:
+            if each and clean(text):
                 posts.append((text, each))
         if not posts:
             raise InputError(f"{path}: no row has both a text and a label")
         counts = Counter(label for _, each in posts for label in each)
+        new = counts.keys() - set(known)
+        lone = sum(counts[label] == 1 for label in new)
+        if len(posts) >= FEW_TEXTS and min(len(new), 2 * lone) >= MOST_LABELS_A_TEXT * len(posts):
+            raise InputError(
+                f"{path}: column {sheet.found['label']!r} has {len(new):,} different labels for "
+                f"{len(posts):,} texts, such as {quoted(min(new))}; check {self.label.option} and "
+                "--label-separator, or label several texts for each"
+            )
         listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
         log.info(
             f"{path}: {len(posts):,} labelled texts in columns {sheet.found['text']!r} and "

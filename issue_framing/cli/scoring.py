@@ -10,7 +10,7 @@ from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import reading_options
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
@@ -18,7 +18,7 @@ from experiment_kit.storage.files import read_json
 from issue_framing import metric
 from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 from issue_framing.data.label_files import LabelFile, read_labels
-from issue_framing.data.labels import LABEL_NAMES, PREDICTION_NAMES
+from issue_framing.data.labels import LABEL_NAMES, PREDICTION_NAMES, split_labels
 
 
 def describe(scores: Mapping[str, Any]) -> str:
@@ -34,6 +34,11 @@ def describe(scores: Mapping[str, Any]) -> str:
 @click.option("--split", type=click.Choice(["dev", "test"]), default="test")
 @click.option("--label-column", help="Of the gold file. Default: found by name.")
 @click.option("--prediction-column", help="Default: found by name.")
+@click.option(
+    "--classes",
+    metavar="A;B;…",
+    help="What the indices of a .predictions file stand for. Default: the paper's five frames.",
+)
 @commands.data_option
 @reading_options
 @commands.json_option
@@ -43,6 +48,7 @@ def score(
     split: str,
     label_column: str | None,
     prediction_column: str | None,
+    classes: str | None,
     folder: Path | None,
     reading: ReaderOptions,
     as_json: bool,
@@ -62,13 +68,22 @@ def score(
         truth = read_labels(gold, column, reading)
         labels = truth.labels
     column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
-    guesses = read_labels(predictions, column, reading, labels).rows_in_order_of(truth)
+    [order] = split_labels([classes or ""], ";" if ";" in (classes or "") else ",", labels)
+    if not order and is_split_file and not set(labels) <= set(FRAMES):
+        order = tuple(labels)  # as the original code numbers them
+    guesses = read_labels(predictions, column, reading, labels, order).rows_in_order_of(truth)
+    allowed = {*labels, *(order or FRAMES)}
     for number, guess in enumerate(guesses, 1):
-        if len(guess) > 1 or (is_split_file and not set(guess) <= set(labels)):
+        place = f"{predictions}, prediction {number}: {'; '.join(guess)!r}"
+        if len(guess) > 1:
+            raise InputError(f"{place} is several labels, but this metric takes one; use evaluate")
+        if is_split_file and not set(guess) <= allowed:
             raise InputError(
-                f"{predictions}, prediction {number}: {'; '.join(guess)!r} is not one of "
-                f"{', '.join(labels)}; class indices need a file named *.predictions"
+                f"{place} is not one of {', '.join(labels)}; "
+                "class indices need a file named *.predictions"
             )
+    if gold == predictions and guesses == truth.rows:
+        log.warning(f"{gold}: every prediction is right; was one column read as both?")
     labels += sorted({label for guess in guesses for label in guess} - set(labels))
     scores = metric.score(truth.rows, [guess[0] if guess else None for guess in guesses], labels)
     emit(scores, as_json, describe(scores))

@@ -1,17 +1,23 @@
 """Files with one row of labels for each sentence, to be set side by side."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, ReaderOptions, open_sheet
-from issue_framing.data.corpora import FRAMES
-from issue_framing.data.labels import TEXT_NAMES, Labels, labels_in
+from experiment_kit.spreadsheets import Column, ReaderOptions, Row, Sheet, open_sheet, row_key
+from issue_framing.data.corpora import FRAME_NAMES, FRAMES
+from issue_framing.data.label_structures import UnreadableLabelError
+from issue_framing.data.labels import TEXT_NAMES, Labels, labels_in, split_labels
 
 KEYS = (
     Column("id", ("id", "post id", "sentence id", "tweet id"), required=False),
     Column("text", TEXT_NAMES, required=False),
 )
+# Prodigy exports every label that it proposed, with the annotator's answer beside it.
+VERDICT = Column("verdict", ("answer",), required=False)
+VERDICTS = {"accept", "reject", "ignore", ""}
 
 
 @dataclass(frozen=True)
@@ -37,25 +43,64 @@ class LabelFile:
         return [by_key[key] for key in other.keys[role]]
 
 
+def labels_of_rows(
+    sheet: Sheet, rows: Sequence[Row], known: Sequence[str] = (), separator: str | None = None
+) -> list[Labels]:
+    """From the roles `label` and, if there is one, `verdict`."""
+    cells = [row.values["label"] for row in rows]
+    verdicts = [row.values.get("verdict", "").lower() for row in rows]
+    if (others := sum(x not in ("accept", "") for x in verdicts)) and set(verdicts) <= VERDICTS:
+        log.warning(f"{sheet.name}: left out {others:,} labels whose answer is reject or ignore.")
+        cells = [x if y in ("accept", "") else "" for x, y in zip(cells, verdicts, strict=True)]
+    try:
+        if separator:
+            return split_labels(cells, separator, known)
+        return labels_in(sheet.found["label"], cells, known, sheet.header)
+    except UnreadableLabelError as error:
+        place = next((x.place for x in rows if error.cell in x.values["label"]), sheet.name)
+        raise InputError(f"{place}: {error}") from error
+
+
 def read_labels(
-    path: Path, column: Column, reading: ReaderOptions, known: list[str] | None = None
+    path: Path,
+    column: Column,
+    reading: ReaderOptions,
+    known: list[str] | None = None,
+    classes: Sequence[str] = (),
 ) -> LabelFile:
-    """A table's label column, plain lines, or the class indices of a `.predictions` file."""
+    """A table's label column, plain lines, or a `.predictions` file's indices into `classes`."""
     if path.suffix == ".predictions":
-        classes = known or FRAMES
+        classes = classes or class_order(path, known or ())
         return LabelFile(path, [(classes[x],) for x in read_indices(path, len(classes))], {})
-    with reading.open(path, [replace(column, role="label"), *KEYS]) as sheet:
-        values = [row.values for row in sheet]
-    while values and not any(values[-1].values()):
-        values.pop()
-    cells = [each["label"] for each in values]
-    rows = labels_in(sheet.found["label"], cells, known or (), sheet.header)
-    if not any(rows):
+    with reading.open(path, [replace(column, role="label"), *KEYS, VERDICT]) as sheet:
+        rows = [replace(row, cells=[]) for row in sheet.rows_of_any_length()]
+    while rows and not any(rows[-1].values.values()):
+        rows.pop()
+    if not any(labels := labels_of_rows(sheet, rows, known or ())):
         raise InputError(f"{path}: no labels")
     if len(sheet.header) > 1:
         log.info(f"{path}: reading column {sheet.found['label']!r}.")
     roles = [key.role for key in KEYS if key.role in sheet.found and len(sheet.header) > 1]
-    return LabelFile(path, rows, {role: [each[role] for each in values] for role in roles})
+    return LabelFile(path, labels, {x: [row_key(row.values[x]) for row in rows] for x in roles})
+
+
+def class_order(path: Path, labels: Sequence[str]) -> Sequence[str]:
+    """What indices stand for: the paper's five frames, even if `labels` lacks some of them."""
+    if set(labels) <= set(FRAMES) or (set(FRAMES) < set(labels) and _are_five_classes(path)):
+        return FRAMES
+    codes = {name.lower(): code for code, name in FRAME_NAMES.items()}
+    spelled = {codes.get(re.split(r"\W", label.lower())[0]): label for label in labels}
+    if None not in spelled and len(spelled) == len(labels):
+        return [spelled.get(code, name) for code, name in FRAME_NAMES.items()]
+    log.warning(
+        f"{path}: its indices are taken to stand for {'; '.join(labels)}. If the model had other "
+        "classes, name them all, in its order, with score's --classes."
+    )
+    return labels
+
+
+def _are_five_classes(path: Path) -> bool:
+    return max(read_indices(path), default=0) < len(FRAMES)
 
 
 def read_indices(path: Path, classes: int | None = None) -> list[int]:

@@ -1,22 +1,28 @@
 """Labels as people write them: several to a cell, in any case, perhaps shortened."""
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 
+from experiment_kit.classifiers.predictions import OUR_PREDICTIONS
 from experiment_kit.errors import log
 from experiment_kit.spreadsheets import undefuse
+from issue_framing.data.label_structures import listed
 
 TEXT_NAMES = (
     *("text", "full text", "post text", "tweet text", "sentence", "body", "content", "message"),
-    *("tweet", "comment", "post", "texts"),
+    *("tweet", "comment", "post", "texts", "selftext"),
+)
+# Where Twitter and Reddit keep the whole of a text that is cut off or missing under its usual name.
+FULLER_TEXT_NAMES = (
+    *("extended_tweet.full_text", "note_tweet.text", "retweeted_status.extended_tweet.full_text"),
+    *("retweeted_status.full_text", "retweeted_status.text", "full_text", "selftext"),
 )
 LABEL_NAMES = ("label", "labels", "frame", "frames", "class", "category", "code", "codes", "gold")
-# `predict` numbers its column if the name is taken, so the highest number is the newest.
-OUR_PREDICTIONS = ("prediction_4", "prediction_3", "prediction_2", "prediction")
 PREDICTION_NAMES = (*OUR_PREDICTIONS, "predicted", *LABEL_NAMES)
+# Each may be a real label, as -1 is on a scale of sentiment, so it is only pointed out.
+LIKE_NO_LABEL = re.compile(r"-(1|9+)|n/?a|nan|null|none|<na>|[-?.]|unlabell?ed|missing", re.I)
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 
 Labels = tuple[str, ...]
 
@@ -43,40 +49,41 @@ def split_labels(
     """The labels in each cell of a column.
 
     `;` and `|` separate. A comma does only between numbers, or between labels that also stand
-    alone, since "Legality, constitutionality and jurisprudence" is one label.
+    alone, since "Legality, constitutionality and jurisprudence" is one label. doccano's `#` does
+    between words, or between such labels.
     """
     whole = set(map(str.lower, known))
-    pattern = re.escape(separator) if separator else r"[;|\n]"
+    pattern = re.escape(separator) if separator else r"[;|\n]|(?<=[^\W\d]{2})#(?=[^\W\d])"
+    texts = {cell: undefuse(cell) for cell in dict.fromkeys(cells)}
     parts = {
-        cell: _tidy([text] if text.lower() in whole else _listed(text) or re.split(pattern, text))
-        for cell, text in zip(cells, map(undefuse, cells), strict=True)
+        cell: _tidy([text] if text.lower() in whole else listed(text) or re.split(pattern, text))
+        for cell, text in texts.items()
     }
-    if not separator:
-        alone = whole | {x.lower() for each in parts.values() for x in each if "," not in x}
-        pieces = {x for each in parts.values() for label in each for x in _tidy(label.split(","))}
+    for mark in "" if separator else "#,":
+        found = {label for each in parts.values() for label in each}
+        pieces = {piece for label in found for piece in _tidy(label.split(mark))}
+        alone = whole | {label.lower() for label in found if mark not in label}
         alone |= {piece.lower() for piece in pieces if _lengthened(piece, known)}
-        parts = {cell: [x for y in parts[cell] for x in _at_commas(y, alone)] for cell in parts}
+        parts = {
+            cell: [x for y in parts[cell] for x in _split_at(mark, y, alone)] for cell in parts
+        }
     spelling = _usual_spellings([label for cell in cells for label in parts[cell]], known)
+    _point_out_doubts({key: label for key, label in spelling.items() if key not in whole}, spelling)
     return [tuple(dict.fromkeys(spelling[x.lower()] for x in parts[cell])) for cell in cells]
 
 
-def _listed(cell: str) -> list[str]:
-    """A data frame saves a list as `['a', 'b']`."""
-    if cell.startswith("[") and len(cell) < 10_000:
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return list(map(str, ast.literal_eval(cell))) or [""]
-    return []
-
-
-def _at_commas(label: str, alone: Collection[str]) -> list[str]:
-    pieces = _tidy(label.split(","))
+def _split_at(mark: str, label: str, alone: Collection[str]) -> list[str]:
+    pieces = _tidy(label.split(mark))
     is_list = all(piece.lower() in alone or re.fullmatch(r"[\d.]+", piece) for piece in pieces)
-    return pieces if is_list and label.lower() not in alone else [label]
+    is_whole = label.lower() in alone or (mark == "#" and len(pieces) < 2)  # as C# and #1 are
+    return pieces if is_list and not is_whole else [label]
 
 
 def _tidy(labels: Iterable[str]) -> list[str]:
-    """Without stray spaces, and with the code 5.0 as 5."""
-    return [re.sub(r"^(\d+)\.0$", r"\1", " ".join(x.split())) for x in labels if x.strip()]
+    """Without stray spaces or a spreadsheet's errors, and with the code 5.0 as 5."""
+    spaced = (" ".join(label.split()) for label in labels)
+    kept = (label for label in spaced if label and not SPREADSHEET_ERROR.fullmatch(label))
+    return [re.sub(r"^(-?\d+)\.0$", r"\1", label) for label in kept]
 
 
 def _lengthened(label: str, known: Sequence[str]) -> str | None:
@@ -92,6 +99,15 @@ def _usual_spellings(labels: Sequence[str], known: Sequence[str]) -> dict[str, s
         usual = spelling.setdefault(label.lower(), _lengthened(label, known) or label)
         if usual != label:
             log.info(f"The label {label!r} is read as {usual!r}.")
-    if "na" in spelling:
-        log.warning("NA is read as a label; leave a cell empty if its label is missing.")
     return spelling
+
+
+def _point_out_doubts(new: dict[str, str], everything: Collection[str]) -> None:
+    """Both are keyed by labels in lower case."""
+    for label in filter(LIKE_NO_LABEL.fullmatch, new.values()):
+        log.warning(f"{label} is read as a label; leave a cell empty if its label is missing.")
+    for key, label in new.items():
+        pieces = [piece.strip() for piece in re.split("[/+&]", key)]
+        if len(pieces) > 1 and all(piece in everything for piece in pieces):
+            log.warning(f"{label!r} is read as one label; --label-separator can split it.")
+            break

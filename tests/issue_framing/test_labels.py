@@ -1,6 +1,13 @@
 """Labels as annotation tools export them, and as `predict` writes them."""
 
-from issue_framing.data.labels import labels_in
+import json
+
+import pytest
+
+from experiment_kit.errors import InputError
+from experiment_kit.spreadsheets import ReaderOptions
+from issue_framing.classifier.reading import PostReader
+from issue_framing.data.labels import labels_in, split_labels
 
 
 def test_predictions_are_read_back_with_any_number_of_labels():
@@ -8,3 +15,105 @@ def test_predictions_are_read_back_with_any_number_of_labels():
     expected = [("A", "B"), ("Cost; benefit",), ("A", "Cost; benefit", "B"), ("A|B, C",), ()]
     assert labels_in("prediction", cells, header=["text", "p_A", "p_Cost; benefit"]) == expected
     assert labels_in("prediction", cells, ["Cost; benefit"]) == expected
+
+
+def labelled(path):
+    return [labels for _, labels in PostReader(ReaderOptions()).labelled(path)]
+
+
+@pytest.mark.parametrize("name", ["doccano-hash", "labelstudio-choices", "labelstudio-spans"])
+def test_exports_give_the_three_labels(inputs, name):
+    labels = labelled(inputs / f"{name}.csv")
+    assert labels[:30] == labelled(inputs / "posts.csv")
+    assert {label for each in labels for label in each} == {"Crime", "Economy", "Health"}
+    assert "spans" in name or labels[30:32] == [("Crime", "Economy"), ("Economy", "Health")]
+
+
+def test_only_accepted_answers_count(inputs, caplog):
+    reader = PostReader(ReaderOptions())
+    accepted = reader.labelled(inputs / "prodigy-reject.jsonl")
+    assert len(accepted) == 12
+    assert set(accepted) <= set(reader.labelled(inputs / "posts.csv"))
+    assert "left out 18 labels whose answer is reject or ignore" in caplog.text
+
+
+def test_minus_one_is_pointed_out(inputs, caplog):
+    assert set(labelled(inputs / "unlabelled-minus-one.csv")) == {("0",), ("1",), ("2",), ("-1",)}
+    assert "-1 is read as a label; leave a cell empty" in caplog.text
+
+
+def test_fasttext_is_refused_by_name(inputs):
+    with pytest.raises(InputError, match="fastText's __label__ format"):
+        labelled(inputs / "fasttext.txt")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("['A' 'B c']", 'c("A", "B c")', "('A', 'B c')", "{'B c', 'A'}", "A; #N/A; B c"),
+        [[0, 4, "A"], [5, 9, "B c"], [10, 12, "A"]],
+        [{"start": 0, "label": "A"}, {"start": 5, "label": "B c"}],
+        {"A": 1.0, "B c": True, "D": 0},
+        [{"result": [{"value": {"choices": ["A", "B c"]}}]}],
+    ],
+)
+def test_lists_and_objects_of_labels(tmp_path, value):
+    (path := tmp_path / "posts.jsonl").write_text(json.dumps({"text": "a", "label": value}))
+    assert labelled(path) == [("A", "B c")]
+
+
+def test_marks_that_may_belong_to_a_label(caplog):
+    cells = ["C#", "#1", "#metoo", "Topic#1", "(none) yet", "A/B", "A", "B"]
+    assert split_labels([*cells, "1#13", "A#B"]) == [*zip(cells), ("1", "13"), ("A", "B")]
+    assert "'A/B' is read as one label; --label-separator" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (["A", '{"rating": 4}'], "line 2: the label '{\"rating\": 4}' is an object with no"),
+        (['[{"start": 0, "en'], "line 1: the label .* is cut off or not JSON"),
+        (["[0, 1, 0]"], "marks labels by position"),
+        ([f"note {min(x, 8)}" for x in range(10)], "'label' has 9 different labels for 10 texts"),
+    ],
+)
+def test_what_names_no_labels_is_refused(tmp_path, labels, cause):
+    path = tmp_path / "posts.jsonl"
+    path.write_text("\n".join(json.dumps({"text": "a", "label": label}) for label in labels))
+    with pytest.raises(InputError, match=cause):
+        labelled(path)
+
+
+def test_placeholders_and_errors_are_not_trained_on(inputs):
+    assert len(PostReader(ReaderOptions()).texts(inputs / "reddit-removed.jsonl")) == 3
+    assert labelled(inputs / "merged.xlsx") == [("Economic",), ("Crime",)]
+
+
+@pytest.mark.parametrize(
+    ("gold", "flags"),
+    [
+        ("1 5 6 7", ()),
+        ("Economic Legality Policy Crime", ()),
+        ("a c d e", ("--classes", "a;b;c;d;e")),
+    ],
+)
+def test_indices_keep_their_meaning_when_gold_lacks_a_class(cli, tmp_path, gold, flags):
+    (tmp_path / "gold.csv").write_text("\n".join(["label", *gold.split()]))
+    (tmp_path / "t.predictions").write_text("0\n2\n3\n1\n")
+    files = ("--gold", tmp_path / "gold.csv", "--predictions", tmp_path / "t.predictions")
+    assert cli.json("issue-framing", "score", *files, *flags)["micro_f"] == 0.75
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_score_reads_what_predict_wrote(cli, tests_folder, tmp_path, suffix):
+    gold, out = tmp_path / "gold.csv", tmp_path / f"out{suffix}"
+    gold.write_text(
+        "text,label\n@ann the police and prison,Crime\n-the tax\x0band money,Money\n"
+        f"the police and prison,Money\n{'tax ' * 30_000},Money\n"
+    )
+    model = tests_folder / "formats/framing-model-1.safetensors"
+    said = cli("issue-framing", "predict", model, gold, "--out", out).stderr
+    assert ("cells are cut in 1 row(s), first in row 5" in said) == (suffix == ".xlsx")
+    for truth in (gold, out):
+        scores = cli.json("issue-framing", "score", "--gold", truth, "--predictions", out)
+        assert scores["micro_f"] == 0.5

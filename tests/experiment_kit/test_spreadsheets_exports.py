@@ -1,0 +1,144 @@
+"""Tables as survey tools, social media and Excel export them."""
+
+import datetime
+import json
+
+import pytest
+from openpyxl import Workbook, load_workbook
+
+from experiment_kit.errors import InputError
+from experiment_kit.spreadsheets import Column, open_sheet
+from experiment_kit.spreadsheets import columns as header_code
+from issue_framing.classifier.reading import TEXT
+
+GROUP = Column("group", ("group", "condition"))
+
+
+def values(path, columns=(TEXT,), **options):
+    with open_sheet(path, columns, **options) as sheet:
+        return [value for row in sheet for value in row.values.values()]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="posts.csv"):
+        (tmp_path / name).write_text(content)
+        return tmp_path / name
+
+    return save
+
+
+def test_reddits_selftext_is_the_text(save):
+    assert values(save("selftext\nTaxes rose\ncomment\nNo\n")) == ["Taxes rose", "comment", "No"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "reply\nTaxes rose\ncomment\nNo\n",
+        "reply\nTaxes rose\n\ntext\nNo\n",
+        "What worries you?\nTaxes rose\n\ncomment\nNo\n",
+        "Taxes rose again\ncomment\nNo\n",
+        "reply\nTaxes rose\nNo,comment\nNo\n",
+        "reply,score\nTaxes rose,1\ncomment,\nNo,2\n",
+        "reply,kind\nTaxes rose,link\n\nNo,comment\nYes,comment\n",
+    ],
+)
+def test_a_post_is_never_taken_for_the_header(save, content):
+    with pytest.raises(InputError, match=f"the columns are '{content[:5]}"):
+        values(save(content))
+
+
+@pytest.mark.parametrize("top", ["My posts\n\ncomment", "My posts\ntext", "#a\n#b\ncomment"])
+def test_a_title_may_stand_above_one_column(save, top):
+    assert values(save(f"{top}\nTaxes rose\n")) == ["Taxes rose"]
+
+
+def test_commas_in_plain_lines(save):
+    lines = ["About 1,000 police came", "It cost $2,500 a day", "Prices rose 1,5 percent"]
+    assert values(save("\n".join(lines), "posts.txt")) == lines
+    assert values(save("text,please\nno,thanks"), separator="none") == ["text,please", "no,thanks"]
+
+
+def test_many_columns_cost_in_line_with_their_number(save, monkeypatch):
+    calls, simplified = [], header_code.simplified
+    monkeypatch.setattr(header_code, "simplified", lambda x: calls.append(x) or simplified(x))
+    rows = [["text", *(f"Q{x}" for x in range(600))], *[["Hi", *["Agree", ""] * 300]] * 20]
+    assert values(save("\n".join(map(",".join, rows)))) == ["Hi"] * 20
+    assert len(calls) < 20 * 600 * len(rows)
+
+
+def test_further_header_rows_are_no_answers(inputs, save):
+    columns = [GROUP, Column("text", (), "Q1")]
+    assert values(inputs / "qualtrics.csv", columns[:1]) == ["A", "B"] * 3
+    for content in (
+        "ResponseId,group,Q1\nResponse ID,Group,Why?\nR_1,A,No\n",
+        "Respondent,group,Q1\n,Response,Open-Ended Response\n1,A,No\n",
+    ):
+        assert sorted(values(save(content), columns)) == ["A", "No"]
+    assert values(save("id,text\n1,a\n\ufeffid,text\n2,b\n")) == ["a", "b"]
+
+
+def test_the_whole_of_a_cut_off_tweet_is_read(inputs, caplog):
+    path = inputs / "tweets-extended.jsonl"
+    whole = json.loads(path.read_text().splitlines()[1])["text"]
+    assert values(path) == [whole, whole]
+    chosen = Column("text", TEXT.names, "extended_tweet.full_text", fuller=TEXT.fuller)
+    with open_sheet(path, [chosen]) as sheet:
+        rows = list(sheet)
+    assert [row.values["text"] for row in rows] == [whole, ""]
+    assert sheet.header == ["id", "created_at", "text", "truncated", "extended_tweet"]
+    assert len(rows[0].cells) == 5
+    assert "line 2: the text is missing, but 'text' holds more" in caplog.text
+
+
+def test_another_column_is_used_only_if_it_is_known_to_be_fuller(save, caplog):
+    path = save("text,full_text,comment\nTax…,Taxes rose,\n,Rents rose,\nNo,No way,\n,,A note\n")
+    assert values(path) == ["Taxes rose", "Rents rose", "No", ""]
+    assert "line 5: the text is missing, but 'comment' holds more" in caplog.text
+
+
+def test_merged_cells_belong_to_each_row_and_errors_are_empty(inputs):
+    assert values(inputs / "merged.xlsx", [GROUP]) == ["g1"] * 4
+    assert values(inputs / "merged.xlsx", [Column("x", ("label",))]) == [
+        "Economic",
+        "Crime",
+        "",
+        "",
+    ]
+
+
+def test_merged_headers_and_tall_rows_are_not_repeated(tmp_path):
+    tab = (workbook := Workbook()).active
+    for row in [["text", "group"], [], ["a", "g1"], [], ["b"], ["c"]]:
+        tab.append(row)
+    for cells in ("A1:A2", "B1:B2", "A3:A4", "B3:B5"):
+        tab.merge_cells(cells)
+    workbook.save(path := tmp_path / "posts.xlsx")
+    assert values(path, [TEXT, GROUP]) == ["a", "g1", "b", "g1", "c", ""]
+
+
+def test_a_far_empty_cell_adds_no_columns_or_rows(inputs, tmp_path):
+    workbook = load_workbook(inputs / "far-empty-cell.xlsx")
+    workbook.active["A1048576"].number_format = "0.0"
+    workbook.save(tmp_path / "deep.xlsx")
+    for path in (inputs / "far-empty-cell.xlsx", tmp_path / "deep.xlsx"):
+        with open_sheet(path, [TEXT]) as sheet:
+            rows = [sheet.header, *(row.cells for row in sheet)]
+        assert (rows, sheet.empty_rows) == ([["text", "label"], ["The tax is high", "a"]], 0)
+
+
+def test_numbers_and_dates_keep_their_types(cli, inputs, tests_folder, tmp_path):
+    model = tests_folder / "formats/framing-model-1.safetensors"
+    cli("issue-framing", "predict", model, inputs / "typed.xlsx", "--out", tmp_path / "out.xlsx")
+    before, after = (
+        [[(x.value, x.number_format) for x in row[:5]] for row in load_workbook(path).active]
+        for path in (inputs / "typed.xlsx", tmp_path / "out.xlsx")
+    )
+    assert after == before
+    assert [value for value, _ in after[1][:2]] == [1, datetime.datetime(2024, 1, 1)]
+
+
+def test_half_an_emoji_in_a_key_is_replaced(save):
+    with open_sheet(save('{"text": "a", "cut \\ud83d": 1}'), [TEXT]) as sheet:
+        assert sheet.header == ["text", "cut \ufffd"]
