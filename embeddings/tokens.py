@@ -26,6 +26,7 @@ BLOCK_TAGS = re.compile(
     "p|br|hr|div|[uod]l|li|d[dt]|h[1-6]|blockquote|q|cite|pre|code|su[bp]|center|img|figure|"
     "figcaption|table|thead|tbody|t[rdh]|html|head|title|body|article|section|header|footer"
 )
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 WRITTEN_OUT_BREAK = re.compile(r"\\+[nrt]|(?P<backslashes>\\+)|_x000D_")
 # Persian and the Indic scripts spell with these two; elsewhere they are only invisible.
 JOINERS = "\u200c\u200d"
@@ -49,13 +50,14 @@ def clean(text: str) -> str:
     for depth in count():
         if (cleaned := _clean_once(text)) == text:
             break
-        text = cleaned if depth < DEEPEST_MARKUP else re.sub(r"[&<\\_]", " ", cleaned)
+        text = cleaned if depth < DEEPEST_MARKUP else re.sub(r"[&<\\_\x1b]", " ", cleaned)
     return "" if is_placeholder(text) else text
 
 
 def _clean_once(text: str) -> str:
     text = ENTITY.sub(_character_of, text)
     text = TAG.sub(_gap_of, HIDDEN_MARKUP.sub(" ", text))
+    text = COLOUR_CODE.sub("", text)
     text = WRITTEN_OUT_BREAK.sub(lambda found: found["backslashes"] or " ", text)
     if not (text.isascii() and text.isprintable()):
         text = STRAY_JOINER.sub("", "".join(map(_plain, text)))

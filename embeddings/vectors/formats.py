@@ -58,6 +58,8 @@ def _filled_lines(path: Path, stream: Iterable[bytes]) -> Iterator[tuple[int, by
     for number, line in enumerate(stream, 1):
         if number > HAND_TYPED_LINES and not line.endswith(b"\n") and line.strip():
             raise InputError(f"{path}, line {number}: no line end, so the file seems cut off")
+        if number == 1 and line.rstrip().count(b"\r") > 1:
+            raise InputError(f"{path}: its lines end in carriage returns; save it with line feeds")
         if line := line.rstrip(b" \t\r\n"):
             yield number, line.replace(b"\t", b" ")
 

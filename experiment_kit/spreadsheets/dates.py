@@ -4,14 +4,17 @@ import re
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
 
-from dateutil.parser import parse
+from dateutil.parser import parse, parserinfo
 
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets.cells import quoted
 
-YEAR_FIRST = re.compile(r"(\d{4})[-/. 年](\d\d?)(?!\d)(?:[-/. 月](\d\d?))?")
+YEAR_FIRST = re.compile(r"(\d{4})[-/._ 年년] ?(\d\d?)(?!\d)(?:[-/._ 月월] ?(\d\d?)(?![\d:]))?")
 YEAR_LAST = re.compile(r"(?<![\w:./-])(\d\d?)([-/. ] ?)(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
+MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/. ](\d{4})")
+CLOCK = re.compile(r"(?<!\d)\d\d?(:\d\d)+(\.\d+)?( ?[AP]M)?( ?(GMT|UTC)?[+-]\d[\d:]*)?", re.I)
 COUNT = re.compile(r"(\d{5,})(\.\d+)?")
+MONTH_NAMES = parserinfo()
 EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
 
@@ -64,9 +67,18 @@ def both_readings(value: str) -> tuple[str | None, str | None]:
         if separator == "-" and len(year) == 2:  # in 24-03-25 the year is as often first as last
             return None, None
         return checked(year, second, first), checked(year, first, second)
+    elif numbers := MONTH_AND_YEAR.fullmatch(text):
+        month = checked(numbers[2], numbers[1])
     else:
-        month = month_in_words(text)
+        month = month_in_words(text) or month_in_words(bare_date(text))
     return month, month
+
+
+def bare_date(text: str) -> str:
+    """The month's name and the numbers of "Posted 10:00 AM · Mar 25, 2024"; else nothing."""
+    pieces = re.findall(r"\d+|[^\W\d]+", CLOCK.sub(" ", text))
+    kept = [piece for piece in pieces if piece.isdecimal() or MONTH_NAMES.month(piece)]
+    return "" if all(map(str.isdecimal, kept)) else " ".join(kept)
 
 
 def month_in_words(text: str) -> str | None:

@@ -18,7 +18,7 @@ CLEANED = {
     "“It’s ｆｒｅｅ！” 𝐭𝐚𝐱 ﬁne": '"It\'s free!" tax fine',
     "\ufeffpo\u00adli\u200bce\u200d\u202c\0cut \ud83d": "police cut",
     "Rents\\nPolice\\r\\nthieves_x000D_\n": "Rents Police thieves",
-    "cafe\u0301": "café",
+    "\x1b[32mcafe\u0301\x1b[0m": "café",
 }
 KEPT = ["x <y and z> 3 <3 <sigh>", "police&notaries; R&D", "Brand™ ½ …", "می\u200cروم", "NA beer"]
 PLACEHOLDERS = [

@@ -135,6 +135,7 @@ def test_other_formats_are_refused_by_name(cli, inputs, tmp_path):
         b"\xba\x16\x4f\x2f\x0c\0\0\0": "a fastText model",
         pickle.dumps({"tax": [0.1]}): "a pickle, such as a gensim model",
         b"tax 0.1, 0.2, 0.3\n": "only spaces between numbers",
+        TEXT.replace(b"\n", b"\r"): "lines end in carriage returns",
         b"0.1\t0.2\t0.3\n": "expected a word first",
     }
     for content, cause in causes.items():

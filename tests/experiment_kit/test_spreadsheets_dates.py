@@ -10,6 +10,9 @@ MARCH = [
     *("2024-03-31T23:59:59.123-05:00", "2024-03-04T10:00:00Z", "2024-03-04 10:00:00 +0100"),
     *("3 March 2024", "March 3rd, 2024 at 5pm", "Mar 2024", "4-Mar-24", "25.03.2024 10:15"),
     *("Mon Mar 04 20:19:24 +0000 2024", "Mon, 4 Mar 2024 20:19:24 GMT", "3/25/2024 1:05 PM"),
+    *("25MAR2024:10:00:00", "10:00 AM · Mar 25, 2024", "25/Mar/2024:10:00:00 +0000", "03.2024"),
+    *("the 25th of March 2024", "March 25,2024", "March 25, 2024, Monday, Late Edition"),
+    *("Mon Mar 25 2024 10:00:00 GMT+0100 (Central European Time)", "2024_03_25", "2024년 3월 25일"),
     *("45355", "45355.5", "1709546400", "1709546400.0", "1709546400000"),
 ]
 
@@ -41,7 +44,7 @@ def test_order_comes_from_the_column_or_the_option(other, day_first, month):
         (["25/03/2024"], False, "'25/03/2024' is not a date when read with --month-first"),
         *(
             ([value], None, f"'{value}' is not a date")
-            for value in ["yesterday", "2024", "2024-02-30", "3 March", "24-03-25"]
+            for value in ["yesterday", "2024", "2024-02-30", "3 March", "24-03-25", "wave 1 2020"]
         ),
     ],
 )
