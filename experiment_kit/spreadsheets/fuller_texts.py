@@ -21,19 +21,19 @@ class FullerTexts:
         self.option = column.option
         self.mentioned: set[str] = set()
 
-    def best(self, text: str, cells: list[Any], place: str) -> str:
+    def best(self, cell: str, cells: list[Any], place: str) -> str:
         if not self.rivals:
-            return text
-        is_missing = not text or is_placeholder(text)
+            return cell
+        is_missing = not (text := cell.strip()) or is_placeholder(text)
         if not is_missing and not CUT_OFF.search(text[-100:]):
-            return text
+            return cell
         for position, name in self.rivals:
             other = as_text(cells[position]).strip()
             if len(other) > len(text) and not is_placeholder(other):
                 is_used = simplified(name) in self.usable
                 self._mention(place, name, "is missing" if is_missing else "is cut off", is_used)
-                return other if is_used else text
-        return text
+                return other if is_used else cell
+        return cell
 
     def _mention(self, place: str, name: str, fault: str, is_used: bool) -> None:
         if name in self.mentioned:

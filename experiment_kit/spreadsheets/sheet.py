@@ -70,7 +70,7 @@ class Sheet:
             for role, position in self._positions.items():
                 text = as_text(cells[position])
                 if role in self._fuller:
-                    text = self._fuller[role].best(text.strip(), cells, place)
+                    text = self._fuller[role].best(text, cells, place)
                 if len(text) > MAX_TEXT_CHARACTERS:
                     overlong = (
                         f"{place}: the cell in column {quoted(self.found[role])} has {len(text):,} "
