@@ -1,28 +1,47 @@
-"""`issue-framing evaluate` and `summarize`."""
+"""`issue-framing evaluate`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from experiment_kit.cli import table_options
-from experiment_kit.cli.commands import PATH
+from experiment_kit.cli.commands import PATH, Number
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.errors import log
-from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.storage.files import check_output
+from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.classifier.reading import PostReader
 from issue_framing.cli.classifier import reader_options
-from issue_framing.cli.scoring import describe
-from issue_framing.data.labels import PREDICTION_NAMES
+
+PAPER = "The paper's metric: one prediction for a text, scored against each of its gold labels"
+STANDARD = "scikit-learn's metric: each label of each text is one yes or no"
+
+map_option = click.option(
+    "--map",
+    "renamings",
+    multiple=True,
+    metavar="OLD=NEW|FILE",
+    help="Rename or merge frames; a file has the columns from and to.",
+)
 
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("file", type=PATH)
+@click.option("--threshold", type=Number(0, 1), help="As in predict.")
+@map_option
 @reader_options
 @table_options.plot_options
 def evaluate(
-    model_file: Path, file: Path, reader: PostReader, out: Path, plot: Path | None, as_json: bool
+    model_file: Path,
+    file: Path,
+    reader: PostReader,
+    out: Path,
+    plot: Path | None,
+    as_json: bool,
+    threshold: float | None = None,
+    renamings: tuple[str, ...] = (),
 ) -> None:
     """Score a model on the labelled texts in FILE, and plot what it confuses."""
     from experiment_kit.report.confusion import plot_confusion
@@ -32,56 +51,31 @@ def evaluate(
 
     plot = plot_path(plot, out, file, "confusion", model_file)
     model = FrameModel.load(model_file)
-    scores = evaluation.evaluate(model, reader.labelled(file, model.labels, strict=False))
-    if unknown := [label for label in scores["labels"] if label not in model.labels]:
+    check_output(plot, renamings)
+    frame_map = FrameMap.read(renamings)
+    posts = reader.labelled(file, [*frame_map.names.values(), *model.labels], strict=False)
+    scores = evaluation.evaluate(model, posts, threshold, frame_map)
+    if unknown := scores["lacking"]:
         log.warning(f"The model lacks these labels, so it always misses them: {'; '.join(unknown)}")
     plot_confusion(scores["confusion"], scores["labels"], plot)
+    if scores["without_prediction"] or model.multi_label or any(len(x) != 1 for _, x in posts):
+        parts = [_table(PAPER, scores), _table(STANDARD, scores["standard"])]
+    else:
+        parts = [
+            _table("The paper's metric, here also scikit-learn's; micro-F is accuracy", scores)
+        ]
     ending = f"{scores['without_prediction']:,} of {scores['rows']:,} texts got no prediction."
-    emit(scores | {"plot": str(plot)}, as_json, f"{describe(scores)}\n{ending} Plot: {plot}")
+    emit(scores | {"plot": str(plot)}, as_json, "\n\n".join([*parts, f"{ending} Plot: {plot}"]))
 
 
-@click.command()
-@click.argument("file", type=PATH)
-@click.option("--by", required=True, metavar="COLUMN", help="Groups, or dates to count by month.")
-@click.option("--month/--no-month", default=None, help="Default: by month if COLUMN holds dates.")
-@click.option("--day-first/--month-first", default=None, help="How to read 03/04/2024.")
-@click.option("--label-column", help="Default: prediction, else label or frame.")
-@table_options.reading_options
-@table_options.plot_options
-def summarize(
-    file: Path,
-    by: str,
-    month: bool | None,
-    day_first: bool | None,
-    label_column: str | None,
-    reading: ReaderOptions,
-    out: Path,
-    plot: Path | None,
-    as_json: bool,
-) -> None:
-    """Tabulate and plot frame shares in the output of `predict`. The table goes beside the plot."""
-    from experiment_kit.report.plots import plot_path
-    from experiment_kit.spreadsheets import write_rows
-    from issue_framing.analysis.shares import count_shares, plot_shares
-
-    plot = plot_path(plot, out, file, f"by-{by}")
-    table = plot.with_suffix(".shares.csv")
-    check_output(table, [file])
-    frame = Column("frame", PREDICTION_NAMES, label_column, "--label-column")
-    with reading.open(file, [Column("group", (), by, "--by"), frame]) as sheet:
-        shares = count_shares(sheet, month, day_first)
-    header = [sheet.found["group"], "rows", "with a frame", *shares.frames]
-    rows = [[x, shares.rows[x], shares.framed[x], *shares.of(x)] for x in shares.groups]
-    write_rows(table, header, rows)
-    plot_shares(shares, header[0], plot)
-    groups = [
-        {
-            "group": x,
-            "rows": n,
-            "framed": m,
-            "shares": dict(zip(shares.frames, values, strict=True)),
-        }
-        for x, n, m, *values in rows
+def _table(title: str, scores: dict[str, Any]) -> str:
+    intervals, baseline = scores["intervals"], scores["majority_baseline"]
+    rows = [
+        [label, *(each[key] for key in "prf"), *intervals["per_class"][label]]
+        for label, each in scores["per_class"].items()
     ]
-    text = f"{text_table(header, rows)}\nWrote {plot} and {table}"
-    emit({"groups": groups, "plot": str(plot), "table": str(table)}, as_json, text)
+    for mean in ("macro", "micro"):
+        rows.append([mean, *(scores[f"{mean}_{key}"] for key in "prf"), *intervals[f"{mean}_f"]])
+    table = text_table(["label", "precision", "recall", "F", "95% from", "to"], rows)
+    majority = "Majority baseline ({label}): macro-F {macro_f:.3f}, micro-F {micro_f:.3f}"
+    return f"{title}\n{table}\n{majority.format(**baseline)}"

@@ -1,0 +1,48 @@
+"""Merging and renaming frames, to set one coding scheme against another."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets import Column, open_sheet, undefuse
+from issue_framing.data.labels import Labels
+
+COLUMNS = (Column("from", ("from", "old")), Column("to", ("to", "new")))
+
+
+@dataclass(frozen=True)
+class FrameMap:
+    """A frame that it does not name stays as it is."""
+
+    names: dict[str, str] = field(default_factory=dict)  # by the old name in lower case
+
+    @classmethod
+    def read(cls, entries: Iterable[str]) -> "FrameMap":
+        """Each entry is `Old=New`, or a table with the columns `from` and `to`."""
+        names: dict[str, str] = {}
+        for place, old, new in (pair for entry in entries for pair in _pairs(entry)):
+            if not old or not new:
+                raise InputError(f"{place}: both the old name and the new one are needed")
+            if names.setdefault(old.lower(), new) != new:
+                raise InputError(f"{place}: {old!r} has already become {names[old.lower()]!r}")
+        return cls(names)
+
+    def among(self, frames: Sequence[str]) -> "FrameMap":
+        """With new names spelled as in `frames`, so that a difference in case still merges."""
+        spelling = {frame.lower(): frame for frame in frames}
+        if unknown := [old for old in self.names if old not in spelling]:
+            log.warning(f"--map names frames that do not occur: {'; '.join(unknown)}")
+        spelling = {key: frame for key, frame in spelling.items() if key not in self.names}
+        return FrameMap({x: spelling.setdefault(y.lower(), y) for x, y in self.names.items()})
+
+    def __call__(self, labels: Iterable[str]) -> Labels:
+        return tuple(dict.fromkeys(self.names.get(label.lower(), label) for label in labels))
+
+
+def _pairs(entry: str) -> list[tuple[str, str, str]]:
+    if "=" in entry and not Path(entry).is_file():
+        old, _, new = entry.partition("=")
+        return [(f"--map {entry!r}", old.strip(), new.strip())]
+    with open_sheet(entry, COLUMNS) as sheet:
+        return [(x.place, undefuse(x.values["from"]), undefuse(x.values["to"])) for x in sheet]

@@ -1,0 +1,103 @@
+"""Reading the output of `predict` back."""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from experiment_kit.spreadsheets import Row, Sheet
+from experiment_kit.spreadsheets.cells import as_text
+from issue_framing.analysis.frame_map import FrameMap
+from issue_framing.data.labels import OUR_PREDICTIONS, Labels, labels_in
+
+
+@dataclass(frozen=True)
+class PredictedRows:
+    name: str
+    values: dict[str, list[str]]  # the sheet's wanted columns, by role
+    labels: list[Labels]
+    frames: list[str]
+    probabilities: np.ndarray  # of `frames`; where the file has none, 1 for a predicted frame
+    was_read: np.ndarray  # by the model, which may still have given the row no frame
+    multi_label: bool
+
+    def with_text(self) -> np.ndarray:
+        """The numbers of the rows that a person could label."""
+        texts = self.values.get("text", [True] * len(self.labels))
+        return np.flatnonzero(self.was_read | np.fromiter(map(bool, texts), bool))
+
+    def doubt(self) -> np.ndarray:
+        """From 0 to 1: how near the two likeliest frames are, or any one frame is to a half."""
+        if self.multi_label or len(self.frames) < 2:
+            return 1 - 2 * np.abs(self.probabilities - 0.5).min(axis=1, initial=0.5)
+        second, best = np.sort(self.probabilities)[:, -2:].T
+        return np.where(self.was_read, 1 - best + second, 0)
+
+    def mapped(self, frame_map: FrameMap) -> "PredictedRows":
+        """A merged frame has the sum of its parts' probabilities."""
+        frames = list(frame_map(self.frames))
+        merging = indicators([frame_map([frame]) for frame in self.frames], frames)
+        merged = {each: frame_map(each) for each in set(self.labels)}
+        labels, probabilities = [merged[x] for x in self.labels], self.probabilities @ merging
+        return replace(self, labels=labels, frames=frames, probabilities=probabilities.clip(max=1))
+
+
+def indicators(labels: Sequence[Labels], frames: Sequence[str]) -> np.ndarray:
+    """A row of 0s and 1s for each text."""
+    columns = {frame: column for column, frame in enumerate(frames)}
+    matrix = np.zeros((len(labels), len(frames)), np.float32)
+    for row, each in enumerate(labels):
+        for label in each:
+            matrix[row, columns[label]] = 1
+    return matrix
+
+
+def read_predicted(sheet: Sheet, rows: Iterable[Row]) -> PredictedRows:
+    """The role `frame` holds the predictions, if the sheet has any."""
+    column = sheet.found.get("frame", "")
+    positions = _probability_columns(sheet.header, column) if column else {}
+    values: dict[str, list[str]] = defaultdict(list)
+    numbers = array("f")
+    for row in rows:
+        for role, value in ({"frame": ""} | row.values).items():
+            values[role].append(value)
+        numbers.extend(_probability(row.cells[position]) for position in positions.values())
+    cells = list(dict.fromkeys(values["frame"]))
+    labels_of = dict(zip(cells, labels_in(column, cells, (), sheet.header), strict=True))
+    labels = [labels_of[cell] for cell in values["frame"]]
+    frames = list(dict.fromkeys(label for each in labels_of.values() for label in each))
+    given = np.array(numbers).reshape(len(labels), len(positions))
+    if positions and set(frames) <= set(positions):
+        frames, is_given = list(positions), ~np.isnan(given).any(axis=1)
+        probabilities = np.where(is_given[:, None], given, indicators(labels, frames))
+    else:
+        is_given, probabilities = np.zeros(len(labels), bool), indicators(labels, frames)
+    was_read = is_given | np.fromiter(map(bool, labels), bool)
+    # Only a multi-label model's probabilities fail to add up to 1, rounding aside.
+    off_one = np.abs(probabilities[was_read].sum(axis=1) - 1) > 0.1
+    multi_label = column in OUR_PREDICTIONS and bool(off_one.any())
+    return PredictedRows(
+        sheet.name, dict(values), labels, frames, probabilities, was_read, multi_label
+    )
+
+
+def _probability_columns(header: list[str], prediction: str) -> dict[str, int]:
+    """Those after the prediction. `predict` numbers a name that an earlier run has taken."""
+    start, positions = header.index(prediction), {}
+    for position, name in enumerate(header[start + 1 :], start + 1):
+        if not name.startswith("p_"):
+            break
+        plain = re.sub(r"_\d$", "", name)
+        positions[(plain if plain in header[:start] else name)[2:]] = position
+    return positions
+
+
+def _probability(cell: object) -> float:
+    try:
+        number = float(as_text(cell).replace(",", "."))
+    except ValueError:
+        return np.nan
+    return number if 0 <= number <= 1 else np.nan
