@@ -5,11 +5,11 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
 from experiment_kit.spreadsheets import Row, Sheet
-from experiment_kit.spreadsheets.cells import as_text
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.data.labels import OUR_PREDICTIONS, Labels, labels_in
 
@@ -85,19 +85,21 @@ def read_predicted(sheet: Sheet, rows: Iterable[Row]) -> PredictedRows:
 
 
 def _probability_columns(header: list[str], prediction: str) -> dict[str, int]:
-    """Those after the prediction. `predict` numbers a name that an earlier run has taken."""
-    start, positions = header.index(prediction), {}
-    for position, name in enumerate(header[start + 1 :], start + 1):
-        if not name.startswith("p_"):
-            break
-        plain = re.sub(r"_\d$", "", name)
-        positions[(plain if plain in header[:start] else name)[2:]] = position
+    """The first run of them after the prediction, or failing that the first of all."""
+    runs = groupby(range(len(header)), lambda position: header[position].startswith("p_"))
+    found = [list(run) for is_probability, run in runs if is_probability] or [[]]
+    run = next((x for x in found if x and x[0] > header.index(prediction)), found[0])
+    positions = {}
+    for position in run:
+        # `predict` numbers a name that an earlier prediction has taken.
+        plain = re.sub(r"_\d$", "", name := header[position])
+        positions[(plain if plain in header[: run[0]] else name)[2:]] = position
     return positions
 
 
 def _probability(cell: object) -> float:
     try:
-        number = float(as_text(cell).replace(",", "."))
+        number = float(str(cell).replace(",", "."))
     except ValueError:
         return np.nan
     return number if 0 <= number <= 1 else np.nan

@@ -227,6 +227,9 @@ def test_the_newest_probabilities_are_read_even_with_decimal_commas(cli, file, t
     )
     cli("issue-framing", "sample", file, "--size", 1, "--uncertain", "--out", tmp_path / "s.csv")
     assert [list(row.values())[1:] for row in read(tmp_path / "s.csv")] == [["new", ""]]
+    file.write_text("p_A,p_B,text,prediction\n.9,.1,sure,A\n.4,.6,unsure,B\n")
+    cli("issue-framing", "sample", file, "--size", 1, "--uncertain", "--out", tmp_path / "s.csv")
+    assert read(tmp_path / "s.csv")[0]["text"] == "unsure"
     file.write_text("text,prediction\na,A\nb,B\n")
     command = ("sample", file, "--size", 1, "--uncertain", "--out", tmp_path / "s.csv")
     assert "needs the p_… columns" in cli.error("issue-framing", *command)
