@@ -15,7 +15,7 @@ from issue_framing.data.label_files import VERDICT, labels_of_rows
 from issue_framing.data.labels import FULLER_TEXT_NAMES, LABEL_NAMES, TEXT_NAMES, Labels
 
 LISTED_LABELS = 20
-# With this many texts, so many different labels for each show that a column holds something else.
+# Unless the texts are few, a column with nearly a label for each holds something else.
 FEW_TEXTS, MOST_LABELS_A_TEXT = 8, 0.8
 TEXT = Column("text", TEXT_NAMES, option="--text-column", fuller=FULLER_TEXT_NAMES)
 LABEL = Column("label", LABEL_NAMES, option="--label-column")

@@ -91,7 +91,9 @@ def class_order(path: Path, labels: Sequence[str]) -> Sequence[str]:
     codes = {name.lower(): code for code, name in FRAME_NAMES.items()}
     spelled = {codes.get(re.split(r"\W", label.lower())[0]): label for label in labels}
     if None not in spelled and len(spelled) == len(labels):
-        return [spelled.get(code, name) for code, name in FRAME_NAMES.items()]
+        named = [spelled.get(code, name) for code, name in FRAME_NAMES.items()]
+        log.info(f"{path}: its indices stand for the paper's frames: {'; '.join(named)}.")
+        return named
     log.warning(
         f"{path}: its indices are taken to stand for {'; '.join(labels)}. If the model had other "
         "classes, name them all, in its order, with score's --classes."

@@ -22,6 +22,7 @@ LABEL_NAMES = ("label", "labels", "frame", "frames", "class", "category", "code"
 PREDICTION_NAMES = (*OUR_PREDICTIONS, "predicted", *LABEL_NAMES)
 # Each may be a real label, as -1 is on a scale of sentiment, so it is only pointed out.
 LIKE_NO_LABEL = re.compile(r"-(1|9+)|n/?a|nan|null|none|<na>|[-?.]|unlabell?ed|missing", re.I)
+BARE_LIST = re.compile(r"""\[([^\W\d][^\[\]'"{}]*)?\]""")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 
 Labels = tuple[str, ...]
@@ -55,6 +56,8 @@ def split_labels(
     whole = set(map(str.lower, known))
     pattern = re.escape(separator) if separator else r"[;|\n]|(?<=[^\W\d]{2})#(?=[^\W\d])"
     texts = {cell: undefuse(cell) for cell in dict.fromkeys(cells)}
+    if not separator and _are_bare_lists(texts.values(), whole):
+        texts = {cell: text[1:-1].replace(",", ";") for cell, text in texts.items()}
     parts = {
         cell: _tidy([text] if text.lower() in whole else listed(text) or re.split(pattern, text))
         for cell, text in texts.items()
@@ -70,6 +73,12 @@ def split_labels(
     spelling = _usual_spellings([label for cell in cells for label in parts[cell]], known)
     _point_out_doubts({key: label for key, label in spelling.items() if key not in whole}, spelling)
     return [tuple(dict.fromkeys(spelling[x.lower()] for x in parts[cell])) for cell in cells]
+
+
+def _are_bare_lists(cells: Collection[str], known: Collection[str]) -> bool:
+    """Spark writes `[A, B]` and `[A]`. In a column that is not all so, brackets are text."""
+    is_bare = all(BARE_LIST.fullmatch(x) and x.lower() not in known for x in cells if x)
+    return is_bare and any("," in cell for cell in cells)
 
 
 def _split_at(mark: str, label: str, alone: Collection[str]) -> list[str]:
@@ -88,7 +97,8 @@ def _tidy(labels: Iterable[str]) -> list[str]:
 
 def _lengthened(label: str, known: Sequence[str]) -> str | None:
     """The one known label that starts with these words, as "Crime and punishment" does."""
-    longer = list(filter(re.compile(re.escape(label) + "[ ,]", re.IGNORECASE).match, known))
+    starts = (f"{label} ".lower(), f"{label},".lower())
+    longer = [name for name in known if name.lower().startswith(starts)]
     return longer[0] if len(longer) == 1 else None
 
 

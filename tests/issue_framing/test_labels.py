@@ -62,6 +62,11 @@ def test_lists_and_objects_of_labels(tmp_path, value):
     assert labelled(path) == [("A", "B c")]
 
 
+def test_lists_without_quotes():
+    assert split_labels(["[A, B c]", "[A]", "[]", ""]) == [("A", "B c"), ("A",), (), ()]
+    assert split_labels(["[A]", "[B]"]) == [("[A]",), ("[B]",)]
+
+
 def test_marks_that_may_belong_to_a_label(caplog):
     cells = ["C#", "#1", "#metoo", "Topic#1", "(none) yet", "A/B", "A", "B"]
     assert split_labels([*cells, "1#13", "A#B"]) == [*zip(cells), ("1", "13"), ("A", "B")]
