@@ -60,6 +60,7 @@ FORWARDS = {
     **_into("issue_framing.cli", "classifier.commands>classifier original.commands>original"),
     "issue_framing.classifier.commands:evaluate": "issue_framing.cli.analysis:evaluate",
     "issue_framing.classifier.commands:summarize": "issue_framing.cli.shares:summarize",
+    "issue_framing.classifier.model:mix": "issue_framing.classifier.mixing:mix",
     "issue_framing.classifier.network:Classifier": "TrainableNetwork",
     "issue_framing.classifier.recipe:Material": "TrainingData",
     "issue_framing.classifier.recipe:Recipe": "ClassifierSettings",

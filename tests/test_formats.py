@@ -50,6 +50,14 @@ def test_framing_model_1(formats):
     np.testing.assert_allclose(probabilities, [[0.217750, 0.782250]], atol=1e-5)
 
 
+def test_framing_model_2(formats):
+    model = FrameModel.load(formats / "framing-model-2.safetensors")
+    answers = model.answer(["The police want money from small business."])
+    assert (model.labels, model.multi_label) == (["Money", "Crime"], True)
+    assert answers.evidence == ["small business, business"]
+    np.testing.assert_allclose(answers.probabilities, [[0.49809, 0.25991]], atol=1e-5)
+
+
 @pytest.mark.parametrize(("version", "first"), [(1, 0.468511), (2, 0.491552)])
 def test_argument_models(formats, version, first):
     model = WarrantModel.load(formats / f"argument-model-{version}.safetensors")

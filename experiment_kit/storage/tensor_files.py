@@ -15,7 +15,7 @@ from experiment_kit.storage.files import atomic_path, reading
 
 # A single key, because safetensors orders several at random and files should be reproducible.
 DESCRIPTION_KEY = "framing_arct"
-FORMAT_VERSIONS = {"encoder": 2, "pretraining state": 1, "framing model": 1, "argument model": 2}
+FORMAT_VERSIONS = {"encoder": 2, "pretraining state": 1, "framing model": 2, "argument model": 2}
 
 
 def save_tensors(

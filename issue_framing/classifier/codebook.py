@@ -1,22 +1,29 @@
-"""Codebooks: frame names, each with seed words or a description."""
+"""Codebooks: frame names, each with seeds. A seed is a word or a phrase, and may hold a `*`."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import islice, product
 from pathlib import Path
 
 from embeddings.tokens import tokenize
 from embeddings.vectors.bundled import is_word
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Column, ReaderOptions, plain_lines
+from experiment_kit.spreadsheets import ReaderOptions
+from issue_framing.classifier.codebook_files import Entry, read_entries
+from issue_framing.classifier.label_kinds import check_label_count
 
 Codebook = dict[str, list[str]]
 
 SHIPPED_NAME = "policy-frames"
 SHIPPED = Path(__file__).with_name("policy_frames.txt")
-COLUMNS = (
-    Column("frame", ("frame", "name", "label", "category")),
-    Column("words", ("words", "seeds", "seed words", "keywords", "description", "definition")),
-)
+SEPARATOR = re.compile(r"[,;|\t\n、，]|(?<!\d)/")
+QUOTED = re.compile(r'"([^"]*)"|“([^”]*)”')
+LEADING_FILLERS = ("and", "or", "the", "a", "an", "of")
+PHRASE_WORDS = 4  # at most; anything longer is a description
+PHRASE_FORMS = 20  # that a phrase with a `*` stands for, at most
 
 
 def codebook_path(name: Path | str) -> Path:
@@ -26,45 +33,34 @@ def codebook_path(name: Path | str) -> Path:
 def read_codebook(
     name: Path | str, only: Sequence[str] = (), reading: ReaderOptions | None = None
 ) -> Codebook:
-    """Lines of `Frame: words`, or a table. `only` picks frames by the start of their names."""
+    """Lines of `Frame: words`, a table, YAML or LIWC. `only` picks frames by their names' start."""
     path = codebook_path(name)
-    codebook = checked(str(path), _entries(path, reading or ReaderOptions()))
+    reading = ReaderOptions("utf-8") if path == SHIPPED else reading or ReaderOptions()
+    codebook = checked(str(path), read_entries(path, reading))
     chosen = [_named(path, codebook, start) for start in only] or list(codebook)
     if len(set(chosen)) < 2:
         raise InputError(f"{path}: choose at least two frames")
     return {frame: codebook[frame] for frame in chosen}
 
 
-def checked(source: str, entries: Iterable[tuple[str, str, str]]) -> Codebook:
-    """A codebook from each entry's place, frame and text."""
+def checked(source: str, entries: Iterable[Entry]) -> Codebook:
+    """A codebook from each entry's place, frame and text. A frame may have no seed."""
+    entries = list(entries)
+    check_label_count(source, len(entries))
+    # In a codebook without a single comma, spaces are what separates the words.
+    has_lists = any(SEPARATOR.search(text) for _, _, text in entries)
     codebook = Codebook()
     for place, frame, text in entries:
         if not frame:
             raise InputError(f"{place}: no frame name")
         if frame.lower() in map(str.lower, codebook):
             raise InputError(f"{place}: {frame!r} comes twice")
-        if not (words := seed_words(text)):
-            raise InputError(f"{place}: {frame!r} has no seed word")
-        codebook[frame] = words
+        codebook[frame] = seed_words(f"{text}," if has_lists and len(text.split()) == 2 else text)
     if len(codebook) < 2:
         raise InputError(f"{source}: a codebook needs at least two frames")
+    if not any(codebook.values()):
+        raise InputError(f"{source}: no frame has a seed word")
     return codebook
-
-
-def _entries(path: Path, reading: ReaderOptions) -> Iterator[tuple[str, str, str]]:
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl", ".json"):
-        with ReaderOptions(reading.encoding).open(path, COLUMNS) as sheet:
-            yield from ((row.place, row.values["frame"], row.values["words"]) for row in sheet)
-        return
-    for number, line in enumerate(
-        plain_lines(path, None if path == SHIPPED else reading.encoding), 1
-    ):
-        if line.strip() and not line.lstrip().startswith("#"):
-            if len(parts := re.split("[:\t]", line.strip(), maxsplit=1)) < 2:
-                raise InputError(f"{path}, line {number}: expected `Frame name: seed words`")
-            frame, text = map(str.strip, parts)
-            if not (frame.lower() in COLUMNS[0].names and text.lower() in COLUMNS[1].names):
-                yield f"{path}, line {number}", frame, text
 
 
 def _named(path: Path, codebook: Mapping[str, object], start: str) -> str:
@@ -77,11 +73,51 @@ def _named(path: Path, codebook: Mapping[str, object], start: str) -> str:
 
 
 def seed_words(text: str) -> list[str]:
-    """A word between commas counts as it is. A longer phrase loses its stop words."""
+    """Each short item of a list is one seed. A description gives its words, less the stop words.
+
+    Words in quotes, or joined by underscores or hyphens, are one seed wherever they stand.
+    """
     from spacy.lang.en.stop_words import STOP_WORDS
 
+    parts = [part.split() for part in SEPARATOR.split(QUOTED.sub(_joined, text))]
+    is_prose = text.rstrip().endswith(".") and max(map(len, parts)) > PHRASE_WORDS
     seeds = []
-    for phrase in re.split("[,;]", text):
-        words = list(filter(is_word, tokenize(phrase)))
-        seeds += [word for word in words if len(words) == 1 or word.lower() not in STOP_WORDS]
+    for part in parts:
+        terms = list(filter(None, map(_term, part)))
+        if len(terms) > 1 and (is_prose or len(parts) == 1 or len(terms) > PHRASE_WORDS):
+            seeds += [term for term in terms if term.lower() not in STOP_WORDS]
+        elif terms:
+            while len(terms) > 1 and terms[0].lower() in LEADING_FILLERS:
+                del terms[0]
+            seeds.append(" ".join(terms))
     return list(dict.fromkeys(seeds))
+
+
+def _joined(quoted: re.Match[str]) -> str:
+    words = (quoted[1] or quoted[2] or "").split()
+    return "_".join(words) if len(words) <= PHRASE_WORDS else " ".join(words)
+
+
+def _term(written: str) -> str:
+    """The words of a run without spaces, between single spaces."""
+    written = written.replace("**", "").replace("_", " ")  # two stars are Markdown's bold
+    pieces = re.findall(r"[\w*]+", written) if "*" in written else tokenize(written)
+    return " ".join(filter(is_word, pieces))
+
+
+def expand_wildcards(codebook: Codebook, counts: Counter[str]) -> dict[str, list[str]]:
+    """For each seed with a `*`, what it stands for among the counted words, commonest first."""
+    words = sorted(counts)
+
+    def forms(pattern: str) -> list[str]:
+        if "*" not in pattern:
+            return [pattern]
+        start = pattern.partition("*")[0]
+        near = words[bisect_left(words, start) : bisect_left(words, start + "\U0010ffff")]
+        return sorted((x for x in near if fnmatchcase(x, pattern)), key=lambda x: -counts[x])
+
+    def expanded(seed: str) -> list[str]:
+        phrases = map(" ".join, product(*map(forms, seed.lower().split())))
+        return list(islice(phrases, PHRASE_FORMS if " " in seed else None))
+
+    return {seed: expanded(seed) for seeds in codebook.values() for seed in seeds if "*" in seed}

@@ -1,65 +1,73 @@
-"""Training a frame classifier, and choosing on dev how much each member counts."""
+"""Training a frame classifier's members, from labels, from a codebook or from both."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
 
 from embeddings.encoder.initialisers import Weights
 from embeddings.vectors.bundled import check_coverage, subset
-from embeddings.vectors.table import MISSING, WordVectors, word_hashes
+from embeddings.vectors.table import WordVectors, word_hashes
 from embeddings.vectors.vocabulary import Vocabulary
 from experiment_kit.classifiers.dev_split import split_off_dev
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
-from issue_framing.classifier.codebook import Codebook
-from issue_framing.classifier.members import Gold, Linear, Member, Network, Seeds
-from issue_framing.classifier.model import FrameModel, mix
+from issue_framing.classifier import mixing
+from issue_framing.classifier.description import provenance
+from issue_framing.classifier.encoded_texts import Vectors, read
+from issue_framing.classifier.label_kinds import check_label_count, is_catch_all, means_no_frame
+from issue_framing.classifier.members import Gold, Linear, Member, Network, indicators
+from issue_framing.classifier.model import FrameModel
 from issue_framing.classifier.network_inputs import NetworkInputs, network_inputs
 from issue_framing.classifier.recipe import ClassifierSettings, Post, Tokens, TrainingData, identity
+from issue_framing.classifier.seeds import seed_members, without_wildcards
 from issue_framing.classifier.texts import Texts
 from issue_framing.metric import score
 
 STRENGTHS = (10.0, 1.0)  # the regression's C; the second is tried only with a large dev set
-LARGE_DEV, SMALL_DEV = 300, 30
+MULTI_LABEL_STRENGTHS = (10.0, 3.0, 30.0, 100.0)  # likewise, with any but a small one
+LARGE_DEV = 300
 NETWORK_FROM_EXAMPLES = 100
 FEWEST_UNLABELLED, ADVISED_UNLABELLED = 5, 300  # to standardise the seeds' scores on
 CONFIDENT_SHARE = 0.3  # of the posts that the seeds give to each frame
 CODEBOOK_WEIGHTS = {"seeds": 0.6, "linear": 0.15, "network": 0.15}
+# With several labels and only a codebook, a frame reaches the threshold at a score of 1.15.
+MULTI_LABEL_SEEDS, MULTI_LABEL_BIAS = 2.0, -3.0
 
 
-def fit(material: TrainingData, vectors: WordVectors, recipe: ClassifierSettings) -> FrameModel:
+def fit(material: TrainingData, vectors: Vectors, recipe: ClassifierSettings) -> FrameModel:
+    """`vectors` are word vectors, or a sentence encoder."""
     material = replace(material, labelled=[post for post in material.labelled if post.tokens])
-    labels = _labels(material)
-    words = Vocabulary()
-    for tokens in material.texts():
-        words.add(tokens)
-    log.info(words.coverage(vectors))
-    check_coverage(chain.from_iterable(material.texts()), vectors)
-    seed_words = chain.from_iterable(material.codebook.values())
-    vectors = subset(vectors, [*words.words, *seed_words], recipe.frequent_words)
+    labels = _labels(material, recipe.multi_label)
+    if recipe.multi_label:
+        labels = [label for label in labels if not means_no_frame(label)]
     fitter = _Fitter(material, labels, vectors, recipe)
     model = fitter.from_labels() if material.labelled else fitter.from_codebook()
-    needs_network = material.auxiliary or (material.labelled and material.unlabelled)
-    if needs_network and "network" not in model.members:
+    has_adversary = material.labelled and material.unlabelled and not material.codebook
+    if (material.auxiliary or has_adversary) and "network" not in model.members:
         log.warning("The network is left out, and with it the auxiliary tasks and the adversary.")
     return model
 
 
-def _labels(material: TrainingData) -> list[str]:
+def _labels(material: TrainingData, multi_label: bool) -> list[str]:
     used = sorted({label for post in material.labelled for label in post.labels})
+    check_label_count("the training examples", len(used))
     if material.labelled and len(used) < 2:
         raise InputError(f"every example has the label {used[0]!r}; training needs at least two")
     if not material.labelled and not (material.codebook and material.unlabelled):
         raise InputError("training needs labelled examples, or a codebook and unlabelled texts")
-    labels = list(material.codebook) or used
+    labels = list(dict.fromkeys([*(material.codebook or used), *material.labels]))
+    labels += [label for label in used if label not in labels and is_catch_all(label)]
     for post in chain(material.labelled, material.dev or ()):
-        if unknown := [label for label in post.labels if label not in labels]:
+        unknown = [x for x in post.labels if x not in labels]
+        if unknown := [x for x in unknown if not (multi_label and means_no_frame(x))]:
             source = "the codebook" if material.codebook else "the training examples"
             raise InputError(f"the label {unknown[0]!r} is not in {source}")
+    for frame, seeds in material.codebook.items():
+        if not (seeds or frame in used or is_catch_all(frame)):
+            raise InputError(f"the frame {frame!r} has no seed word and no labelled example")
     return labels
 
 
@@ -68,59 +76,88 @@ class _Fitter:
         self,
         material: TrainingData,
         labels: list[str],
-        vectors: WordVectors,
+        vectors: Vectors,
         recipe: ClassifierSettings,
     ):
-        self.material, self.labels, self.vectors, self.recipe = material, labels, vectors, recipe
+        self.material, self.labels, self.recipe = material, labels, recipe
+        self.multi_label, self.has_encoder = (
+            recipe.multi_label,
+            not isinstance(vectors, WordVectors),
+        )
+        written = {label: material.codebook.get(label, []) for label in labels}
+        self.seeds = without_wildcards(written, material.texts(), vectors)
+        self.vectors = self._bundled(vectors) if isinstance(vectors, WordVectors) else vectors
         self.dev_losses: list[float] = []  # of the network, by epoch
+
+    def _bundled(self, vectors: WordVectors) -> WordVectors:
+        words = Vocabulary()
+        for tokens in self.material.texts():
+            words.add(tokens)
+        log.info(words.coverage(vectors))
+        check_coverage(chain.from_iterable(self.material.texts()), vectors)
+        seed_words = " ".join(chain(*self.seeds.values())).split()
+        return subset(vectors, [*words.words, *seed_words], self.recipe.frequent_words)
 
     def from_labels(self) -> FrameModel:
         material = self.material
         posts = material.labelled
         train, dev = (posts, material.dev) if material.dev else self._split(posts)
-        texts, dev_texts, dev_gold = self._texts(train), self._texts(dev), self._gold(dev)
-        strengths = STRENGTHS if len(dev) >= LARGE_DEV else STRENGTHS[:1]
-        fitted = {x: Linear.fit(texts, self._gold(train), len(self.labels), x) for x in strengths}
-        losses = {x: _loss(log_softmax(fitted[x].scores(dev_texts), 1), dev_gold) for x in fitted}
-        strength = min(losses, key=losses.__getitem__)
-        members: dict[str, Member] = {"linear": fitted[strength]}
-        if len(train) >= NETWORK_FROM_EXAMPLES or material.auxiliary or material.unlabelled:
+        dev_texts, dev_gold = self._texts(dev), self._gold(dev)
+
+        def dev_loss(scores: np.ndarray) -> float:
+            return mixing.loss(scores, dev_gold, self.multi_label)
+
+        fitted = ((x, self._linear(train, x)) for x in self._strengths(len(dev)))
+        strength, linear = min(fitted, key=lambda pair: dev_loss(pair[1].scores(dev_texts)))
+        members: dict[str, Member] = {"linear": linear}
+        if self._network_may_help(train) or material.unlabelled:
             members |= self._network(train, dev, material.unlabelled)
         if material.codebook:
-            members["seeds"] = self._seeds(Texts(material.texts(), self.vectors))
+            members |= self._seed_members(read(material.texts(), self.vectors))
         scores = {name: member.scores(dev_texts) for name, member in members.items()}
-        weights = min(_mixtures(members, len(dev)), key=lambda x: _loss(mix(scores, x), dev_gold))
+        choices = mixing.mixtures(members, len(posts), len(dev))
+        weights = min(choices, key=lambda x: dev_loss(mixing.weighted_sum(scores, x)))
         if not material.dev and dev:  # with few examples, every one of them counts
-            everything = self._texts(material.labelled), self._gold(material.labelled)
-            members["linear"] = Linear.fit(*everything, len(self.labels), strength)
-        on_dev = self._dev_scores(mix(scores, weights), dev_gold)
-        return self._model(members, weights, {"examples": len(material.labelled)} | on_dev)
+            members["linear"] = self._linear(posts, strength)
+        on_dev = self._dev_scores(mixing.weighted_sum(scores, weights), dev_gold)
+        model = self._model(members, weights, {"examples": len(posts)} | on_dev)
+        hashes = word_hashes(identity(post.tokens) for post in chain(posts, dev))
+        return replace(model, seen=np.unique(hashes))
 
     def from_codebook(self) -> FrameModel:
-        """The seeds label the posts that they are surest of; the other members learn from those."""
-        texts = Texts(self.material.unlabelled, self.vectors)
+        texts = read(self.material.unlabelled, self.vectors)
         if (count := int(texts.has_known_word().sum())) < FEWEST_UNLABELLED:
             raise InputError(f"a codebook needs {FEWEST_UNLABELLED} unlabelled texts, not {count}")
-        if count < ADVISED_UNLABELLED:
-            log.warning(f"With only {count} texts, the codebook's scores will be unreliable.")
-        seeds = self._seeds(texts)
-        members: dict[str, Member] = {"seeds": seeds}
-        confident = [
-            Post(texts.tokens[number], (self.labels[frame],))
-            for number, frame in _confident(seeds.scores(texts), texts.has_known_word())
-        ]
-        log.info(f"The codebook labels {len(confident):,} of {len(texts):,} posts with confidence.")
-        if len({post.labels for post in confident}) > 1:
-            examples = self._texts(confident), self._gold(confident)
-            members["linear"] = Linear.fit(*examples, len(self.labels), STRENGTHS[0], balanced=True)
-        if len(confident) >= NETWORK_FROM_EXAMPLES:
-            members |= self._network(*self._split(confident), target=())
-        weights = {name: CODEBOOK_WEIGHTS[name] for name in members}
-        training: dict[str, Any] = {"examples": 0, "model_labelled": len(confident)}
+        members = self._seed_members(texts)
+        if self.multi_label:
+            weights, bias = mixing.shared_by_seeds(members, MULTI_LABEL_SEEDS), MULTI_LABEL_BIAS
+            confident = []
+        else:
+            weights, bias = mixing.shared_by_seeds(members, CODEBOOK_WEIGHTS["seeds"]), 0.0
+            confident = self._confident_posts(texts, members)
+            taught = self._taught_by_seeds(confident)
+            members, weights = members | taught, weights | {x: CODEBOOK_WEIGHTS[x] for x in taught}
+        training = {"examples": 0, "model_labelled": len(confident)}
+        model = replace(self._model(members, weights, training), bias=bias)
         if dev := self.material.dev:
-            scores = {name: member.scores(self._texts(dev)) for name, member in members.items()}
-            training |= self._dev_scores(mix(scores, weights), self._gold(dev))
-        return self._model(members, weights, training)
+            model.training.update(self._dev_scores(model.scores(self._texts(dev)), self._gold(dev)))
+        return model
+
+    def _confident_posts(self, texts: Texts, members: dict[str, Member]) -> list[Post]:
+        scores = np.mean([member.scores(texts) for member in members.values()], axis=0)
+        surest = _confident(scores, texts.has_known_word())
+        posts = [Post(texts.tokens[number], (self.labels[frame],)) for number, frame in surest]
+        log.info(f"The codebook labels {len(posts):,} of {len(texts):,} posts with confidence.")
+        return posts
+
+    def _taught_by_seeds(self, posts: Sequence[Post]) -> dict[str, Member]:
+        """The seeds label the posts that they are surest of; the other members learn from those."""
+        members: dict[str, Member] = {}
+        if len({post.labels for post in posts}) > 1:
+            members["linear"] = self._linear(posts, STRENGTHS[0], balanced=True)
+        if len(posts) >= NETWORK_FROM_EXAMPLES and self._network_may_help(posts):
+            members |= self._network(*self._split(posts), target=())
+        return members
 
     def _model(
         self, members: dict[str, Member], weights: dict[str, float], training: dict[str, Any]
@@ -128,25 +165,30 @@ class _Fitter:
         used = {name: weight for name, weight in weights.items() if weight}
         training |= {"codebook": self.material.codebook, "seed": self.recipe.seed}
         training["epochs"] = len(self.dev_losses)
-        posts = (
-            [*self.material.labelled, *(self.material.dev or ())] if training["examples"] else []
+        training |= provenance(self.material, self.recipe)
+        members, seen = {name: members[name] for name in used}, word_hashes([])
+        return FrameModel(
+            self.labels, self.vectors, members, used, training, self.multi_label, seen
         )
-        seen = np.unique(word_hashes(identity(post.tokens) for post in posts))
-        members = {name: members[name] for name in used}
-        return FrameModel(self.labels, self.vectors, members, used, training, seen=seen)
 
     def _dev_scores(self, mixed: np.ndarray, gold: Gold) -> dict[str, Any]:
         if not gold:
             return {}
-        predicted = mixed.argmax(axis=1).tolist()
-        scores = score(gold, predicted, sorted({*predicted, *chain.from_iterable(gold)}))
+        if self.multi_label:
+            chosen = mixing.to_probabilities(mixed, multi_label=True) >= mixing.THRESHOLD
+            scores = mixing.standard_f(indicators(gold, len(self.labels)), chosen)
+        else:
+            predicted = mixed.argmax(axis=1).tolist()
+            scores = score(gold, predicted, sorted({*predicted, *chain.from_iterable(gold)}))
         return {"dev": {"examples": len(gold)} | {x: scores[x] for x in ("macro_f", "micro_f")}}
 
     def _texts(self, posts: Sequence[Post]) -> Texts:
-        return Texts([post.tokens for post in posts], self.vectors)
+        return read([post.tokens for post in posts], self.vectors)
 
     def _gold(self, posts: Sequence[Post]) -> list[tuple[int, ...]]:
-        return [tuple(map(self.labels.index, post.labels)) for post in posts]
+        """With several labels, `No frame` is not one of them but their absence."""
+        places = {label: place for place, label in enumerate(self.labels)}
+        return [tuple(places[x] for x in post.labels if x in places) for post in posts]
 
     def _split(self, posts: Sequence[Post]) -> tuple[list[Post], list[Post]]:
         groups = [identity(post.tokens) for post in posts]
@@ -158,8 +200,28 @@ class _Fitter:
         log.info(f"{len(train):,} texts to train on and {len(dev):,} for dev; no text is in both.")
         return train, dev
 
-    def _seeds(self, texts: Texts) -> Seeds:
-        return Seeds.fit(_seed_vectors(self.material.codebook, self.vectors), texts)
+    def _strengths(self, dev_size: int) -> Sequence[float]:
+        if self.multi_label and dev_size >= mixing.SMALL_DEV:
+            return MULTI_LABEL_STRENGTHS
+        return STRENGTHS if dev_size >= LARGE_DEV else STRENGTHS[:1]
+
+    def _linear(self, posts: Sequence[Post], strength: float, balanced: bool = False) -> Linear:
+        balanced = balanced or (self.has_encoder and not self.multi_label)
+        examples = self._texts(posts), self._gold(posts)
+        return Linear.fit(*examples, len(self.labels), strength, balanced, self.multi_label)
+
+    def _seed_members(self, texts: Texts) -> dict[str, Member]:
+        if len(texts) < ADVISED_UNLABELLED:
+            log.warning(
+                f"With only {len(texts)} texts, the codebook's scores will be unreliable; "
+                "give more as --unlabelled."
+            )
+        return seed_members(self.seeds, texts, self.vectors)
+
+    def _network_may_help(self, posts: Sequence[Post]) -> bool:
+        """It is there for word order, which an encoder has already read."""
+        learns_order = not self.has_encoder and len(posts) >= NETWORK_FROM_EXAMPLES
+        return learns_order or bool(self.material.auxiliary)
 
     def _network(
         self, train: Sequence[Post], dev: Sequence[Post], target: Sequence[Tokens]
@@ -170,8 +232,11 @@ class _Fitter:
         inputs = network_inputs(material, self.labels, self.vectors)
         if not inputs.dev or not inputs.tasks["main"]:
             return {}
-        self.recipe.engine.check()
-        weights = call_in_process(_train, self.recipe, inputs, on_progress=self._note_epoch)
+        recipe = self.recipe
+        if self.has_encoder:  # the GPU is for the transformer, and needs no CUDA build of DyNet
+            recipe = replace(recipe, engine=replace(recipe.engine, device="cpu"))
+        recipe.engine.check()
+        weights = call_in_process(_train, recipe, inputs, on_progress=self._note_epoch)
         return {"network": Network(weights)}
 
     def _note_epoch(self, loss: float) -> None:
@@ -185,19 +250,6 @@ def _train(recipe: ClassifierSettings, inputs: NetworkInputs) -> Weights:
     return train(recipe, inputs)
 
 
-def _seed_vectors(codebook: Codebook, vectors: WordVectors) -> list[np.ndarray]:
-    matrices = []
-    for frame, words in codebook.items():
-        rows = vectors.rows(words)
-        absent = ", ".join(word for word, row in zip(words, rows, strict=True) if row == MISSING)
-        if (rows == MISSING).all():
-            raise InputError(f"the frame {frame!r}: no seed word has a vector ({absent})")
-        if absent:
-            log.warning(f"{frame}: no vector for {absent}.")
-        matrices.append(vectors.take(rows[rows != MISSING]))
-    return matrices
-
-
 def _confident(scores: np.ndarray, readable: np.ndarray) -> Iterator[tuple[int, int]]:
     """For each frame, the posts where it leads the runner-up by most."""
     ordered, frames = np.sort(scores, axis=1), scores.argmax(axis=1)
@@ -206,16 +258,3 @@ def _confident(scores: np.ndarray, readable: np.ndarray) -> Iterator[tuple[int, 
         posts = np.flatnonzero((frames == frame) & readable)
         surest = posts[np.argsort(-margins[posts], kind="stable")]
         yield from ((int(post), frame) for post in surest[: round(CONFIDENT_SHARE * len(posts))])
-
-
-def _mixtures(members: dict[str, Member], dev_size: int) -> list[dict[str, float]]:
-    """The weights to choose among, the safest first. A small dev set gets fewer choices."""
-    shares = (0, 0.25, 0.5, 0.75, 1) if dev_size >= SMALL_DEV else (0, 0.25)
-    seed_weights = (0.5, 0.25, 1) if "seeds" in members else [0]
-    choices = product(shares if "network" in members else [0], seed_weights)
-    mixtures = ({"linear": 1 - share, "network": share, "seeds": seeds} for share, seeds in choices)
-    return [{name: mixture[name] for name in members} for mixture in mixtures]
-
-
-def _loss(log_probabilities: np.ndarray, gold: Gold) -> float:
-    return -sum(row[list(x)].mean() for row, x in zip(log_probabilities, gold, strict=True))

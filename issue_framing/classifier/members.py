@@ -1,4 +1,4 @@
-"""The three scorers that a classifier combines. Each predicts in NumPy, from its arrays alone."""
+"""The scorers that a classifier combines. Each predicts in NumPy, from its arrays alone."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,12 +11,23 @@ from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix
 from embeddings.vectors.bundled import is_word
 from experiment_kit.classifiers.regression import logistic_regression
+from issue_framing.classifier.phrases import PhraseMatches
 from issue_framing.classifier.texts import Texts, unit_rows
 
 MAX_TERMS = 50_000
+MAX_TERM_WEIGHTS = 1_000_000  # terms × labels, of which the solver keeps some 30 copies
 BEST_WORDS = 2
+SEEDLESS_SCORE = 1.0  # in standard deviations
+UNSEEN_SCORE = -4.0  # a label without examples stays unlikely
 
 Gold = Sequence[Sequence[int]]
+
+
+def indicators(gold: Gold, classes: int) -> np.ndarray:
+    matrix = np.zeros((len(gold), classes), bool)
+    for row, labels in zip(matrix, gold, strict=True):
+        row[list(labels)] = True
+    return matrix
 
 
 class Member:
@@ -28,47 +39,101 @@ class Member:
         raise NotImplementedError
 
 
-class Seeds(Member):
-    """A frame's score is the mean of a text's two best cosine similarities to its seed words.
+class Standardised(Member):
+    """Scores are standardised frame by frame, or the frame with the most everyday seeds would win.
 
-    Vectors are centred first, or every word would resemble every other. Scores are standardised
-    frame by frame, or the frame with the most everyday seeds would win.
+    A frame without seeds always scores `SEEDLESS_SCORE`, so it leads where no other stands out.
     """
 
-    @classmethod
-    def fit(cls, seeds: Sequence[np.ndarray], texts: Texts) -> "Seeds":
-        centre = texts.mean_vector()
-        starts = np.cumsum([0, *map(len, seeds)])[:-1]
-        centred = unit_rows(np.concatenate(seeds) - centre)
-        arrays = {"centre": centre, "seeds": centred, "starts": starts}
-        raw = cls(arrays)._raw_scores(texts)
-        return cls(arrays | {"mean": raw.mean(axis=0), "spread": np.maximum(raw.std(axis=0), 1e-3)})
-
-    def _similarities(self, texts: Texts) -> np.ndarray:
-        """Of each word to each frame's nearest seed."""
-        cosines = unit_rows(texts.matrix - self.arrays["centre"]) @ self.arrays["seeds"].T
-        return np.maximum.reduceat(cosines, self.arrays["starts"], axis=1)
-
     def _raw_scores(self, texts: Texts) -> np.ndarray:
-        similarities = self._similarities(texts)
-        scores = np.zeros((len(texts), similarities.shape[1]))
-        for row, sentence in zip(scores, texts.sentences, strict=True):
-            if sentence:
-                best = np.sort(similarities[list(set(sentence))], axis=0)[-BEST_WORDS:]
-                row[:] = best.sum(axis=0) / len(best)
-        return scores
+        raise NotImplementedError
+
+    def standardise(self, texts: Texts, has_seeds: Sequence[bool]) -> None:
+        raw = self._raw_scores(texts)
+        self.arrays["mean"] = np.where(has_seeds, raw.mean(axis=0), -SEEDLESS_SCORE)
+        self.arrays["spread"] = np.where(has_seeds, np.maximum(raw.std(axis=0), 1e-3), 1)
 
     def scores(self, texts: Texts) -> np.ndarray:
         return (self._raw_scores(texts) - self.arrays["mean"]) / self.arrays["spread"]
 
+
+class Seeds(Standardised):
+    """A frame's score is the mean of a text's two best cosine similarities to its seeds.
+
+    Vectors are centred first, or every word would resemble every other.
+    """
+
+    @classmethod
+    def fit(
+        cls,
+        seeds: Sequence[np.ndarray],
+        texts: Texts,
+        phrases: Sequence[tuple[int, np.ndarray]] = (),
+    ) -> "Seeds":
+        """From each frame's single words, and the frame and the words of each phrase."""
+        centre = texts.mean_vector()
+        blocks = [each if len(each) else centre[None] for each in seeds]  # which resembles nothing
+        starts = np.cumsum([0, *map(len, blocks)])[:-1]
+        arrays = {"centre": centre, "seeds": unit_rows(np.concatenate(blocks) - centre)}
+        frames = [frame for frame, _ in phrases]
+        if phrases:
+            arrays["phrases"] = unit_rows(np.concatenate([x for _, x in phrases]) - centre)
+            arrays["phrase_ends"] = np.cumsum([len(words) for _, words in phrases])
+            arrays["phrase_frames"] = np.array(frames)
+        member = cls(arrays | {"starts": starts})
+        member.standardise(texts, [len(x) > 0 or frame in frames for frame, x in enumerate(seeds)])
+        return member
+
+    def _matches(self, texts: Texts) -> tuple[np.ndarray, PhraseMatches]:
+        """Each word's similarity to each frame's nearest seed word, and the same for phrases."""
+        arrays, words = self.arrays, unit_rows(texts.matrix - self.arrays["centre"])
+        blocks = np.split(arrays["seeds"], arrays["starts"][1:])
+        similarities = np.column_stack([(words @ block.T).max(axis=1) for block in blocks])
+        phrases = np.split(arrays.get("phrases", []), arrays.get("phrase_ends", []))[:-1]
+        frames = arrays.get("phrase_frames", np.zeros(0)).tolist()
+        return similarities, PhraseMatches(texts, words, zip(frames, phrases, strict=True))
+
+    def _raw_scores(self, texts: Texts) -> np.ndarray:
+        similarities, phrases = self._matches(texts)
+        scores = np.zeros((len(texts), similarities.shape[1]))
+        for number, sentence in enumerate(texts.sentences):
+            if sentence:
+                best = np.sort(similarities[list(set(sentence))], axis=0)[-BEST_WORDS:]
+                for frame, found in phrases.similarities.items():
+                    best[:, frame] = np.sort([*best[:, frame], found[number]])[1:]
+                scores[number] = best.sum(axis=0) / len(best)
+        return scores
+
     def evidence(self, texts: Texts, frames: Sequence[int]) -> list[list[str]]:
         """The words of each text that make up its score for the given frame."""
-        similarities, found = self._similarities(texts), []
-        for tokens, frame in zip(texts.tokens, frames, strict=True):
-            words = {texts.ids[x]: x for x in tokens if x in texts.ids and is_word(x)}
-            ranked = sorted(zip(-similarities[list(words), frame], words.values(), strict=True))
-            found.append([word for _, word in ranked[:BEST_WORDS]])
+        return self.evidence_for_each(texts, [[frame] for frame in frames])
+
+    def evidence_for_each(self, texts: Texts, frames: Gold) -> list[list[str]]:
+        (similarities, phrases), found = self._matches(texts), []
+        for number, (tokens, chosen) in enumerate(zip(texts.tokens, frames, strict=True)):
+            words, shown = {texts.ids[x]: x for x in tokens if x in texts.ids and is_word(x)}, []
+            for frame in chosen:
+                pairs = zip(similarities[list(words), frame], words.values(), strict=True)
+                matches = [*pairs, *phrases.best(number, frame)]
+                ranked = sorted((-cosine, word) for cosine, word in matches if cosine)
+                shown += [word for _, word in ranked[:BEST_WORDS]]
+            found.append(list(dict.fromkeys(shown)))
         return found
+
+
+class Prototypes(Standardised):
+    """With a sentence encoder: the cosine of a whole text to the mean of a frame's seeds."""
+
+    @classmethod
+    def fit(cls, seeds: Sequence[np.ndarray], texts: Texts) -> "Prototypes":
+        centre = texts.centre()
+        means = np.array([each.mean(axis=0) if len(each) else centre for each in seeds])
+        member = cls({"centre": centre, "prototypes": unit_rows(means - centre)})
+        member.standardise(texts, [len(each) > 0 for each in seeds])
+        return member
+
+    def _raw_scores(self, texts: Texts) -> np.ndarray:
+        return texts.summaries(self.arrays["centre"]) @ self.arrays["prototypes"].T
 
 
 def _lower(tokens: Sequence[str]) -> list[str]:
@@ -76,26 +141,42 @@ def _lower(tokens: Sequence[str]) -> list[str]:
 
 
 class Linear(Member):
-    """Logistic regression on tf-idf and the mean word vector, which needs few examples."""
+    """Logistic regression on tf-idf and one vector for the text, which needs few examples."""
 
     @classmethod
     def fit(
-        cls, texts: Texts, gold: Gold, classes: int, strength: float, balanced: bool = False
+        cls,
+        texts: Texts,
+        gold: Gold,
+        classes: int,
+        strength: float,
+        balanced: bool = False,
+        multi_label: bool = False,
     ) -> "Linear":
-        counted = TfidfVectorizer(analyzer=_lower, max_features=MAX_TERMS).fit(texts.tokens)
+        most_terms = min(MAX_TERMS, MAX_TERM_WEIGHTS // classes)
+        counted = TfidfVectorizer(analyzer=_lower, max_features=most_terms).fit(texts.tokens)
         terms = counted.get_feature_names_out()
         stored = np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8)
-        arrays = {"terms": stored, "idf": counted.idf_, "centre": texts.mean_vector()}
+        arrays = {"terms": stored, "idf": counted.idf_, "centre": texts.centre()}
         features = sparse.hstack(cls(arrays)._features(texts), format="csr")
-        rows, labels = zip(*((row, x) for row, each in enumerate(gold) for x in each), strict=True)
         weighting = "balanced" if balanced else None
         regression = logistic_regression(strength, max_iter=300, class_weight=weighting)
-        regression.fit(features[list(rows)], labels, sample_weight=[1 / len(gold[x]) for x in rows])
-        # A label without examples stays unlikely; two labels share one row of coefficients.
-        weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, -4.0)
-        signs = np.array([-0.5, 0.5]) if len(regression.classes_) == 2 else np.ones(1)
-        weight[regression.classes_] = regression.coef_ * signs[:, None]
-        bias[regression.classes_] = regression.intercept_ * signs
+        weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, UNSEEN_SCORE)
+        if multi_label:
+            for label, holds in enumerate(indicators(gold, classes).T):
+                if holds.all():
+                    bias[label] = -UNSEEN_SCORE
+                elif holds.any():
+                    regression.fit(features, holds)
+                    weight[label], bias[label] = regression.coef_[0], regression.intercept_[0]
+        else:
+            pairs = [(row, label) for row, labels in enumerate(gold) for label in labels]
+            rows, labels = map(list, zip(*pairs, strict=True))
+            regression.fit(features[rows], labels, sample_weight=[1 / len(gold[x]) for x in rows])
+            # Two labels share one row of coefficients.
+            signs = np.array([-0.5, 0.5]) if len(regression.classes_) == 2 else np.ones(1)
+            weight[regression.classes_] = regression.coef_ * signs[:, None]
+            bias[regression.classes_] = regression.intercept_ * signs
         return cls(arrays | {"weight": weight, "bias": bias})
 
     @cached_property
@@ -111,7 +192,7 @@ class Linear(Member):
 
     def _features(self, texts: Texts) -> tuple[sparse.csr_array, np.ndarray]:
         tf_idf = sparse.csr_array(self._vectoriser.transform(texts.tokens or [[]]))[: len(texts)]
-        return tf_idf, unit_rows(texts.counts @ (texts.matrix - self.arrays["centre"]))
+        return tf_idf, texts.summaries(self.arrays["centre"])
 
     def scores(self, texts: Texts) -> np.ndarray:
         tf_idf, means = self._features(texts)
@@ -123,8 +204,13 @@ class Network(Member):
     """A BiLSTM-max with one output layer, which learns word order given enough examples."""
 
     def scores(self, texts: Texts) -> np.ndarray:
-        encoded = bilstm_max(under_prefix("encoder.", self.arrays), texts.matrix, texts.sentences)
+        encoded = bilstm_max(under_prefix("encoder.", self.arrays), *texts.sequences())
         return encoded @ self.arrays["main.weight"].T + self.arrays["main.bias"]
 
 
-MEMBERS: dict[str, type[Member]] = {"seeds": Seeds, "linear": Linear, "network": Network}
+MEMBERS: dict[str, type[Member]] = {
+    "seeds": Seeds,
+    "prototypes": Prototypes,
+    "linear": Linear,
+    "network": Network,
+}

@@ -1,42 +1,41 @@
 """A trained frame classifier, and its file."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
 
 from embeddings.encoder.initialisers import under_prefix, with_prefix
+from embeddings.pretrained import SentenceModel
 from embeddings.vectors import bundled
 from embeddings.vectors.table import WordVectors, word_hashes
 from experiment_kit.classifiers.coverage import Coverage
 from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import load_tensors, save_tensors
+from issue_framing.classifier.encoded_texts import Vectors, read
 from issue_framing.classifier.members import MEMBERS, Linear, Member, Seeds
+from issue_framing.classifier.mixing import THRESHOLD, to_probabilities, weighted_sum
 from issue_framing.classifier.recipe import identity, tokens_of
 from issue_framing.classifier.texts import Texts
 
 KIND = "framing model"
 
 
-def mix(scores: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
-    """Log-probabilities from a weighted sum of the members' scores."""
-    return log_softmax(sum(weight * scores[name] for name, weight in weights.items()), axis=1)
-
-
 @dataclass(frozen=True)
 class FrameModel:
     labels: list[str]
-    vectors: WordVectors
+    vectors: Vectors  # word vectors travel in the file; a sentence encoder is only named there
     members: dict[str, Member]
     weights: dict[str, float]
     training: dict[str, Any] = field(default_factory=dict)  # what it learnt from, and dev scores
     multi_label: bool = False  # each label has its own probability, and any number may hold
     seen: np.ndarray | None = None  # hashes of the labelled texts; older files have none
+    bias: float = 0.0  # added to every label's score
 
     @property
     def gives_evidence(self) -> bool:
@@ -52,51 +51,107 @@ class FrameModel:
         """A column for each of `labels`. A text with no known word gets a row of NaN."""
         return in_chunks(lambda x: self.answer(x).probabilities, list(texts), len(self.labels))
 
+    def choose(self, probabilities: np.ndarray, threshold: float | None = None) -> np.ndarray:
+        """True for each predicted label: the likeliest, or with `multi_label` all likely enough."""
+        if self.multi_label:
+            return probabilities >= (threshold or THRESHOLD)
+        is_best = np.arange(len(self.labels)) == probabilities.argmax(axis=1)[:, None]
+        return is_best & (probabilities >= (threshold or 0))
+
+    def predict_labels(
+        self, texts: Iterable[str], threshold: float | None = None
+    ) -> list[tuple[str, ...]]:
+        """Each text's labels. It has none if it has no known word, or none reaches `threshold`."""
+        chosen = self.choose(self.probabilities(texts), threshold)
+        return [tuple(compress(self.labels, row)) for row in chosen]
+
     def predict(self, texts: Iterable[str], threshold: float = 0.0) -> list[str | None]:
-        """None for a text with no known word, or whose best probability is below `threshold`."""
-        rows = self.probabilities(texts)
-        return [self.labels[row.argmax()] if row.max() >= threshold else None for row in rows]
+        """`predict_labels` as one string for each text, or None."""
+        return ["; ".join(labels) or None for labels in self.predict_labels(texts, threshold)]
 
-    def answer(self, chunk: Iterable[str]) -> Answers:
-        return self.answer_tokenized(Texts(list(map(tokens_of, chunk)), self.vectors))
+    def answer(self, chunk: Iterable[str], threshold: float | None = None) -> Answers:
+        return self.answer_tokenized(read(list(map(tokens_of, chunk)), self.vectors), threshold)
 
-    def answer_tokenized(self, texts: Texts) -> Answers:
+    def scores(self, texts: Texts) -> np.ndarray:
         scores = {name: member.scores(texts) for name, member in self.members.items()}
-        probabilities = np.exp(mix(scores, self.weights))
-        evidence = None
-        if isinstance(seeds := self.members.get("seeds"), Seeds):
-            evidence = list(map(", ".join, seeds.evidence(texts, probabilities.argmax(axis=1))))
-        words = filter(bundled.is_word, set(chain(*texts.tokens)))
-        known = {word for word in words if word in texts.ids or self._was_trained_on(word)}
-        probabilities[[known.isdisjoint(tokens) for tokens in texts.tokens]] = np.nan
-        coverage = Coverage.of(chain(*texts.tokens), known.__contains__)
-        return Answers(probabilities, evidence, coverage)
+        return weighted_sum(scores, self.weights) + self.bias
 
-    def _was_trained_on(self, word: str) -> bool:
-        """Such a word is known even if it has no vector, as a hashtag may be."""
+    def answer_tokenized(self, texts: Texts, threshold: float | None = None) -> Answers:
+        probabilities = to_probabilities(self.scores(texts), self.multi_label)
+        known = self._known_words(texts)
+        probabilities[[known.isdisjoint(tokens) for tokens in texts.tokens]] = np.nan
+        chosen, evidence = self.choose(probabilities, threshold), None
+        if isinstance(seeds := self.members.get("seeds"), Seeds):
+            frames = [np.flatnonzero(row).tolist() for row in chosen]
+            evidence = list(map(", ".join, seeds.evidence_for_each(texts, frames)))
+        coverage = Coverage.of(chain(*texts.tokens), known.__contains__)
+        return Answers(probabilities, evidence, coverage, chosen if self.multi_label else None)
+
+    def _known_words(self, texts: Texts) -> set[str]:
+        """Those that have a vector or were seen in training, as a hashtag may be."""
+        words = set(filter(bundled.is_word, chain(*texts.tokens)))
+        if isinstance(self.vectors, SentenceModel):
+            return words
         linear = self.members.get("linear")
-        return isinstance(linear, Linear) and word.lower() in linear.terms
+        terms = linear.terms if isinstance(linear, Linear) else {}
+        return {word for word in words if word in texts.ids or word.lower() in terms}
 
     def save(self, path: Path | str) -> None:
-        tensors = bundled.to_tensors(self.vectors)
+        description: dict[str, Any] = {"labels": self.labels, "vectors": self.vectors.name}
+        description["weights"] = self.weights
+        tensors = {} if self.seen is None else {"seen": self.seen}
+        if isinstance(self.vectors, WordVectors):
+            tensors |= bundled.to_tensors(self.vectors)
+        else:
+            description["encoder_revision"] = self.vectors.revision
         for name, member in self.members.items():
             tensors |= with_prefix(f"{name}.", member.arrays)
-        if self.seen is not None:
-            tensors["seen"] = self.seen
-        description = {"labels": self.labels, "vectors": self.vectors.name, "weights": self.weights}
-        save_tensors(Path(path), KIND, tensors, description | {"training": self.training})
+        rest = {"multi_label": self.multi_label, "bias": self.bias, "training": self.training}
+        save_tensors(Path(path), KIND, tensors, description | rest)
 
     @classmethod
-    def load(cls, path: Path | str) -> "FrameModel":
-        tensors, description = load_tensors(Path(path), KIND)
-        try:
-            weights, labels = description["weights"], description["labels"]
-            members = {name: MEMBERS[name](under_prefix(f"{name}.", tensors)) for name in weights}
-            vectors = bundled.from_tensors(description["vectors"], tensors)
-            training, seen = description["training"], tensors.get("seen")
-            model = cls(labels, vectors, members, weights, training, seen=seen)
-            trial = model.answer_tokenized(Texts([[next(vectors.words())]], vectors))
-            trial.probabilities.reshape(len(labels))  # fails now if the shapes do not fit
-        except (KeyError, TypeError, ValueError, IndexError) as error:
-            raise InputError(f"{path}: the model is damaged ({error})") from error
+    def load(
+        cls, path: Path | str, sentence_encoder: Path | str | None = None, device: str = "cpu"
+    ) -> "FrameModel":
+        """`sentence_encoder` says where the model's own is now; any other is refused."""
+        model = cls.read(path)
+        if isinstance(recorded := model.vectors, SentenceModel):
+            try:
+                name = sentence_encoder or recorded.name
+                model = replace(model, vectors=SentenceModel.open(name, recorded.revision, device))
+            except InputError as error:
+                raise InputError(f"{path}: its sentence encoder {error}") from error
+        elif sentence_encoder:
+            raise InputError(f"{path}: was trained on word vectors, not on a sentence encoder")
+        with _checking(path):
+            word = next(model.vectors.words()) if isinstance(model.vectors, WordVectors) else "a"
+            model.scores(read([[word]], model.vectors)).reshape(len(model.labels))
         return model
+
+    @classmethod
+    def read(cls, path: Path | str) -> "FrameModel":
+        """What the file holds. Unlike `load`, this does not look for its sentence encoder."""
+        tensors, description = load_tensors(Path(path), KIND)
+        with _checking(path):
+            name, weights = description["vectors"], description["weights"]
+            revision = description.get("encoder_revision")
+            return cls(
+                description["labels"],
+                SentenceModel(name, revision) if revision else bundled.from_tensors(name, tensors),
+                {x: MEMBERS[x](under_prefix(f"{x}.", tensors)) for x in weights},
+                weights,
+                description["training"],
+                description.get("multi_label", False),
+                tensors.get("seen"),
+                description.get("bias", 0.0),
+            )
+
+
+@contextmanager
+def _checking(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{path}: the model is damaged ({error})") from error

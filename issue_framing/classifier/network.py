@@ -12,6 +12,7 @@ from embeddings.encoder.initialisers import Weights, pytorch_bilstm, pytorch_lay
 from embeddings.encoder.lstm import WordTable
 from experiment_kit.engine import graphs
 from experiment_kit.engine.processes import report_progress
+from issue_framing.classifier.members import Gold, indicators
 from issue_framing.classifier.network_inputs import NetworkInputs
 from issue_framing.classifier.recipe import ClassifierSettings
 from issue_framing.data.inputs import Labelled
@@ -25,12 +26,20 @@ MAIN_PROBABILITY, ADVERSARIAL_PROBABILITY, REVERSAL_SCALE = 0.7, 0.2, 0.1
 FEWEST_UPDATES, MOST_UPDATES = 20, 1000
 
 
+def binary_cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
+    """The mean over texts of the sum of each label's own loss."""
+    (classes, *_), _ = scores.dim()
+    flat = dy.inputVector(np.where(indicators(gold, classes), 1.0, -1.0).ravel().tolist())
+    signs = dy.reshape(flat, (classes,), batch_size=len(gold))
+    return -dy.mean_batches(dy.sum_elems(dy.log_sigmoid(dy.cmult(signs, scores))))
+
+
 class TrainableNetwork:
     def __init__(
         self, recipe: ClassifierSettings, inputs: NetworkInputs, random: np.random.Generator
     ) -> None:
         self.engine, self.collection = recipe.engine, dy.ParameterCollection()
-        self.words = WordTable(inputs.matrix)
+        self.words, self.multi_label = WordTable(inputs.matrix), recipe.multi_label
         weights = pytorch_bilstm(random, inputs.matrix.shape[1], recipe.size)
         self.encoder = BiLstmMax(self.collection, weights)
         self.heads = {
@@ -46,7 +55,9 @@ class TrainableNetwork:
         hidden = dy.dropout(hidden, dropout) if dropout else hidden
         if batch.task == DOMAIN:
             return dy.esum(domain_losses(self.heads[DOMAIN], hidden, gold, REVERSAL_SCALE))
-        return cross_entropy(self.heads[batch.task](hidden), gold)
+        is_multi_label = self.multi_label and batch.task == "main"
+        measure = binary_cross_entropy if is_multi_label else cross_entropy
+        return measure(self.heads[batch.task](hidden), gold)
 
     def mean_loss(self, examples: Sequence[Labelled]) -> float:
         parts = [examples[at : at + BATCH_SIZE] for at in range(0, len(examples), BATCH_SIZE)]

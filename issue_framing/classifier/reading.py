@@ -10,6 +10,7 @@ from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.spreadsheets.cells import quoted
 from issue_framing.classifier.codebook import Codebook
+from issue_framing.classifier.label_kinds import check_label_count, is_catch_all
 from issue_framing.classifier.recipe import Post, TrainingData, tokens_of
 from issue_framing.data.label_files import VERDICT, labels_of_rows
 from issue_framing.data.labels import FULLER_TEXT_NAMES, LABEL_NAMES, TEXT_NAMES, Labels
@@ -69,7 +70,8 @@ class PostReader:
         posts = []
         for row, each in zip(rows, labels, strict=True):
             place, text = row.place, row.values["text"]
-            if strict and known and (unknown := [label for label in each if label not in known]):
+            unknown = [label for label in each if label not in known] if strict and known else []
+            if unknown := [label for label in unknown if not is_catch_all(label)]:
                 raise InputError(f"{place}: the label {unknown[0]!r} is none of {'; '.join(known)}")
             if each and clean(text):
                 posts.append((text, each))
@@ -84,6 +86,7 @@ class PostReader:
                 f"{len(posts):,} texts, such as {quoted(min(new))}; check {self.label.option} and "
                 "--label-separator, or label several texts for each"
             )
+        check_label_count(str(path), len(counts))
         listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
         log.info(
             f"{path}: {len(posts):,} labelled texts in columns {sheet.found['text']!r} and "

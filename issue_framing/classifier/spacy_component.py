@@ -20,10 +20,16 @@ SAVED_NAME = "frames.safetensors"
 
 
 class FrameCategorizer:
-    """A document with no known word gets no categories."""
+    """A document with no known word gets no categories. The options are those of `predict`."""
 
-    def __init__(self, source: Path | None) -> None:
-        self.source = source
+    # For pipelines that were pickled before these were options.
+    sentence_encoder: str | None = None
+    device = "cpu"
+
+    def __init__(
+        self, source: Path | None, sentence_encoder: str | None = None, device: str = "cpu"
+    ) -> None:
+        self.source, self.sentence_encoder, self.device = source, sentence_encoder, device
         self._frames: FrameModel | None = None
 
     @property
@@ -35,8 +41,14 @@ class FrameCategorizer:
         if self._frames is None:
             if self.source is None:
                 raise ValueError('name a saved model: config={"model": "frames.model"}')
-            self._frames = FrameModel.load(self.source)
+            self._frames = FrameModel.load(self.source, self.sentence_encoder, self.device)
         return self._frames
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """For `nlp.pipe_labels`, which spaCy also reads before a saved pipeline has its model."""
+        is_there = self._frames or (self.source and self.source.exists())
+        return tuple(self.frames.labels) if is_there else ()
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -68,6 +80,16 @@ class FrameCategorizer:
             return self.from_disk(Path(folder))
 
 
-@Language.factory("issue_framing", default_config={"model": None}, assigns=["doc.cats"])
-def make_component(nlp: Language, name: str, model: str | None) -> FrameCategorizer:
-    return FrameCategorizer(Path(model) if model else None)
+@Language.factory(
+    "issue_framing",
+    default_config={"model": None, "sentence_encoder": None, "device": "cpu"},
+    assigns=["doc.cats"],
+)
+def make_component(
+    nlp: Language,
+    name: str,
+    model: str | None,
+    sentence_encoder: str | None = None,
+    device: str = "cpu",
+) -> FrameCategorizer:
+    return FrameCategorizer(Path(model) if model else None, sentence_encoder, device)

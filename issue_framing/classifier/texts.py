@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -16,21 +17,32 @@ class Texts:
     """In double precision, so that not even rounding ties a prediction to its neighbours."""
 
     def __init__(self, tokens: Sequence[Tokens], vectors: WordVectors) -> None:
-        self.tokens = tokens
-        distinct = list(dict.fromkeys(token for text in tokens for token in text))
-        places: dict[int, int] = {}
-        self.ids = {  # of the tokens that have a vector; two that share one share their id
-            token: places.setdefault(row, len(places))
-            for token, row in zip(distinct, vectors.rows(distinct).tolist(), strict=True)
-            if row != MISSING
-        }
-        self.matrix = vectors.take(np.array(list(places), int)).astype(float)
-        self.sentences: list[Sentence] = [
-            tuple([self.ids[token] for token in text if token in self.ids]) for text in tokens
-        ]
+        self.tokens, self.vectors = tokens, vectors
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        distinct = list(dict.fromkeys(chain(*self.tokens)))
+        rows = zip(distinct, self.vectors.rows(distinct).tolist(), strict=True)
+        return {token: row for token, row in rows if row != MISSING}
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Of the tokens that have a vector; two that share one share their id."""
+        places: dict[int, int] = {}
+        return {token: places.setdefault(row, len(places)) for token, row in self._rows.items()}
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        rows = list(dict.fromkeys(self._rows.values()))
+        return self.vectors.take(np.array(rows, int)).astype(float)
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        ids = self.ids
+        return [tuple([ids[token] for token in text if token in ids]) for text in self.tokens]
 
     @cached_property
     def counts(self) -> sparse.csr_array:
@@ -40,6 +52,18 @@ class Texts:
     def mean_vector(self) -> np.ndarray:
         totals = self.counts.sum(axis=0)
         return totals @ self.matrix / max(totals.sum(), 1)
+
+    def centre(self) -> np.ndarray:
+        """The point from which to measure `summaries`."""
+        return self.mean_vector()
+
+    def summaries(self, centre: np.ndarray) -> np.ndarray:
+        """A vector for each text as a whole."""
+        return unit_rows(self.counts @ (self.matrix - centre))
+
+    def sequences(self) -> tuple[np.ndarray, list[Sentence]]:
+        """What the network reads: a matrix, and each text as a sequence of its rows."""
+        return self.matrix, self.sentences
 
     def has_known_word(self) -> np.ndarray:
         known = {token for token in self.ids if is_word(token)}

@@ -1,5 +1,6 @@
-"""`issue-framing train` and `predict`."""
+"""`issue-framing train`, `predict` and `describe`."""
 
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import ReaderOptions
+from experiment_kit.spreadsheets import ReaderOptions, Row
 from experiment_kit.storage.files import check_output
 from issue_framing.classifier.codebook import codebook_path, read_codebook
 from issue_framing.classifier.reading import TEXT, PostReader
@@ -39,6 +40,13 @@ reader_options = commands.bundle(
 @click.option("--auxiliary-label-column", help="Default: found by name.")
 @click.option("--dev", type=PATH, help="Labelled texts to choose on. Default: 15% of FILE.")
 @click.option("--out", type=PATH, required=True, help="The model file to write.")
+@click.option(
+    "--sentence-encoder",
+    metavar="NAME",
+    help="In place of word vectors: a model on the Hugging Face hub, such as all-MiniLM-L6-v2, "
+    "or a folder. It needs the extra `pretrained`.",
+)
+@click.option("--multi-label", is_flag=True, help="Predict any number of frames for a text.")
 @vector_options
 @frequent_words_option
 @reader_options
@@ -61,34 +69,49 @@ def train(
     auxiliary_label_column: str | None,
     dev: Path | None,
     out: Path,
+    sentence_encoder: str | None,
     choice: VectorChoice,
     reader: PostReader,
     engine: Engine,
     as_json: bool,
-    **recipe: int,
+    **recipe: Any,
 ) -> None:
     """Train on the labelled texts in FILE, on a codebook and unlabelled texts, or on both."""
+    from embeddings.pretrained import SentenceModel
     from issue_framing.classifier.fitting import fit
 
     if not file and not (codebook and unlabelled):
         raise InputError("give a labelled FILE, or both --codebook and --unlabelled")
     if frames and not codebook:
         raise InputError("--frame chooses among the frames of a --codebook")
-    sources = [file, unlabelled, dev, *auxiliary, choice.locate().path]
+    if sentence_encoder and choice.vectors:
+        raise InputError("give --vectors or --sentence-encoder, not both")
+    sources = [
+        file,
+        unlabelled,
+        dev,
+        *auxiliary,
+        None if sentence_encoder else choice.locate().path,
+    ]
     check_output(out, [*sources, codebook and codebook_path(codebook)])
-    engine.check()
+    if not sentence_encoder:
+        engine.check()
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
         log.info("Frames and their seed words: " + "; ".join(f"{x} {len(book[x])}" for x in book))
     material = reader.material(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
-    model = fit(material, choice.load(), ClassifierSettings(engine=engine, **recipe))
+    encoder = (
+        SentenceModel.open(sentence_encoder, None, engine.device) if sentence_encoder else None
+    )
+    model = fit(material, encoder or choice.load(), ClassifierSettings(engine=engine, **recipe))
     model.save(out)
     text = f"Wrote {out}: {len(model.labels)} labels"
     if scores := model.training.get("dev"):
         measures = "micro-F {micro_f:.3f} and macro-F {macro_f:.3f}".format(**scores)
         text += f"; on {scores['examples']:,} dev texts, {measures}"
-    log.info("Members: " + ", ".join(f"{name} × {x}" for name, x in model.weights.items()))
-    choice.warn_of_sample()
+    log.info("Members: " + ", ".join(f"{name} × {x:.3g}" for name, x in model.weights.items()))
+    if not encoder:
+        choice.warn_of_sample()
     summary = {"model": str(out), "labels": model.labels, "weights": model.weights}
     emit(summary | model.training, as_json, text)
 
@@ -98,21 +121,67 @@ def train(
 @click.argument("file", type=PATH)
 @text_column_option
 @table_options.reading_options
+@click.option("--by-sentence", is_flag=True, help="Write a row for each sentence.")
+@click.option(
+    "--sentence-shares", is_flag=True, help="Add each frame's share of a text's sentences."
+)
+@click.option("--sentence-encoder", metavar="NAME", help="Where the model's own is, if it moved.")
+@commands.device_option
 @table_options.prediction_options
 def predict(
-    model_file: Path, file: Path, text_column: str | None, reading: ReaderOptions, **output: Any
+    model_file: Path,
+    file: Path,
+    text_column: str | None,
+    reading: ReaderOptions,
+    by_sentence: bool,
+    sentence_shares: bool,
+    sentence_encoder: str | None,
+    device: str,
+    **output: Any,
 ) -> None:
-    """Add a frame and each frame's probability to every row of FILE (- for standard input)."""
-    from experiment_kit.classifiers.predictions import write_predictions
+    """Add a frame and each frame's probability to every row of FILE (- for standard input).
+
+    A model trained with --multi-label gives every frame whose probability reaches --threshold,
+    which is then 1/3 unless you give another.
+    """
+    from experiment_kit.classifiers.predictions import Answers, write_predictions
+    from issue_framing.classifier import sentences
     from issue_framing.classifier.model import FrameModel
 
+    if by_sentence and sentence_shares:
+        raise InputError("give --by-sentence or --sentence-shares, not both")
     check_output(output["out"], [model_file, file])
-    model = FrameModel.load(model_file)
+    model, threshold = FrameModel.load(model_file, sentence_encoder, device), output["threshold"]
+
+    def answer(rows: list[Row]) -> Answers:
+        texts = [row.values["text"] for row in rows]
+        shares = sentences.sentence_shares(model, texts, threshold) if sentence_shares else {}
+        return replace(model.answer(texts, threshold), columns=shares)
+
     with reading.open(file, [replace(TEXT, chosen=text_column)]) as sheet:
         write_predictions(
-            sheet,
-            lambda rows: model.answer(row.values["text"] for row in rows),
+            sentences.sheet_of_sentences(sheet) if by_sentence else sheet,
+            answer,
             model.labels,
             with_evidence=model.gives_evidence,
+            columns=sentences.share_columns(model) if sentence_shares else (),
             **output,
         )
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL", type=PATH)
+@commands.json_option
+def describe(model_file: Path, as_json: bool) -> None:
+    """Say what a model is, what it learnt from and what to cite, as for a methods section."""
+    from issue_framing.classifier import description
+    from issue_framing.classifier.model import FrameModel
+
+    facts = description.describe(FrameModel.read(model_file))
+    parts = [textwrap.fill(facts["methods"], 100, break_on_hyphens=False, break_long_words=False)]
+    if codebook := facts.get("codebook"):
+        parts.append(
+            "\n".join(["Codebook:", *(f"  {x}: {', '.join(codebook[x])}" for x in codebook)])
+        )
+    parts.append("\n".join(["Cite:", *(f"  {reference}" for reference in facts["cite"])]))
+    emit(facts, as_json, "\n\n".join(parts))

@@ -11,9 +11,9 @@ from embeddings.vectors.bundled import subset
 from embeddings.vectors.table import WordVectors
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import SHIPPED, read_codebook
+from issue_framing.classifier.encoded_texts import Vectors, read
 from issue_framing.classifier.fitting import fit
 from issue_framing.classifier.recipe import ClassifierSettings, TrainingData
-from issue_framing.classifier.texts import Texts
 from issue_framing.data.corpora import FRAME_NAMES, Corpus
 from issue_framing.data.inputs import Inputs, encode
 from issue_framing.metric import scored_by_probability, target_splits
@@ -23,16 +23,21 @@ from issue_framing.settings import Settings
 @dataclass(frozen=True)
 class CodebookInputs:
     material: TrainingData
-    vectors: WordVectors
+    vectors: Vectors
     forum: Inputs
 
+    def tokens(self, split: str) -> list[list[str]]:
+        examples = getattr(self.forum.target, split)
+        return [[self.forum.words[token] for token in each.sentence] for each in examples]
 
-def prepare(unlabelled: Corpus, forum: Corpus, vectors: WordVectors) -> CodebookInputs:
+
+def prepare(unlabelled: Corpus, forum: Corpus, vectors: Vectors) -> CodebookInputs:
     codebook = read_codebook(SHIPPED, only=list(FRAME_NAMES.values()))
     posts = [example.text.split() for example in unlabelled.train]
     encoded = encode({}, forum, ((), ()), None)
-    needed = subset(vectors, chain(encoded.words, *posts, *codebook.values()), frequent=0)
-    return CodebookInputs(TrainingData(unlabelled=posts, codebook=codebook), needed, encoded)
+    if isinstance(vectors, WordVectors):
+        vectors = subset(vectors, chain(encoded.words, *posts, *codebook.values()), frequent=0)
+    return CodebookInputs(TrainingData(unlabelled=posts, codebook=codebook), vectors, encoded)
 
 
 def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -> dict[str, Any]:
@@ -43,9 +48,8 @@ def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -
     model = fit(inputs.material, inputs.vectors, recipe)
     cpu_seconds, found = sum(os.times()[:4]) - started, {}
     for split in target_splits(settings):
-        examples = getattr(inputs.forum.target, split)
-        tokens = [[inputs.forum.words[token] for token in each.sentence] for each in examples]
-        probabilities = model.answer_tokenized(Texts(tokens, model.vectors)).probabilities
+        texts = read(inputs.tokens(split), model.vectors)
+        probabilities = model.answer_tokenized(texts).probabilities
         found[split] = np.nan_to_num(probabilities, nan=1 / len(model.labels))
     epochs = model.training["epochs"]
     return {"epochs": epochs, "cpu_seconds": cpu_seconds} | scored_by_probability(

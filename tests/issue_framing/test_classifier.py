@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
@@ -220,8 +221,10 @@ def test_the_spacy_component_sets_cats_and_is_saved_whole(model, tmp_path):
 
     pipeline, copy = spacy.blank("en"), shutil.copy(model, tmp_path / "m")
     pipeline.add_pipe("issue_framing", config={"model": str(copy)})
+    assert pipeline.pipe_labels == {"issue_framing": LABELS}
     pipeline.to_disk(tmp_path / "pipeline")
     copy.unlink()
+    assert spacy.load(tmp_path / "pipeline").pipe_labels == {"issue_framing": LABELS}
     crime, empty = spacy.load(tmp_path / "pipeline").pipe(["The police made an arrest.", ""])
     assert (max(crime.cats, key=crime.cats.get), list(crime.cats), empty.cats) == (
         "Crime",
@@ -257,6 +260,77 @@ def test_one_column_keeps_its_gaps_and_the_newest_prediction_is_summarized(cli, 
         "issue-framing", "summarize", tmp_path / "new.csv", "--by", "group", "--out", tmp_path
     )
     assert found["groups"][0]["shares"] == {"Crime": 1}
+
+
+@pytest.mark.parametrize("matrix", [np.eye(2), [[1, 0], [0, 1]], sparse.eye(2).tocsr()])
+def test_an_indicator_matrix_is_never_taken_for_labels(sample_vectors, matrix):
+    texts = ["the tax", "the prison"]
+    with pytest.raises(ValueError, match="indicator matrix"):
+        FrameClassifier(sample_vectors).fit(texts, matrix)
+    with pytest.raises(ValueError, match="indicator matrix"):
+        FrameClassifier(sample_vectors).fit(texts, [1, 0]).score(texts, matrix)
+
+
+def test_numbers_and_strings_as_labels_stay_as_they_are(sample_vectors, tmp_path):
+    texts, labels = ["the tax", "the prison", "the vote", "the court"], [10, "Crime", 2, "5.0"]
+    FrameClassifier(sample_vectors).fit(texts, labels).save(tmp_path / "m")
+    estimator = FrameClassifier.load(tmp_path / "m")
+    assert estimator.classes_.tolist() == [2, 10, "5.0", "Crime"]
+    assert (estimator.predict(texts).tolist(), estimator.score(texts, labels)) == (labels, 1)
+
+
+def test_the_estimator_splits_a_cell_as_the_command_line_does(posts, sample_vectors):
+    texts, cells = [x["text"] for x in posts], [x["frame"] for x in posts]
+    lists = [cell.split("; ") for cell in cells]
+    first, second = (FrameClassifier(sample_vectors).fit(texts, y) for y in (cells, lists))
+    assert first.classes_.tolist() == LABELS
+    np.testing.assert_array_equal(first.predict_proba(texts), second.predict_proba(texts))
+    assert first.score(texts, cells) == first.score(texts, lists) > 0.9
+
+
+@pytest.mark.parametrize("codebook", ["policy-frames", {1: ["tax", "cost"], 7: "police, prison"}])
+def test_a_loaded_estimator_has_its_parameters(posts, sample_vectors, tmp_path, codebook):
+    estimator = FrameClassifier(str(sample_vectors), codebook, 0, 5, 900, random_state=3)
+    estimator.fit([post["text"] for post in posts]).save(tmp_path / "m")
+    assert FrameClassifier.load(tmp_path / "m").get_params() == estimator.get_params()
+
+
+def test_an_estimator_from_an_older_file_has_its_codebook(tests_folder):
+    estimator = FrameClassifier.load(tests_folder / "formats/framing-model-1.safetensors")
+    assert list(estimator.get_params()["codebook"]) == ["Money", "Crime"]
+
+
+@pytest.mark.parametrize("setting", [{"max_epochs": 0}, {"size": -1}, {"frequent_words": 0.5}])
+def test_a_senseless_setting_is_refused(sample_vectors, setting):
+    with pytest.raises(InputError, match=f"{next(iter(setting))} must be a whole number"):
+        FrameClassifier(sample_vectors, **setting).fit(["tax", "prison"], [0, 1])
+
+
+def test_too_many_labels_are_refused_at_once(cli, sample_vectors, tmp_path):
+    texts, labels = ["the tax"] * 9000, [f"L{number % 3000}" for number in range(9000)]
+    with pytest.raises(InputError, match="3,000 labels; the limit is 500"):
+        FrameClassifier(sample_vectors).fit(texts, labels)
+    (file := tmp_path / "t.csv").write_text("text,label\n" + "".join(f"tax,{x}\n" for x in labels))
+    said = cli.error("issue-framing", "train", file, "--profile", "sample", "--out", tmp_path / "m")
+    assert "t.csv: 3,000 labels; the limit is 500" in said
+
+
+def test_many_labels_get_fewer_terms_so_that_memory_stays_in_bounds(sample_vectors, monkeypatch):
+    monkeypatch.setattr("issue_framing.classifier.members.MAX_TERM_WEIGHTS", 600)
+    texts = [f"tax word{number}" for number in range(90)]
+    model = FrameClassifier(sample_vectors).fit(texts, np.arange(90) % 30).model_
+    assert model.members["linear"].arrays["weight"].shape == (30, 600 // 30 + 16)
+
+
+def test_describe_tells_what_a_model_learnt_from(cli, model, tests_folder):
+    facts = cli.json("issue-framing", "describe", model)
+    assert (facts["labels"], facts["examples"], facts["auxiliary"]) == (LABELS, 60, [60])
+    assert facts["versions"]["numpy"] == np.__version__
+    assert "It learnt from 60 labelled texts (Policy 15; " in facts["methods"]
+    assert f"micro-F was {facts['dev']['micro_f']:.3f}" in facts["methods"]
+    older = cli("issue-framing", "describe", tests_folder / "formats/framing-model-1.safetensors")
+    for fact in ("2 frames (Money; Crime)", "not recorded", "Money: tax", "Cite: Hartmann"):
+        assert fact in " ".join(older.stdout.split())
 
 
 def test_the_estimator_skips_missing_labels_and_keeps_numbers(sample_vectors, tmp_path):

@@ -1,0 +1,185 @@
+"""The frame classifier's held-out accuracy and CPU time, beside those of other methods."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import click
+import numpy as np
+from sklearn.metrics import f1_score
+
+from benchmarks import frame_rivals, headlines
+from benchmarks.headlines import Examples, Split
+from benchmarks.scale import data_option
+from embeddings.nli.corpora import locate_nli, read_pairs
+from embeddings.pretrained import NliModel, SentenceModel
+from experiment_kit.cli.commands import POSITIVE
+from experiment_kit.cli.printing import text_table
+from experiment_kit.errors import log
+from experiment_kit.storage.data_folder import DataFolder
+from issue_framing.classifier.codebook import read_codebook
+from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing.data.corpora import Corpora
+
+UNLABELLED = 500  # texts for a codebook, the labelled ones among them
+
+Method = Callable[[Examples, Sequence[str]], Sequence[Any]]  # from a shuffled pool, for texts
+
+part_option = click.option("--part", type=click.Choice(["dev", "test"]), default="test")
+draws_option = click.option("--draws", type=POSITIVE, default=10)
+encoder_option = click.option("--sentence-encoder", "name", default="all-MiniLM-L6-v2")
+
+
+def use(data: Path) -> None:
+    os.environ["FRAMING_ARCT_DATA"] = str(data)
+    log.setLevel(logging.ERROR)
+
+
+def ours(count: int, **parameters: Any) -> Method:
+    def method(pool: Examples, texts: Sequence[str]) -> Sequence[Any]:
+        estimator, (examples, labels) = FrameClassifier(**parameters), zip(*pool, strict=True)
+        unlabelled = examples[count:UNLABELLED] if estimator.codebook else ()
+        estimator.fit(examples[:count], labels[:count] or None, unlabelled)
+        return list(estimator.predict(texts))
+
+    return method
+
+
+def rival(count: int, function: Method) -> Method:
+    return lambda pool, texts: function(pool[:count], texts)
+
+
+@contextmanager
+def empty_cache() -> Iterator[None]:
+    with TemporaryDirectory() as folder, patch.dict(os.environ, FRAMING_ARCT_CACHE=folder):
+        yield
+
+
+def measure(method: Method, split: Split, draws: int) -> list[Any]:
+    """The draws, the mean accuracy and its standard deviation, and the first draw's CPU time."""
+    (texts, gold), accuracies, seconds = zip(*split.held_out, strict=True), [], []
+    for seed in range(draws):
+        started = sum(os.times()[:4])
+        guesses = method(split.draw(seed), texts)
+        seconds.append(sum(os.times()[:4]) - started)
+        accuracies.append(np.mean([x in each for x, each in zip(guesses, gold, strict=True)]))
+    spread = float(np.std(accuracies, ddof=1)) if draws > 1 else None
+    return [draws, float(np.mean(accuracies)), spread, round(seconds[0], 1)]
+
+
+MEASURES = ["draws", "accuracy", "sd", "CPU seconds"]
+
+
+@click.command()
+@data_option
+def learning(data: Path) -> None:
+    """Held-out accuracy of `issue-framing train`'s defaults, against a regression on tf-idf."""
+    tweets, files = Corpora(DataFolder(data))["tweets"], locate_nli(DataFolder(data))
+    # The largest labelled set at hand: an NLI label can partly be told from the hypothesis alone.
+    train: Any = [(x.hypothesis, (x.label,)) for path in files.train for x in read_pairs(path)]
+    dev: Any = [(x.hypothesis, (x.label,)) for x in read_pairs(files.dev, "dev")]
+    use(data)
+    rows = [
+        [task, size, name, *measure(method, split, 5 if size <= 100 else 1)]
+        for task, split, sizes in (
+            ("tweet frames", Split(tweets.train, tweets.dev), [20, 100, len(tweets.train)]),
+            ("NLI hypotheses", Split(train, dev), [5000, len(train)]),
+        )
+        for size in sizes
+        for name, method in (("ours", ours(size)), ("tf-idf", rival(size, frame_rivals.tf_idf)))
+    ]
+    click.echo(text_table(["task", "examples", "method", *MEASURES], rows))
+
+
+@click.command()
+@data_option
+@part_option
+@draws_option
+@encoder_option
+@click.option("--nli-model", default="cross-encoder/nli-deberta-v3-xsmall")
+@click.option("--setfit-draws", type=click.IntRange(min=0), default=3, help="A third with 100.")
+def frames(data: Path, part: str, draws: int, name: str, nli_model: str, setfit_draws: int) -> None:
+    """The main frame of gun-violence headlines, from 0, 20 and 100 labels. Needs `pretrained`."""
+    use(data)
+    split = Split(*map(headlines.main_frames, headlines.split(data, part, "headlines")))
+    codebook = read_codebook(data / "gun-violence/codebook.txt")
+    encoder, nli = SentenceModel.open(name), NliModel.open(nli_model)
+    encoder.vectors(["Loading the weights is not timed."], cached=False)
+    nli.read([("Nor is it", "here.")], cached=False)
+    ours(20)(split.pool, ["Nor is parsing the word vectors."])
+    methods: list[tuple[str, int, Method, int]] = [
+        ("zero-shot NLI", 0, lambda _, x: frame_rivals.zero_shot(nli, list(codebook), x), 1)
+    ]
+    for count in (0, 20, 100):
+        for title, given in (("encoder", {"sentence_encoder": name}), ("word vectors", {})):
+            with_codebook = ours(count, codebook=codebook, **given)
+            methods.append((f"ours: {title} and codebook", count, with_codebook, draws))
+            methods += [(f"ours: {title}", count, ours(count, **given), draws)] * bool(count)
+        for title, function, times in (
+            ("regression on tf-idf", frame_rivals.tf_idf, draws),
+            ("regression on the encoder", partial(frame_rivals.on_vectors, encoder), draws),
+            ("SetFit", partial(frame_rivals.setfit, encoder), setfit_draws // (1 + count // 50)),
+        ):
+            methods += [(title, count, rival(count, function), times)] * bool(count and times)
+    rows = []
+    for title, count, method, times in methods:
+        with nullcontext() if "word vectors" in title else empty_cache():
+            rows.append([title, count, *measure(method, split, times)])
+        click.echo(rows[-1], err=True)
+    click.echo(text_table(["method", "labels", *MEASURES], rows))
+
+
+@click.command()
+@data_option
+@click.option("--sentence-encoder", "name", default="paraphrase-multilingual-MiniLM-L12-v2")
+def german(data: Path, name: str) -> None:
+    """How often the English codebook, with no label, names a true frame of a German headline."""
+    use(data)
+    rows = headlines.read(data, "headlines-german")
+    commonest = Counter(label for _, labels in rows for label in labels).most_common(1)[0][1]
+    method = ours(0, codebook=data / "gun-violence/codebook.txt", sentence_encoder=name)
+    _, accuracy, _, _ = measure(method, Split(rows, rows), 1)
+    click.echo(f"{accuracy:.3f}; the commonest frame has {commonest / len(rows):.3f}")
+
+
+@click.command("multi-label")
+@data_option
+@part_option
+@draws_option
+@encoder_option
+def multi_label(data: Path, part: str, draws: int, name: str) -> None:
+    """Standard micro-F with any number of frames: on headlines, and on stand-ins for articles."""
+    use(data)
+    split = headlines.split(data, part, "headlines", "headlines-without-a-frame")
+    names = sorted(read_codebook(data / "gun-violence/codebook.txt"))
+    methods: dict[str, Method] = {
+        "ours: word vectors": ours(1000, multi_label=True),
+        "ours: encoder": ours(1000, multi_label=True, sentence_encoder=name),
+        "a regression on tf-idf for each": lambda pool, texts: list(
+            frame_rivals.tf_idf_for_each(pool, texts, names)
+        ),
+    }
+    articles = headlines.articles(split.held_out, 200, 0)
+    tasks = {
+        "1,000 headlines": (split.held_out, [split.draw(seed)[:1000] for seed in range(draws)]),
+        "300 stand-in articles": (
+            articles,
+            [headlines.articles(split.pool, 300, 1 + seed) for seed in range(draws)],
+        ),
+    }
+    rows = []
+    for (task, (held_out, pools)), title in product(tasks.items(), methods):
+        texts = [text for text, _ in held_out]
+        gold = [[frame in labels for frame in names] for _, labels in held_out]
+        scores = [f1_score(gold, methods[title](x, texts), average="micro") for x in pools]
+        rows.append([task, title, draws, float(np.mean(scores)), float(np.std(scores, ddof=1))])
+        click.echo(rows[-1], err=True)
+    click.echo(text_table(["trained on", "method", "draws", "micro-F", "sd"], rows))

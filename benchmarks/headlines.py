@@ -1,0 +1,52 @@
+"""The gun-violence headlines (Liu et al. 2019; Akyürek et al. 2020), split once and for all."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from experiment_kit.spreadsheets import ReaderOptions
+from issue_framing.classifier.reading import PostReader
+
+# Of the 1,296 with a frame, 400 are for testing and 300 for choosing a recipe.
+TEST_SHARE, DEV_SHARE = 400 / 1296, 300 / 1296
+
+Examples = Sequence[tuple[str, tuple[str, ...]]]
+
+
+class Split(NamedTuple):
+    pool: Examples  # to draw training examples and unlabelled texts from
+    held_out: Examples
+
+    def draw(self, seed: int) -> Examples:
+        return [self.pool[at] for at in np.random.default_rng(seed).permutation(len(self.pool))]
+
+
+def read(data: Path, name: str) -> Examples:
+    return PostReader(ReaderOptions()).labelled(data / "gun-violence" / f"{name}.csv")
+
+
+def split(data: Path, part: str, *names: str) -> Split:
+    """`part`, dev or test, is held out. The other of the two is not used at all."""
+    pool, held_out = [], []
+    for rows in (read(data, name) for name in names):
+        shuffled = list(Split(rows, ()).draw(0))
+        test, dev = round(TEST_SHARE * len(rows)), round((TEST_SHARE + DEV_SHARE) * len(rows))
+        pool += shuffled[dev:]
+        held_out += shuffled[:test] if part == "test" else shuffled[test:dev]
+    return Split(pool, held_out)
+
+
+def main_frames(examples: Examples) -> Examples:
+    return [(text, labels[:1]) for text, labels in examples]
+
+
+def articles(examples: Examples, count: int, seed: int, length: int = 8) -> Examples:
+    """Stand-ins for whole articles: headlines joined at random, with the frames of them all."""
+    random, joined = np.random.default_rng(seed), []
+    for _ in range(count):
+        texts, gold = zip(*(examples[x] for x in random.choice(len(examples), length)), strict=True)
+        frames = sorted({label for labels in gold for label in labels} - {"No frame"})
+        joined.append((". ".join(texts), tuple(frames or ["No frame"])))
+    return joined

@@ -1,0 +1,116 @@
+"""What a model is and learnt from: recorded in training, and told as in a methods section."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from embeddings.pretrained import SentenceModel
+from experiment_kit.runs.records import versions
+from issue_framing.classifier.codebook import SHIPPED, read_codebook
+from issue_framing.classifier.mixing import THRESHOLD
+from issue_framing.classifier.model import FrameModel
+from issue_framing.classifier.recipe import ClassifierSettings, TrainingData
+
+PAPER = "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora"
+MEMBER_NAMES = {
+    "seeds": "the similarity of a text's words to each frame's seed words",
+    "prototypes": "the similarity of the whole text to the mean of those seeds",
+    "linear": "a logistic regression on tf-idf and {summary}",
+    "network": "a {network} trained in DyNet",
+}
+
+
+def provenance(material: TrainingData, recipe: ClassifierSettings) -> dict[str, Any]:
+    counts = Counter(label for post in material.labelled for label in post.labels)
+    return {
+        "label_counts": dict(counts.most_common()),
+        "unlabelled": len(material.unlabelled),
+        "auxiliary": list(map(len, material.auxiliary)),
+        "own_dev": bool(material.dev),
+        "settings": {x: int(getattr(recipe, x)) for x in ("size", "max_epochs", "frequent_words")},
+        "versions": versions(),
+    }
+
+
+def describe(model: FrameModel) -> dict[str, Any]:
+    """A file of format 1 has fewer facts."""
+    encoder = model.vectors if isinstance(model.vectors, SentenceModel) else None
+    return {
+        "labels": model.labels,
+        "multi_label": model.multi_label,
+        "vectors": None if encoder else model.vectors.name,
+        "sentence_encoder": encoder and {"name": encoder.name, "revision": encoder.revision},
+        "weights": model.weights,
+        **model.training,
+        "methods": " ".join([*_what_it_is(model), *_what_it_learnt_from(model)]),
+        "cite": list(_references(model)),
+    }
+
+
+def _what_it_is(model: FrameModel) -> Iterator[str]:
+    labels = f"{len(model.labels)} frames ({'; '.join(model.labels)})"
+    if model.multi_label:
+        yield f"The classifier gives each of {labels} its own probability, and a text"
+        yield f"every frame whose probability is at least {THRESHOLD:.2f}, which may be none."
+    else:
+        yield f"The classifier gives a text the likeliest of {labels}."
+    if isinstance(model.vectors, SentenceModel):
+        yield f"It reads texts through the frozen sentence encoder {model.vectors.name}"
+        yield f"(revision {model.vectors.revision})."
+        kinds = {"summary": "the encoder's vector", "network": "network with one hidden layer"}
+    else:
+        yield f"It reads texts through the frozen word vectors {model.vectors.name}."
+        kinds = {"summary": "the mean word vector", "network": "max-pooled BiLSTM"}
+    parts = [
+        f"{MEMBER_NAMES[x].format(**kinds)} (weight {y:.2g})" for x, y in model.weights.items()
+    ]
+    yield f"A frame's score is {'the sum of: ' * (len(parts) > 1)}{'; '.join(parts)}."
+
+
+def _what_it_learnt_from(model: FrameModel) -> Iterator[str]:
+    training = model.training
+    if examples := training.get("examples"):
+        counts = "; ".join(f"{x} {n:,}" for x, n in training.get("label_counts", {}).items())
+        yield f"It learnt from {examples:,} labelled texts{f' ({counts})' if counts else ''}."
+    if codebook := training.get("codebook"):
+        seeds = sum(map(len, codebook.values()))
+        yield f"Its codebook has {seeds:,} seed words or phrases."
+        if count := training.get("unlabelled"):
+            yield f"{count:,} unlabelled texts served to standardise the codebook's scores."
+    if not examples:
+        yield "It learnt from no text that a person had labelled"
+        count = training.get("model_labelled")
+        yield f"but from {count:,} that the codebook had." if count else "nor from any other label."
+    if "network" in model.members:
+        if sizes := training.get("auxiliary"):
+            yield f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
+        if examples and (count := training.get("unlabelled")):
+            yield f"It was trained against a domain adversary on {count:,} unlabelled texts."
+    if dev := training.get("dev"):
+        metric = (
+            "the standard multi-label metric" if model.multi_label else "Hartmann et al.'s metric"
+        )
+        yield f"On {dev['examples']:,} development texts, micro-F was {dev['micro_f']:.3f} and"
+        yield f"macro-F {dev['macro_f']:.3f}, by {metric}."
+        if examples:
+            yield "Settings were chosen on those texts, so these scores are optimistic."
+    yield f"The random seed was {training.get('seed', 'not recorded')}."
+    software = ", ".join(f"{name} {x}" for name, x in training.get("versions", {}).items())
+    yield f"Software: {software or 'framing-arct-dynet; the versions were not recorded'}."
+
+
+def _references(model: FrameModel) -> Iterator[str]:
+    yield f"{PAPER}, NAACL: the task, multi-task and adversarial training, and the metric"
+    codebook, shipped = model.training.get("codebook") or {}, read_codebook(SHIPPED)
+    if any(shipped.get(frame) == seeds for frame, seeds in codebook.items()):
+        yield "Boydstun et al. (2014): the Policy Frames. Their seed words here are model-written"
+    if isinstance(model.vectors, SentenceModel):
+        yield "Reimers and Gurevych (2019), Sentence-BERT, EMNLP: sentence-transformers"
+        yield f"The makers of {model.vectors.name}, as its model card asks"
+    elif model.vectors.name.startswith("glove"):
+        yield "Pennington, Socher and Manning (2014), GloVe, EMNLP: the word vectors"
+    else:
+        yield f"The makers of the word vectors {model.vectors.name}"
+    if "network" in model.members:
+        yield "Neubig et al. (2017), DyNet: The Dynamic Neural Network Toolkit"
+    yield "Pedregosa et al. (2011), Scikit-learn: Machine Learning in Python, JMLR"

@@ -1,0 +1,66 @@
+"""Long texts, framed sentence by sentence."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from embeddings.tokens import clean, tokenize
+from experiment_kit.spreadsheets import Column, Sheet, unique_names
+from issue_framing.classifier.model import FrameModel
+
+PARAGRAPH_BREAK = re.compile(r"(?i)\n\s*\n|</p>")
+
+
+def sentences_of(text: str) -> list[str]:
+    """Each ends at a blank line, or at the first space after a token that is a full stop or such.
+
+    The tokeniser knows that the stops in "Mr." and "U.S." are none.
+    """
+    from spacy.pipeline import Sentencizer
+
+    stops, sentences = set(Sentencizer.default_punct_chars), []
+    for paragraph in map(clean, PARAGRAPH_BREAK.split(text)):
+        cuts, end = [0], 0
+        for token in tokenize(paragraph):
+            end = paragraph.index(token, end) + len(token)
+            if token in stops and end > cuts[-1]:
+                cuts.append(paragraph.find(" ", end) + 1 or len(paragraph))
+        sentences += [paragraph[start:end].strip() for start, end in pairwise([*cuts, None])]
+    return list(filter(None, sentences))
+
+
+def sheet_of_sentences(sheet: Sheet) -> Sheet:
+    """A row for each sentence, with the other cells of its text. An empty text keeps one row."""
+    kept = [at for at, name in enumerate(sheet.header) if name != sheet.found["text"]]
+    header = [sheet.header[at] for at in kept]
+    added = unique_names(header, ["text_number", "sentence_number", "sentence"])
+
+    def records() -> Iterator[tuple[int, list[Any]]]:
+        for number, row in enumerate(sheet.rows_of_any_length(), 1):
+            text = row.values["text"]
+            for place, sentence in enumerate(sentences_of(text) or [text], 1):
+                yield number, [*(row.cells[at] for at in kept), number, place, sentence]
+
+    return Sheet(sheet.name, header + added, records(), [Column("text", (), added[-1])], "text")
+
+
+def share_columns(model: FrameModel) -> list[str]:
+    return ["sentences", *(f"share_{label}" for label in model.labels)]
+
+
+def sentence_shares(
+    model: FrameModel, texts: Sequence[str], threshold: float | None
+) -> dict[str, list[Any]]:
+    """By column: each text's readable sentences, and the share of them that has each frame."""
+    split = list(map(sentences_of, texts))
+    probabilities = model.probabilities(sentence for each in split for sentence in each)
+    rows: list[list[Any]] = []
+    for start, end in pairwise(np.cumsum([0, *map(len, split)])):
+        readable = probabilities[start:end][~np.isnan(probabilities[start:end, 0])]
+        counts = model.choose(readable, threshold).sum(axis=0).tolist()
+        total = len(readable)
+        rows.append([total, *(round(count / total, 6) if total else None for count in counts)])
+    return {name: [row[at] for row in rows] for at, name in enumerate(share_columns(model))}

@@ -1,0 +1,71 @@
+import csv
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embeddings.options import word_vectors
+from embeddings.tokens import clean
+from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing.classifier.network_inputs import network_inputs
+from issue_framing.classifier.recipe import Post, TrainingData
+from issue_framing.classifier.sentences import sentences_of
+
+ARTICLE = "The tax costs money. Prison and police!\n\nMore tax\n\nQwzx. The tax, again."
+
+
+@pytest.fixture
+def predict(cli, sample_vectors, tmp_path):
+    texts, labels = ["the tax", "more money", "the prison", "more police"], "EECC"
+    FrameClassifier(sample_vectors).fit(texts, list(labels)).save(tmp_path / "m")
+    with (tmp_path / "t.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("id", "text"), ("a", ARTICLE), ("b", ""), ("c", "Police.")])
+    return lambda x: cli.json("issue-framing", "predict", tmp_path / "m", tmp_path / "t.csv", x)
+
+
+def test_sentences_end_where_a_reader_would_end_them():
+    text = 'Mr. Li paid $3.50 in the U.S. today. "Why?" No one\nknows.<p>Title</p>The end'
+    assert sentences_of(text) == [
+        "Mr. Li paid $3.50 in the U.S. today.",
+        '"Why?"',
+        "No one knows.",
+        "Title",
+        "The end",
+    ]
+
+
+@given(st.text("aB.!?\"' \né。…", max_size=60))
+def test_sentences_lose_nothing(text):
+    assert "".join("".join(sentences_of(text)).split()) == "".join(clean(text).split())
+
+
+def test_a_row_for_each_sentence(predict):
+    rows = predict("--by-sentence")
+    assert [list(row.values())[:5] for row in rows] == [
+        ["a", 1, 1, "The tax costs money.", "E"],
+        ["a", 1, 2, "Prison and police!", "C"],
+        ["a", 1, 3, "More tax", "E"],
+        ["a", 1, 4, "Qwzx.", None],
+        ["a", 1, 5, "The tax, again.", "E"],
+        ["b", 2, 1, "", None],
+        ["c", 3, 1, "Police.", "C"],
+    ]
+
+
+def test_each_text_gets_its_share_of_every_frame(predict):
+    rows = predict("--sentence-shares")
+    assert rows[0]["text"] == ARTICLE
+    assert [(row["sentences"], row["share_C"], row["share_E"]) for row in rows] == [
+        (4, 0.25, 0.75),
+        (None, None, None),
+        (1, 1, 0),
+    ]
+
+
+def test_the_network_trains_on_every_token(sample_vectors):
+    post = Post(["the"] * 1100 + ["tax"], ("B",))
+    material = TrainingData([post], [post], unlabelled=[post.tokens])
+    inputs = network_inputs(material, ["A", "B"], word_vectors(sample_vectors))
+    assert [(len(x.sentence), x.classes) for x in inputs.tasks["main"]] == [(367, (1,))] * 3
+    assert inputs.target == [x.sentence for x in inputs.dev]
+    assert inputs.dev[-1].sentence[-2:] == (0, 1)
