@@ -7,12 +7,12 @@ from experiment_kit.cli.printing import report_dry_run, report_written
 from experiment_kit.cli.single_run import report_outcome, settings_options
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.variation import Changes
-from issue_framing.experiments import catalogue
+from issue_framing.experiments import catalogue, codebook_encoder
 from issue_framing.settings import Settings
 
 
 @click.command()
-@click.argument("name", type=click.Choice(catalogue.NAMES))
+@click.argument("name", type=click.Choice([*catalogue.NAMES, codebook_encoder.NAME]))
 @commands.run_options
 @commands.json_option
 @click.option(

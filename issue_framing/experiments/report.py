@@ -9,6 +9,7 @@ from experiment_kit.report.page import publish
 from experiment_kit.runs import plans
 from experiment_kit.runs.options import Options
 from issue_framing.data.corpora import Corpora
+from issue_framing.experiments import codebook_encoder
 from issue_framing.experiments.catalogue import PAPER_COINS, coins_to_use, plan_search, plan_systems
 from issue_framing.experiments.study import FramingStudy
 from issue_framing.experiments.tables import published, systems
@@ -32,7 +33,8 @@ def _whole_plan(study: FramingStudy) -> list[plans.Experiment]:
 
 
 def _estimate(study: FramingStudy) -> dict[str, Any]:
-    return plans.dry_run(_whole_plan(study), [], study.downloads(_whole_plan(study)), study.options)
+    planned = _whole_plan(study) + codebook_encoder.plan(study.options)
+    return plans.dry_run(planned, [], study.downloads(_whole_plan(study)), study.options)
 
 
 def dry_run(options: Options) -> dict[str, Any]:
@@ -46,16 +48,19 @@ def make(options: Options) -> dict[str, Any]:
     study.make(plan_search(options, study.has_news))
     coins = coins_to_use(study.results)
     study.make(plan_systems(options, study.has_news, coins))
+    left_out = codebook_encoder.add_to_report(study)
     command = options.tables_command("issue-framing")
     in_full = options.command("issue-framing", "tables", "--profile", "standard")
     build = Builder(study.results, study.data, command, lambda _: in_full, published.RUNS)
     introduction = [TASK] if study.has_news else [TASK, WITHOUT_NEWS]
     figures = [figure_2(study.results, options.out)]
-    made = tables(build, study.corpora, coins)
+    made = tables(build, study.corpora, coins, left_out)
     return publish(study, "1-framing", TITLE, introduction, made, figures)
 
 
-def tables(build: Builder, corpora: Corpora, coins: dict[str, float]) -> list[Table]:
+def tables(
+    build: Builder, corpora: Corpora, coins: dict[str, float], left_out: str | None = None
+) -> list[Table]:
     datasets = DatasetTables(build, corpora)
     return [
         systems.claims(build),
@@ -71,5 +76,5 @@ def tables(build: Builder, corpora: Corpora, coins: dict[str, float]) -> list[Ta
         systems.agreement(build),
         datasets.overlap(),
         systems.without_overlap(build),
-        systems.codebook(build),
+        systems.codebook(build, left_out),
     ]

@@ -10,8 +10,8 @@ from experiment_kit.errors import InputError, require_one_of
 from experiment_kit.runs import items
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.variation import Changes, Outcome, from_keywords, take_cap, vary
-from issue_framing.data.corpora import FRAME_NAMES
-from issue_framing.experiments import catalogue
+from issue_framing.data.corpora import FRAME_NAMES, Corpora
+from issue_framing.experiments import catalogue, codebook_encoder
 from issue_framing.experiments.study import FramingStudy
 from issue_framing.settings import Settings
 
@@ -45,7 +45,13 @@ def coin_changes(name: str, coins: Any) -> Changes:
 
 
 def run_one(name: str, options: Options, changes: Changes) -> Outcome:
-    require_one_of("experiment", name, catalogue.NAMES)
+    require_one_of("experiment", name, [*catalogue.NAMES, codebook_encoder.NAME])
+    if name == codebook_encoder.NAME:
+        results = codebook_encoder.run_alone(options, changes)
+        outcome = Outcome(results, name, keys=("dev", "test"), columns=COLUMNS)
+        if results.records(name):
+            _write_files(outcome, options)
+        return outcome
     study = FramingStudy(options := take_cap(options, changes, Settings.max_epochs))
     settings, profile = (
         catalogue.settings_of(name, study.has_news),
@@ -63,7 +69,7 @@ def run_one(name: str, options: Options, changes: Changes) -> Outcome:
         if any(record.get("ended_before_minimum") for record in records):
             minimum = records[0]["settings"]["min_epochs"]
             outcome.notes.append(f"It ended before epoch {minimum}, so the last model was kept.")
-        _write_files(outcome, study)
+        _write_files(outcome, options)
     return outcome
 
 
@@ -97,18 +103,20 @@ def _check(name: str, settings: Settings, changes: Changes, has_news: bool) -> N
             raise InputError(f"{name} makes no use of the setting {setting.replace('_', ' ')}")
 
 
-def _write_files(outcome: Outcome, study: FramingStudy) -> None:
+def _write_files(outcome: Outcome, options: Options) -> None:
     from experiment_kit.report import curves
 
     shown = {
         split: [
             items.Shown(str(number), {"text": text}, [FRAME_NAMES[label] for label in labels])
-            for number, (text, labels) in enumerate(getattr(study.corpora["forum"], split), 1)
+            for number, (text, labels) in enumerate(
+                getattr(Corpora(options.data)["forum"], split), 1
+            )
         ]
         for split in ("dev", "test")
     }
     table, names = (
-        study.options.out / "experiments" / outcome.name / items.FILE_NAME,
+        options.out / "experiments" / outcome.name / items.FILE_NAME,
         list(FRAME_NAMES.values()),
     )
     items.write_items(table, outcome.results, outcome.name, shown, names, itemgetter("predictions"))

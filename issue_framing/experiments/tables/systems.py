@@ -140,13 +140,16 @@ def without_overlap(build: Builder) -> Table:
     return build.table("framing-no-overlap", title, header, rows)
 
 
-def codebook(build: Builder) -> Table:
+def codebook(build: Builder, left_out: str | None = None) -> Table:
+    """`left_out` says why the sentence encoder was not run."""
     paths = [(split, score) for split in ("dev", "test") for score in ("macro_f", "micro_f")]
     rows: list[TableRow] = [["Codebook", *(build.mean("codebook", path) for path in paths)]]
+    cells = [not_run(left_out) if left_out else build.mean("codebook-encoder", x) for x in paths]
+    rows.append(["Codebook on all-MiniLM-L6-v2", *cells])
     notes = [
         "Not in the paper. It learns from a model-written codebook and the unlabelled posts, less "
         "every dev and test sentence, and from no labelled sentence. Its design was chosen on dev, "
-        "so its dev scores are optimistic."
+        "so its dev scores are optimistic. On the encoder nothing is random, so it runs once."
     ]
     header = ["System", "Dev macro-F", "Dev micro-F", "Test macro-F", "Test micro-F"]
     title = "Our addition: a codebook and no labels"
