@@ -2,16 +2,12 @@
 
 import os
 import time
-from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import click
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
 
 from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.experiments.study import ArctStudy, splits_of
@@ -20,16 +16,13 @@ from embeddings.encoder.files import Encoder
 from embeddings.encoder.initialisers import pytorch_bilstm
 from embeddings.nli.corpora import ALL_TRAINING_PAIRS, LABELS, locate_nli, read_pairs
 from embeddings.options import VectorChoice
-from experiment_kit.classifiers.regression import logistic_regression
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import POSITIVE
-from experiment_kit.cli.printing import text_table
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.records import open_record
 from experiment_kit.spreadsheets import write_rows
 from experiment_kit.storage.data_folder import DataFolder
-from issue_framing.classifier.estimator import FrameClassifier
 from issue_framing.data.corpora import Corpora
 
 data_option = click.option("--data", type=commands.PATH, envvar="FRAMING_ARCT_DATA", required=True)
@@ -140,35 +133,3 @@ def loading(data: Path, words: int, pairs: int) -> None:
             "embeddings", "pretrain", "--size", 8, "--out", Path(folder) / "encoder", *flags
         )
         click.echo(f"An epoch at d = 8 on {pairs:,} pairs: {usage}")
-
-
-@click.command()
-@data_option
-def learning(data: Path) -> None:
-    """Held-out accuracy of `issue-framing train`'s defaults, against a regression on tf-idf."""
-    tweets, files = Corpora(DataFolder(data))["tweets"], locate_nli(DataFolder(data))
-    # The largest labelled set at hand: an NLI label can partly be told from the hypothesis alone.
-    train = [(pair.hypothesis, (pair.label,)) for path in files.train for pair in read_pairs(path)]
-    dev = [(pair.hypothesis, (pair.label,)) for pair in read_pairs(files.dev, "dev")]
-    tasks: list[tuple[str, Sequence[Any], Sequence[Any], list[int]]] = [
-        ("tweet frames", tweets.train, tweets.dev, [20, 100, len(tweets.train)]),
-        ("NLI hypotheses", train, dev, [5000, len(train)]),
-    ]
-    os.environ["FRAMING_ARCT_DATA"], rows = str(data), []
-    for name, pool, held_out, sizes in tasks:
-        texts, gold = zip(*held_out, strict=True)
-        for size in sizes:
-            scores, draws = [], 5 if size <= 100 else 1
-            for seed in range(draws):
-                chosen = np.random.default_rng(seed).permutation(len(pool))[:size]
-                examples, labels = zip(*(pool[number] for number in chosen), strict=True)
-                plain = make_pipeline(TfidfVectorizer(), logistic_regression(10, max_iter=500))
-                plain.fit(examples, [each[0] for each in labels])
-                hits = [x in each for x, each in zip(plain.predict(texts), gold, strict=True)]
-                started = time.monotonic()
-                ours = FrameClassifier().fit(examples, labels)
-                scores.append(
-                    [ours.score(texts, gold), float(np.mean(hits)), time.monotonic() - started]
-                )
-            rows.append([name, size, draws, *np.mean(scores, axis=0)])
-    click.echo(text_table(["task", "examples", "draws", "ours", "tf-idf", "our seconds"], rows))
