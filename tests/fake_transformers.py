@@ -84,6 +84,7 @@ def fake_transformers(monkeypatch, tmp_path, cache):
     state.folder = folder
     monkeypatch.setattr(FakeSentenceTransformer, "seen", state)
     monkeypatch.setattr(backend, "is_installed", lambda: True)
+    monkeypatch.setattr(backend, "versions", lambda: {"torch": "fake"})
     monkeypatch.setattr(backend, "download", download)
     monkeypatch.setattr(backend, "SentenceTransformer", FakeSentenceTransformer)
     monkeypatch.setattr(backend, "CrossEncoder", FakeCrossEncoder)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from arct_dynet.classifier.loading import load_model
 from arct_dynet.classifier.model import WarrantModel
 from arct_dynet.data.items import Item
 from embeddings.encoder.conneau import SentenceEncoder
@@ -26,7 +27,7 @@ def formats(tests_folder):
 def test_every_version_has_a_file(formats):
     newest = FORMAT_VERSIONS | {"run record": RECORD_FORMAT}
     names = {f"{kind} {x}".replace(" ", "-") for kind in newest for x in range(1, newest[kind] + 1)}
-    assert {path.stem for path in formats.iterdir()} == names
+    assert {path.stem.removesuffix("-nli") for path in formats.iterdir()} == names
 
 
 @pytest.mark.parametrize(
@@ -63,6 +64,12 @@ def test_argument_models(formats, version, first):
     model = WarrantModel.load(formats / f"argument-model-{version}.safetensors")
     item = Item("the town is good", "the shops", "people do not stop", "people stop")
     np.testing.assert_allclose(model.probabilities([item]), [[first, 1 - first]], atol=1e-5)
+
+
+def test_argument_model_2_on_a_transformer(formats, fake_transformers):
+    model = load_model(formats / "argument-model-2-nli.safetensors")
+    item = Item("the town is good", "the shops", "people do not stop", "people stop")
+    assert model.probabilities([item])[0, 0] == pytest.approx(0.921701, abs=1e-5)
 
 
 def test_run_record_1(formats):

@@ -1,9 +1,12 @@
 """Training an argument model on a user's items. Only held-out scores are ever computed."""
 
+import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from arct_dynet.classifier.model import WarrantModel, cleaned
 from arct_dynet.data.inputs import Inputs, encode
@@ -19,9 +22,13 @@ from experiment_kit.classifiers.dev_split import split_off_dev
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
+from experiment_kit.runs.records import versions
 
 # A smaller set is repeated within each epoch, or annealing would end training before it learns.
 EPOCH_ITEMS = 600
+# At size 100 a token takes about 30 kB in a graph. The task's longest item has about 150.
+ITEM_TOKENS = 2000
+BATCH_TOKENS = 8000
 
 
 def warrant_pair(item: Item) -> tuple[str, ...]:
@@ -46,14 +53,10 @@ def fit(
         encoder.check_vectors(vectors, strict=True)
         settings = replace(settings, size=encoder.size)
     items, dev = list(map(cleaned, items)), list(map(cleaned, dev))
-    train, dev = (items, dev) if dev else _split(items, seed)
-    seen = set(map(warrant_pair, train))
-    shared = sum(warrant_pair(item) in seen for item in dev)
-    log.info(
-        f"{len(train):,} items to train on and {len(dev):,} for dev, "
-        f"of which {shared:,} share warrants with them."
-    )
-    words = [word for item in (*train, *dev) for text in item.texts for word in tokenize(text)]
+    train, dev = train_and_dev(items, dev, seed)
+    tokens = [[word for text in x.texts for word in tokenize(text)] for x in (*train, *dev)]
+    settings = _for_lengths(settings, [*train, *dev], list(map(len, tokens)))
+    words = [word for each in tokens for word in each]
     check_coverage(words, vectors)
     boundaries = arct_boundaries(vectors) | (encoder.boundaries_with(vectors) if encoder else {})
     vectors = subset(vectors, words, frequent_words)
@@ -67,9 +70,40 @@ def fit(
         on_progress=lambda epoch: log.info("Epoch {}: dev accuracy {:.3f}".format(*epoch)),
     )
     weights |= with_prefix("boundary.", boundaries)
-    training = {"items": len(train), "dev_items": len(dev), "dev_accuracy": max(accuracies)}
-    training |= {"epochs": len(accuracies), "seed": seed}
-    return WarrantModel(settings.model, weights, vectors, training | {"settings": asdict(settings)})
+    training: dict[str, Any] = {"items": len(train), "dev_items": len(dev), "seed": seed}
+    training |= {"dev_accuracy": max(accuracies), "epochs": len(accuracies)}
+    training |= {"settings": asdict(settings), "versions": versions()}
+    training |= {"encoder": encoder_file and str(encoder_file), "frequent_words": frequent_words}
+    return WarrantModel(settings.model, weights, vectors, training)
+
+
+def train_and_dev(
+    items: Sequence[Item], dev: Sequence[Item], seed: int
+) -> tuple[list[Item], list[Item]]:
+    """Set some items aside, unless `dev` is given."""
+    train, dev = (list(items), list(dev)) if items and dev else _split(items, seed)
+    seen = set(map(warrant_pair, train))
+    shared = sum(warrant_pair(item) in seen for item in dev)
+    log.info(
+        f"{len(train):,} items to train on and {len(dev):,} for dev, "
+        f"of which {shared:,} share warrants with them."
+    )
+    return train, dev
+
+
+def _for_lengths(settings: Settings, items: Sequence[Item], lengths: Sequence[int]) -> Settings:
+    """Bound the memory: long items get smaller batches, and longer ones are refused."""
+    if (longest := max(lengths)) > ITEM_TOKENS:
+        raise InputError(
+            f"the item whose claim begins {items[lengths.index(longest)].claim[:40]!r} has "
+            f"{longest:,} tokens in its four texts; training takes {ITEM_TOKENS:,} at most"
+        )
+    totals = accumulate(heapq.nlargest(settings.batch_size, lengths))
+    too_many = sum(total > BATCH_TOKENS for total in totals)
+    if too_many:
+        settings = replace(settings, batch_size=min(len(items), settings.batch_size) - too_many)
+        log.info(f"These items are long, so a batch holds only {settings.batch_size}.")
+    return settings
 
 
 def _best_weights(

@@ -1,6 +1,7 @@
 """A trained argument model that predicts in NumPy, and its file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -93,12 +94,23 @@ class WarrantModel:
 
     @classmethod
     def load(cls, path: Path | str) -> "WarrantModel":
-        tensors, description = load_tensors(Path(path), KIND)
-        try:
-            vectors = bundled.from_tensors(description["vectors"], tensors)
-            name = description["model"]
-            model = cls(name, under_prefix("network.", tensors), vectors, description["training"])
-            model.probabilities([Item("", "", "", "")])  # fails now if the shapes do not fit
-        except (KeyError, TypeError, ValueError, IndexError) as error:
-            raise InputError(f"{path}: the model is damaged ({error})") from error
+        with stored(path) as (tensors, description):
+            return cls.from_tensors(tensors, description)
+
+    @classmethod
+    def from_tensors(cls, tensors: Weights, description: dict[str, Any]) -> "WarrantModel":
+        vectors = bundled.from_tensors(description["vectors"], tensors)
+        name = description["model"]
+        model = cls(name, under_prefix("network.", tensors), vectors, description["training"])
+        model.probabilities([Item("", "", "", "")])  # fails now if the shapes do not fit
         return model
+
+
+@contextmanager
+def stored(path: Path | str) -> Iterator[tuple[Weights, dict[str, Any]]]:
+    """A model file's tensors and description. If they make no model, the file is damaged."""
+    content = load_tensors(Path(path), KIND)
+    try:
+        yield content
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{path}: the model is damaged ({error})") from error

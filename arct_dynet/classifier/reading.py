@@ -35,15 +35,20 @@ class ItemReader:
     def columns(self, *roles: str) -> list[Column]:
         return [Column(x, NAMES[x], self.chosen[x], f"--{x}-column") for x in (*FIELDS, *roles)]
 
-    def labelled(self, path: Path) -> list[Item]:
-        items, incomplete = [], 0
-        with self.reading.open(path, self.columns("label")) as sheet:
+    def labelled(self, path: Path, *, or_none: bool = False) -> list[Item]:
+        """With `or_none`, a file that has no label at all gives no items, and a warning."""
+        items, incomplete, has_label = [], 0, False
+        *texts, labels = self.columns("label")
+        with self.reading.open(path, [*texts, replace(labels, required=not or_none)]) as sheet:
             for row in sheet:
-                if all((item := item_of(row)).texts) and row.values["label"]:
-                    label = parse_label(row.place, row.values["label"])
-                    items.append(replace(item, label=label))
+                has_label |= bool(cell := row.values.get("label"))
+                if all((item := item_of(row)).texts) and cell:
+                    items.append(replace(item, label=parse_label(row.place, cell)))
                 else:
                     incomplete += 1
+        if or_none and not has_label:
+            log.warning(f"{path}: no labels to learn from; --label-column names their column.")
+            return []
         if not items:
             raise InputError(f"{path}: no row has a claim, a reason, two warrants and a label")
         second = sum(item.label for item in items)

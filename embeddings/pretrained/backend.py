@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,10 @@ _DATA_ONLY = {"local_files_only": True, "trust_remote_code": False}
 
 def is_installed() -> bool:
     return find_spec("sentence_transformers") is not None
+
+
+def versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in ("torch", "transformers")}
 
 
 def download(name: str, revision: str | None) -> Path:

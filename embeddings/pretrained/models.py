@@ -75,8 +75,9 @@ class Transformer:
         rows = cache.read(set(texts)) if cached else {}
         # By length, so that a batch holds little padding.
         lacking = sorted(set(texts) - set(rows), key=lambda text: (len("".join(text)), text))
-        hidden = not (cached and lacking)
-        with tqdm(desc=Path(self.name).name, total=len(lacking), delay=1, disable=hidden) as bar:
+        # A stream has a bar for each of its many calls, so only a terminal gets them, for a while.
+        style = {} if cached else {"disable": None, "leave": False}
+        with tqdm(desc=Path(self.name).name, total=len(lacking), delay=1, **style) as bar:
             for start in range(0, len(lacking), CHUNK_TEXTS):
                 chunk = lacking[start : start + CHUNK_TEXTS]
                 computed = compute(chunk).astype(np.float32)
@@ -106,7 +107,7 @@ class SentenceModel(Transformer):
     def vectors(self, texts: Sequence[str], *, cached: bool = True) -> np.ndarray:
         """A row of length 1 for each text. A long text gets the mean of its windows.
 
-        Without `cached`, nothing is read from disk or kept there, and no progress is shown.
+        Without `cached`, nothing is read from disk or kept there.
         """
         if not len(texts):
             return self.vectors([""], cached=cached)[:0]
@@ -149,7 +150,7 @@ class NliModel(Transformer):
     def read(self, pairs: Sequence[tuple[str, str]], *, cached: bool = True) -> Inferences:
         """Of (premise, hypothesis) pairs. One that is too long loses its start, with a warning.
 
-        Without `cached`, nothing is read from disk or kept there, and no progress is shown.
+        Without `cached`, nothing is read from disk or kept there.
         """
         texts = [(_encodable(premise), _encodable(hypothesis)) for premise, hypothesis in pairs]
         rows = self._rows(texts or [("", "")], self._compute, cached)

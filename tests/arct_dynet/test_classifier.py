@@ -6,6 +6,8 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from arct_dynet.classifier.estimator import WarrantClassifier
+from arct_dynet.classifier.estimator_items import items_of
+from arct_dynet.data.items import Item
 from experiment_kit.spreadsheets import write_rows
 
 HEADER = ["Claim", "Reason", "Warrant 0", "Warrant 1", "Label"]
@@ -82,3 +84,77 @@ def test_scikit_learn_drives_the_estimator(sample_vectors, tmp_path):
     search.best_estimator_.save(tmp_path / "m")
     alone = [WarrantClassifier.load(tmp_path / "m").predict_proba([item])[0] for item in items[:5]]
     np.testing.assert_allclose(search.predict_proba(items)[:5], alone, atol=1e-12)
+
+
+class Frame:
+    """What the estimator uses of a data frame."""
+
+    def __init__(self, columns, rows):
+        self.columns, self.to_numpy = columns, lambda: np.array(rows, object)
+
+
+@pytest.mark.parametrize(
+    ("columns", "order"),
+    [
+        (["Label", "Warrant 1", "Warrant_0", "REASON", "Claim"], "e d c b a"),
+        (["Warrant1", "Warrant2", "Conclusion", "Premise"], "c d a b"),
+        (["claim", "why", "left", "right"], "a b c d"),
+        ([0, 1, 2, 3], "a b c d"),
+    ],
+)
+def test_columns_are_found_by_name_and_only_else_by_position(columns, order):
+    assert items_of(Frame(columns, [order.split()])) == [Item(*"abcd")]
+
+
+def test_columns_that_fit_neither_way_are_refused():
+    assert items_of([dict(zip(HEADER[::-1], "edcba", strict=True))]) == [Item(*"abcd")]
+    for rows in (Frame(["Reason", "Claim", "x", "y"], [[*"abcd"]]), [dict.fromkeys("wxyz")]):
+        with pytest.raises(ValueError, match="X needs the columns claim, reason"):
+            items_of(rows)
+
+
+def test_boolean_labels_and_the_parameters_survive_saving(cli, sample_vectors, tmp_path):
+    rows = items_that_need_the_claim()
+    items, labels = [row[:4] for row in rows], np.array([row[4] for row in rows], bool)
+    chosen = {"size": np.int64(8), "learning_rate": 0.01, "max_epochs": 3, "frequent_words": 7}
+    estimator = WarrantClassifier(str(sample_vectors), random_state=5, **chosen).fit(items, labels)
+    estimator.save(tmp_path / "m")
+    loaded = WarrantClassifier.load(tmp_path / "m")
+    assert loaded.get_params() == estimator.get_params()
+    assert loaded.predict(items).dtype == bool
+    assert loaded.score(items, labels) > 0.9
+    methods = cli.json("arct", "describe", tmp_path / "m")["methods"]
+    for part in ("size 8", "sample.16d", "random weights", "3 epoch(s), with seed 5", "numpy"):
+        assert part in methods
+
+
+@pytest.mark.parametrize("name", ["max_epochs", "size", "learning_rate"])
+def test_a_parameter_of_zero_is_named(name):
+    with pytest.raises(ValueError, match=f"{name} == 0, must be"):
+        WarrantClassifier(**{name: 0}).fit([[*"abcd"]], [0])
+
+
+def test_long_items_get_small_batches_and_longer_ones_a_refusal(cli, file, tmp_path, monkeypatch):
+    monkeypatch.setattr("arct_dynet.classifier.fitting.EPOCH_ITEMS", 1)
+    flags = ("--profile", "sample", "--size", 2, "--max-epochs", 1, "--out", tmp_path / "m")
+    rows = items_that_need_the_claim()[::6]
+    for row in rows[:6]:
+        row[1] = "tax " * 1494
+    write_rows(file, HEADER, rows)
+    assert cli.json("arct", "train", file, *flags)["settings"]["batch_size"] == 5
+    write_rows(file, HEADER, [*rows, ["a long one", "tax " * 1996, "a", "b", 0]])
+    assert "'a long one' has 2,001 tokens" in cli.error("arct", "train", file, *flags)
+
+
+def test_a_released_model_ignores_markup_warns_of_other_words_and_is_described(cli, tests_folder):
+    model, header = tests_folder / "formats/argument-model-1.safetensors", ",".join(HEADER[:4])
+    lines = [header, "the town is good,the shops,people do not stop,people stop"]
+    lines.append(
+        "<p>the town</p> is&nbsp;good,the sh&#111;ps,people do <i>not</i> stop,people stop"
+    )
+    rows = cli.json("arct", "predict", model, "-", stdin="\n".join(lines))
+    assert [row["p_0"] for row in rows] == pytest.approx([0.468511] * 2, abs=1e-5)
+    foreign = "\n".join([header, ",".join(["the cidade precisa muitas lojas"] * 4)])
+    assert "knows only 0%" in cli("arct", "predict", model, "-", stdin=foreign).stderr
+    assert "records no software versions" in cli.json("arct", "describe", model)["methods"]
+    assert "takes none" in cli.error("arct", "predict", model, "-", "--nli-model", "some/nli")

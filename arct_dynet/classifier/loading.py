@@ -1,0 +1,31 @@
+"""Opening the file of an argument model, whichever kind it holds."""
+
+from pathlib import Path
+
+from arct_dynet.classifier.model import WarrantModel, stored
+from arct_dynet.classifier.nli_model import NliWarrantModel
+from experiment_kit.errors import InputError
+
+AnyModel = WarrantModel | NliWarrantModel
+
+
+def read_model(path: Path | str) -> AnyModel:
+    """The file alone, which needs neither the extra `pretrained` nor a transformer."""
+    with stored(path) as (tensors, description):
+        kind = NliWarrantModel if "nli_model" in description else WarrantModel
+        return kind.from_tensors(tensors, description)
+
+
+def load_model(
+    path: Path | str, nli_model: Path | str | None = None, device: str = "cpu"
+) -> AnyModel:
+    """Ready to predict. `nli_model` says where the transformer is now."""
+    model = read_model(path)
+    if isinstance(model, NliWarrantModel):
+        try:
+            return model.opened(nli_model, device)
+        except InputError as error:
+            raise InputError(f"{path}: its --nli-model {error}") from error
+    if nli_model:
+        raise InputError(f"{path}: was not trained with --nli-model, so it takes none")
+    return model
