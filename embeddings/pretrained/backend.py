@@ -65,18 +65,27 @@ def _cause(error: BaseException) -> str:
 
 
 @contextmanager
+def in_one_line(name: str, failure: str) -> Iterator[None]:
+    """The libraries may fail in any way on a model that is damaged or of an unusual kind."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{name}: {failure} ({_cause(error)})") from error
+
+
+@contextmanager
 def _loading(name: str, device: str) -> Iterator[dict[str, Any]]:
-    """Yield the options for weights, and turn whatever goes wrong into one line."""
+    """Yield the options for weights."""
     import torch
     from transformers.utils import logging
 
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("--device cuda: PyTorch finds no GPU that it can use")
     logging.disable_progress_bar()
-    try:
+    with in_one_line(name, "cannot be loaded"):
         yield {"use_safetensors": True, "dtype": torch.float32}
-    except Exception as error:
-        raise InputError(f"{name}: cannot be loaded ({_cause(error)})") from error
 
 
 class SentenceTransformer:

@@ -80,7 +80,8 @@ class Transformer:
         with tqdm(desc=Path(self.name).name, total=len(lacking), delay=1, **style) as bar:
             for start in range(0, len(lacking), CHUNK_TEXTS):
                 chunk = lacking[start : start + CHUNK_TEXTS]
-                computed = compute(chunk).astype(np.float32)
+                with backend.in_one_line(self.name, "cannot read these texts"):
+                    computed = compute(chunk).astype(np.float32)
                 if not np.isfinite(computed).all():
                     raise InputError(f"{self.name}: is damaged; its features are not finite")
                 rows |= (fresh := dict(zip(chunk, computed, strict=True)))

@@ -153,6 +153,19 @@ def test_only_safetensors_and_known_modules_load(fake_transformers, file, conten
         SentenceModel.open(folder)
 
 
+@pytest.mark.parametrize(
+    ("encode", "message"),
+    [
+        (lambda *_: 1 / 0, r"fake: cannot read these texts \(ZeroDivisionError"),
+        (lambda *_: np.full((1, 2), np.nan), "fake: is damaged"),
+    ],
+)
+def test_a_model_that_fails_gets_one_line(model, monkeypatch, encode, message):
+    monkeypatch.setattr(backend.SentenceTransformer, "encode", encode)
+    with pytest.raises(InputError, match=message):
+        model.vectors(["a text"])
+
+
 def test_what_is_lacking_is_named(fake_transformers, monkeypatch):
     with pytest.raises(InputError, match=r"\./absent: no such folder"):
         NliModel.open("./absent")
