@@ -11,6 +11,7 @@ import pytest
 PAGES = {
     "your-data": ["frames-by-month.png", "confusion.png", "chosen.csv", "python.model"],
     "shares": ["shares.png", "by-group.png", "by-group.shares.csv", "to-learn.csv"],
+    "arguments": ["chosen.csv", "python.model"],
     "encoder": ["sentences.npy", "encoder.safetensors"],
     "experiments": ["results/answers/t100fwcomp/answer.txt", "results/experiments/*/grid.png"],
 }

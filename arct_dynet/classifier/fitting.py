@@ -26,7 +26,7 @@ from experiment_kit.runs.records import versions
 
 # A smaller set is repeated within each epoch, or annealing would end training before it learns.
 EPOCH_ITEMS = 600
-# At size 100 a token takes about 30 kB in a graph. The task's longest item has about 150.
+# At size 100 a token takes about 30 kB in a graph. The task's longest item has 94.
 ITEM_TOKENS = 2000
 BATCH_TOKENS = 8000
 
