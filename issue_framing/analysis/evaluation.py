@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+from experiment_kit.errors import InputError
 from issue_framing.analysis.frame_map import FrameMap
+from issue_framing.analysis.predicted import only_frames
 from issue_framing.analysis.scores import f_intervals, standard_scores
 from issue_framing.classifier.model import FrameModel
 from issue_framing.data.labels import Labels
@@ -19,11 +21,12 @@ def evaluate(
     frame_map: FrameMap | None = None,
 ) -> dict[str, Any]:
     """The paper's metric, in which no prediction is a wrong one, and as `standard` the usual."""
-    texts = [text for text, _ in posts]
     given = chain.from_iterable(each for _, each in posts)
     renamed = (frame_map or FrameMap()).among([*given, *model.labels])
     gold = [renamed(each) for _, each in posts]
-    predicted = [renamed([x] if x else []) for x in model.predict(texts, threshold or 0.0)]
+    if model.multi_label and not any(gold := list(map(only_frames, gold))):
+        raise InputError("no text has a frame, so there is nothing to score")
+    predicted = list(map(renamed, _likeliest_first(model, [x for x, _ in posts], threshold)))
     tops = [each[0] if each else None for each in predicted]
     pairs = Counter((x, guess) for each, guess in zip(gold, tops, strict=True) for x in each)
     support, guessed = Counter(chain(*gold)), set(chain(*predicted))
@@ -52,6 +55,14 @@ def evaluate(
         "lacking": [label for label in labels if label not in renamed(model.labels)],
         "confusion": [[pairs[row, column] for column in labels] for row in labels],
     }
+
+
+def _likeliest_first(model: FrameModel, texts: list[str], threshold: float | None) -> list[Labels]:
+    rows = model.probabilities(texts)
+    return [
+        tuple(model.labels[column] for column in (-row).argsort(kind="stable") if chosen[column])
+        for row, chosen in zip(rows, model.choose(rows, threshold), strict=True)
+    ]
 
 
 def _means(scores: dict[str, Any]) -> dict[str, Any]:

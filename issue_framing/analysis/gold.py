@@ -9,8 +9,8 @@ from scipy.stats import binom, mannwhitneyu
 
 from experiment_kit.errors import InputError, log
 from issue_framing.analysis.frame_map import FrameMap
-from issue_framing.analysis.predicted import PredictedRows
-from issue_framing.analysis.sampling import refuse_uncertain
+from issue_framing.analysis.predicted import PredictedRows, only_frames
+from issue_framing.analysis.sampling import is_filled, refuse_uncertain
 from issue_framing.data.labels import Labels, split_labels
 
 FALSE_ALARMS = 1e-4  # how seldom a random sample is taken for another kind
@@ -20,7 +20,7 @@ TRAINED = "Unless the sample was drawn afresh after training, the intervals are 
 def gold_in_column(predicted: PredictedRows) -> dict[int, str]:
     """The filled cells of the role `gold`, by row number."""
     cells, keys = predicted.values["gold"], predicted.values.get("key")
-    filled = {row: cells[row] for row in predicted.with_text().tolist() if cells[row]}
+    filled = {row: cells[row] for row in predicted.with_text().tolist() if is_filled(cells[row])}
     for row in filled if keys else ():
         refuse_uncertain(f"{predicted.name}, row {row + 1}", predicted.values["key"][row])
     return filled
@@ -36,6 +36,8 @@ def validated(
         raise InputError(f"{predicted.name}: no row has a gold label")
     frame_map = frame_map.among([*chain(*labels), *predicted.frames])
     gold = {row: frame_map(each) for row, each in zip(cells, labels, strict=True) if each}
+    if predicted.multi_label:
+        gold = {row: only_frames(each) for row, each in gold.items()}
     _check_random(predicted, list(gold))
     predicted = predicted.mapped(frame_map)
     seen = _trained_on(model, [predicted.values["text"][row] for row in gold]) if model else None
@@ -49,7 +51,7 @@ def validated(
 def _trained_on(model: Path, texts: list[str]) -> list[bool] | None:
     from issue_framing.classifier.model import FrameModel
 
-    if (seen := FrameModel.load(model).trained_on(texts)) is None:
+    if (seen := FrameModel.read(model).trained_on(texts)) is None:
         log.warning(f"{model} does not record which texts it trained on.")
     return seen
 

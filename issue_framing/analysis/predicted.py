@@ -11,6 +11,7 @@ import numpy as np
 
 from experiment_kit.spreadsheets import Row, Sheet
 from issue_framing.analysis.frame_map import FrameMap
+from issue_framing.classifier.label_kinds import means_no_frame
 from issue_framing.data.labels import OUR_PREDICTIONS, Labels, labels_in
 
 
@@ -53,6 +54,11 @@ def indicators(labels: Sequence[Labels], frames: Sequence[str]) -> np.ndarray:
         for label in each:
             matrix[row, columns[label]] = 1
     return matrix
+
+
+def only_frames(labels: Labels) -> Labels:
+    """To a multi-label model, `No frame` is no label but the absence of all."""
+    return tuple(label for label in labels if not means_no_frame(label))
 
 
 def read_predicted(sheet: Sheet, rows: Iterable[Row]) -> PredictedRows:

@@ -83,11 +83,16 @@ def check_unlabelled(path: Path) -> None:
         return
     try:
         with open_sheet(path, [GOLD]) as sheet:
-            is_filled = any(x.values["gold"] for x in sheet.rows_of_any_length())
+            has_labels = any(x.values["gold"] for x in sheet.rows_of_any_length())
     except InputError:
         return
-    if is_filled:
+    if has_labels:
         raise InputError(f"{path}: already holds labels in column 'gold'; choose another file")
+
+
+def is_filled(cell: str) -> bool:
+    """R, pandas and a spreadsheet's look-up leave these in the rows that a join did not fill."""
+    return cell not in ("", "NA", "<NA>", "NaN", "nan", "NULL", "null", "#N/A")
 
 
 def refuse_uncertain(place: str, key: str) -> None:
@@ -114,7 +119,7 @@ def read_sheet(
     for row in rows:
         place, drawn, number = _locate(row, keys, predicted.name)
         size = max(size, drawn)
-        if label := row.values["gold"]:
+        if is_filled(label := row.values["gold"]):
             if cells.setdefault(number, label).lower() != label.lower():
                 raise InputError(f"{row.place}: another row labels this text {cells[number]!r}")
             places.add(place)

@@ -31,6 +31,7 @@ map_option = click.option(
 @click.argument("file", type=PATH)
 @click.option("--threshold", type=Number(0, 1), help="As in predict.")
 @map_option
+@click.option("--sentence-encoder", metavar="NAME", help="As in predict.")
 @reader_options
 @table_options.plot_options
 def evaluate(
@@ -42,6 +43,7 @@ def evaluate(
     as_json: bool,
     threshold: float | None = None,
     renamings: tuple[str, ...] = (),
+    sentence_encoder: str | None = None,
 ) -> None:
     """Score a model on the labelled texts in FILE, and plot what it confuses."""
     from experiment_kit.report.confusion import plot_confusion
@@ -50,7 +52,7 @@ def evaluate(
     from issue_framing.classifier.model import FrameModel
 
     plot = plot_path(plot, out, file, "confusion", model_file)
-    model = FrameModel.load(model_file)
+    model = FrameModel.load(model_file, sentence_encoder)
     check_output(plot, renamings)
     frame_map = FrameMap.read(renamings)
     posts = reader.labelled(file, [*frame_map.names.values(), *model.labels], strict=False)
@@ -58,7 +60,10 @@ def evaluate(
     if unknown := scores["lacking"]:
         log.warning(f"The model lacks these labels, so it always misses them: {'; '.join(unknown)}")
     plot_confusion(scores["confusion"], scores["labels"], plot)
-    if scores["without_prediction"] or model.multi_label or any(len(x) != 1 for _, x in posts):
+    if model.multi_label:
+        title = f"{PAPER} (the likeliest frame, on texts that have one)"
+        parts = [_table(STANDARD, scores["standard"]), _table(title, scores)]
+    elif scores["without_prediction"] or any(len(x) != 1 for _, x in posts):
         parts = [_table(PAPER, scores), _table(STANDARD, scores["standard"])]
     else:
         parts = [

@@ -64,7 +64,7 @@ def summarize(cli, tmp_path, monkeypatch):
 
 def with_gold(posts, sheet):
     labels = {int(row["id"]): row["gold"] for row in sheet}
-    return [row | {"gold": labels.get(row["id"], "")} for row in posts]
+    return [row | {"gold": labels.get(row["id"], "NA" if row["id"] % 2 else "")} for row in posts]
 
 
 def test_a_sheet_hides_predictions_and_earlier_labels(draw, tmp_path):
@@ -167,7 +167,7 @@ def test_an_uncertain_sheet_never_passes_as_random(cli, draw, file, posts, tmp_p
     merged, command = with_gold(posts, rows), ("summarize", file, "--gold-column", "gold")
     write(file, merged)
     assert "most uncertain ones" in cli.error("issue-framing", *command)
-    write(file, [row | {"sample_key": row["gold"] and rows[0]["sample_key"]} for row in merged])
+    write(file, [row | {"sample_key": rows[0]["sample_key"]} for row in merged])
     assert "drawn with --uncertain" in cli.error("issue-framing", *command)
 
 
@@ -216,6 +216,10 @@ def test_multi_label_shares_are_of_the_texts_read(summarize, file):
     file.write_text("g,prediction,p_A,p_B\nx,A; B,.9,.8\nx,A,.9,.1\nx,,.1,.1\nx,,,\ny,,.1,.2\n")
     found = summarize(file, "--by", "g")
     assert [x["shares"] for x in found["groups"]] == [{"A": 2 / 3, "B": 1 / 3}, {"A": 0, "B": 0}]
+    file.write_text(
+        "prediction,p_A,p_B,gold\nA; B,.9,.8,A; B\nA,.9,.1,No frame\n,.1,.1,B\n,,,none\n"
+    )
+    assert summarize(file, "--gold-column", "gold")["overall"]["shares"] == {"B": 0.5, "A": 0.25}
     file.write_text("g,label\nx,A; B\nx,A\nx,B\nx,\n")
     assert summarize(file, "--by", "g")["groups"][0]["shares"] == {"A": 0.5, "B": 0.5}
 

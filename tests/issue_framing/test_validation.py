@@ -50,6 +50,25 @@ def test_evaluate_abstains_and_merges(cli, evaluate):
     assert scores["confusion"] == [[2, 2], [0, 1]]
 
 
+def test_a_multi_label_model_is_scored_on_what_predict_writes(cli, sample, tmp_path):
+    model, file = tmp_path / "m", tmp_path / "t.csv"
+    file.write_text((sample / "posts.csv").read_text() + "61,,,The tax is too high.,No frame\n")
+    cli("issue-framing", "train", file, "--multi-label", "--profile", "sample", "--out", model)
+    rows = cli.json("issue-framing", "predict", model, file, "--threshold", 0.1)
+    predicted = [set(row["prediction"].split("; ")) - {""} for row in rows]
+    gold = [set(row["frame"].split("; ")) - {"No frame"} for row in rows]
+    hits = sum(len(x & y) for x, y in zip(gold, predicted, strict=True))
+    scores = cli.json(
+        "issue-framing", "evaluate", model, file, "--threshold", 0.1, "--out", tmp_path
+    )
+    assert max(map(len, predicted)) > 1
+    assert scores["standard"]["micro_p"] == pytest.approx(hits / sum(map(len, predicted)))
+    assert scores["standard"]["micro_r"] == pytest.approx(hits / sum(map(len, gold)))
+    tops = [max(scores["labels"], key=lambda label: row[f"p_{label}"]) for row in rows]
+    right = sum(top in each for top, each in zip(tops, gold, strict=True))
+    assert scores["micro_f"] == pytest.approx(right / sum(map(len, gold)))
+
+
 @pytest.mark.parametrize(("right", "texts"), [(10, 10), (0, 20), (70, 100)])
 def test_the_interval_of_accuracy_is_clopper_and_pearsons(right, texts):
     guesses = [("A",)] * right + [("B",)] * (texts - right)
