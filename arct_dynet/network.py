@@ -15,7 +15,7 @@ from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
 from embeddings.encoder.lstm import WordTable
 from experiment_kit.engine import Engine, graphs
 
-EVALUATION_SENTENCES = 128  # in one graph; more are no faster, and take more memory
+EVALUATION_FIELDS = 8  # batches of sentences in one graph; more are no faster, and take more memory
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class ArgumentModel:
             return dy.softmax(self.scores(group))
 
         size = self.settings.batch_size
-        groups = batches(items, size * max(1, EVALUATION_SENTENCES // (len(self.fields) * size)))
+        groups = batches(items, size * max(1, EVALUATION_FIELDS // len(self.fields)))
         return np.concatenate([graphs.forward(self.engine, partial(build, x)) for x in groups])
 
     def weights(self) -> Weights:
