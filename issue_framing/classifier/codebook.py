@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import islice, product
 from pathlib import Path
 
-from embeddings.tokens import tokenize
+from embeddings.tokens import clean, tokenize
 from embeddings.vectors.bundled import is_word
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets import ReaderOptions
@@ -22,6 +22,7 @@ SHIPPED = Path(__file__).with_name("policy_frames.txt")
 SEPARATOR = re.compile(r"[,;|\t\n、，]|(?<!\d)/")
 QUOTED = re.compile(r'"([^"]*)"|“([^”]*)”')
 LEADING_FILLERS = ("and", "or", "the", "a", "an", "of")
+STAR_AS_LETTERS = "xstarx"  # which the tokeniser leaves within a word
 PHRASE_WORDS = 4  # at most; anything longer is a description
 PHRASE_FORMS = 20  # that a phrase with a `*` stands for, at most
 
@@ -79,7 +80,7 @@ def seed_words(text: str) -> list[str]:
     """
     from spacy.lang.en.stop_words import STOP_WORDS
 
-    parts = [part.split() for part in SEPARATOR.split(QUOTED.sub(_joined, text))]
+    parts = [(clean(part) or part).split() for part in SEPARATOR.split(QUOTED.sub(_joined, text))]
     is_prose = text.rstrip().endswith(".") and max(map(len, parts)) > PHRASE_WORDS
     seeds = []
     for part in parts:
@@ -101,8 +102,8 @@ def _joined(quoted: re.Match[str]) -> str:
 def _term(written: str) -> str:
     """The words of a run without spaces, between single spaces."""
     written = written.replace("**", "").replace("_", " ")  # two stars are Markdown's bold
-    pieces = re.findall(r"[\w*]+", written) if "*" in written else tokenize(written)
-    return " ".join(filter(is_word, pieces))
+    tokens = tokenize(written.replace("*", STAR_AS_LETTERS))
+    return " ".join(filter(is_word, (token.replace(STAR_AS_LETTERS, "*") for token in tokens)))
 
 
 def expand_wildcards(codebook: Codebook, counts: Counter[str]) -> dict[str, list[str]]:

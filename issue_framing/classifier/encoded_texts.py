@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 
 import numpy as np
@@ -22,19 +22,37 @@ TOKENISER_GAP = re.compile(r" (?=n't\b|'(?:s|m|d|re|ve|ll)\b|[,.;:!?])")
 SUMMARY_LENGTH = 2.0
 LONG_TEXT = 64  # tokens
 
+REMEMBERED_WORDS = 20_000
 
-def read(tokens: Sequence[Tokens], vectors: Vectors) -> Texts:
+
+def read(tokens: Sequence[Tokens], vectors: Vectors, cached: bool = True) -> Texts:
+    """Without `cached`, as for a stream of any length, an encoder leaves nothing on disk."""
     if isinstance(vectors, SentenceModel):
-        return EncodedTexts(tokens, vectors)
+        return EncodedTexts(tokens, vectors, cached)
     return Texts(tokens, vectors)
 
 
-def word_table(words: Iterable[str], vectors: Vectors) -> WordVectors:
+def word_table(words: Iterable[str], vectors: Vectors, cached: bool = True) -> WordVectors:
     """Vectors in which to look up these words. An encoder has one for any word."""
     if isinstance(vectors, WordVectors):
         return vectors
     distinct = sorted(set(map(str.lower, words))) or [""]
-    return WordVectors.from_words(vectors.name, distinct, vectors.vectors(distinct))
+    matrix = vectors.vectors(distinct) if cached else _remembered(distinct, vectors)
+    return WordVectors.from_words(vectors.name, distinct, matrix)
+
+
+@lru_cache(maxsize=1)
+def _memory(encoder: SentenceModel) -> dict[str, np.ndarray]:
+    return {}
+
+
+def _remembered(words: list[str], encoder: SentenceModel) -> np.ndarray:
+    """Each part of a stream has mostly the words of the parts before it."""
+    if len(memory := _memory(encoder)) > REMEMBERED_WORDS:
+        memory.clear()
+    if new := [word for word in words if word not in memory]:
+        memory.update(zip(new, encoder.vectors(new, cached=False), strict=True))
+    return np.stack([memory[word] for word in words])
 
 
 def _passages(tokens: Tokens) -> list[str]:
@@ -48,18 +66,18 @@ def _passages(tokens: Tokens) -> list[str]:
 class EncodedTexts(Texts):
     """Only what a member asks for is encoded, so without a codebook no single word is."""
 
-    def __init__(self, tokens: Sequence[Tokens], encoder: SentenceModel) -> None:
-        self.tokens, self.encoder = tokens, encoder
+    def __init__(self, tokens: Sequence[Tokens], encoder: SentenceModel, cached: bool) -> None:
+        self.tokens, self.encoder, self.cached = tokens, encoder, cached
 
     @cached_property
     def vectors(self) -> WordVectors:  # type: ignore[override]
-        return word_table(chain(*self.tokens), self.encoder)
+        return word_table(chain(*self.tokens), self.encoder, self.cached)
 
     @cached_property
     def wholes(self) -> np.ndarray:
         """A unit vector for each text."""
         passages = list(map(_passages, self.tokens))
-        vectors = self.encoder.vectors(list(chain(*passages))).astype(float)
+        vectors = self.encoder.vectors(list(chain(*passages)), cached=self.cached).astype(float)
         starts = np.cumsum([0, *map(len, passages)])[:-1]
         return unit_rows(np.add.reduceat(vectors, starts))
 

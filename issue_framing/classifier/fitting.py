@@ -42,6 +42,8 @@ def fit(material: TrainingData, vectors: Vectors, recipe: ClassifierSettings) ->
     material = replace(material, labelled=[post for post in material.labelled if post.tokens])
     labels = _labels(material, recipe.multi_label)
     if recipe.multi_label:
+        if material.labelled and not any(map(means_no_frame, labels)):
+            log.info("Every example has a frame. Label texts that have none `No frame`.")
         labels = [label for label in labels if not means_no_frame(label)]
     fitter = _Fitter(material, labels, vectors, recipe)
     model = fitter.from_labels() if material.labelled else fitter.from_codebook()

@@ -47,9 +47,16 @@ class FrameModel:
             return None
         return np.isin(word_hashes(identity(tokens_of(x)) for x in texts), self.seen).tolist()
 
-    def probabilities(self, texts: Iterable[str]) -> np.ndarray:
-        """A column for each of `labels`. A text with no known word gets a row of NaN."""
-        return in_chunks(lambda x: self.answer(x).probabilities, list(texts), len(self.labels))
+    def probabilities(self, texts: Iterable[str], cached: bool = True) -> np.ndarray:
+        """A column for each of `labels`. A text with no known word gets a row of NaN.
+
+        `cached` lets a sentence encoder keep its features on disk.
+        """
+
+        def compute(chunk: list[str]) -> np.ndarray:
+            return self.answer(chunk, cached=cached).probabilities
+
+        return in_chunks(compute, list(texts), len(self.labels))
 
     def choose(self, probabilities: np.ndarray, threshold: float | None = None) -> np.ndarray:
         """True for each predicted label: the likeliest, or with `multi_label` all likely enough."""
@@ -69,8 +76,11 @@ class FrameModel:
         """`predict_labels` as one string for each text, or None."""
         return ["; ".join(labels) or None for labels in self.predict_labels(texts, threshold)]
 
-    def answer(self, chunk: Iterable[str], threshold: float | None = None) -> Answers:
-        return self.answer_tokenized(read(list(map(tokens_of, chunk)), self.vectors), threshold)
+    def answer(
+        self, chunk: Iterable[str], threshold: float | None = None, cached: bool = False
+    ) -> Answers:
+        texts = read(list(map(tokens_of, chunk)), self.vectors, cached)
+        return self.answer_tokenized(texts, threshold)
 
     def scores(self, texts: Texts) -> np.ndarray:
         scores = {name: member.scores(texts) for name, member in self.members.items()}
@@ -125,7 +135,7 @@ class FrameModel:
             raise InputError(f"{path}: was trained on word vectors, not on a sentence encoder")
         with _checking(path):
             word = next(model.vectors.words()) if isinstance(model.vectors, WordVectors) else "a"
-            model.scores(read([[word]], model.vectors)).reshape(len(model.labels))
+            model.scores(read([[word]], model.vectors, cached=False)).reshape(len(model.labels))
         return model
 
     @classmethod

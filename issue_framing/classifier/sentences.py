@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ def sentence_shares(
 ) -> dict[str, list[Any]]:
     """By column: each text's readable sentences, and the share of them that has each frame."""
     split = list(map(sentences_of, texts))
-    probabilities = model.probabilities(sentence for each in split for sentence in each)
+    probabilities = model.probabilities(chain(*split), cached=False)
     rows: list[list[Any]] = []
     for start, end in pairwise(np.cumsum([0, *map(len, split)])):
         readable = probabilities[start:end][~np.isnan(probabilities[start:end, 0])]

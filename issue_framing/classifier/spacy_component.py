@@ -55,7 +55,7 @@ class FrameCategorizer:
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            rows = self.frames.probabilities(doc.text for doc in batch)
+            rows = self.frames.probabilities((doc.text for doc in batch), cached=False)
             for doc, row in zip(batch, rows, strict=True):
                 if not np.isnan(row).any():
                     doc.cats.update(zip(self.frames.labels, row.tolist(), strict=True))

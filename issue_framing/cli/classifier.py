@@ -93,6 +93,7 @@ def train(
         *auxiliary,
         None if sentence_encoder else choice.locate().path,
     ]
+    sources += Path(sentence_encoder).glob("*") if sentence_encoder else []
     check_output(out, [*sources, codebook and codebook_path(codebook)])
     if not sentence_encoder:
         engine.check()

@@ -96,6 +96,7 @@ def test_a_doubtful_codebook_is_refused(tmp_path, suffix, content, cause):
             "right to bear arms|first amendment|guns",
         ),
         ("Costs, tax cuts, or any other effect on the budget.", "Costs|tax|cuts|effect|budget"),
+        ("women’s rights, cafe\u0301*, अपराधी*", "women 's rights|café*|अपराधी*"),
         ("well-being, rights/freedoms, 9/11", "well being|rights|freedoms|9/11"),
         ("econom*, *tax, tax cut*, **price**, *", "econom*|*tax|tax cut*|price"),
     ],
@@ -170,5 +171,4 @@ def test_stems_do_as_well_as_whole_words_on_the_forum(real_data):
         .score(*zip(*test, strict=True))
         for book in (whole, stems)
     ]
-    print(scores)
     assert scores[1] > scores[0] - 0.02

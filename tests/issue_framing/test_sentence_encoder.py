@@ -36,6 +36,20 @@ def test_a_codebook_is_enough_and_shows_its_words(cli, train, sample, tmp_path):
     assert set(FrameModel.load(tmp_path / "m").members) == {"seeds", "prototypes", "linear"}
 
 
+def test_predict_leaves_nothing_on_disk_and_encodes_a_word_once(
+    cli, train, fake_transformers, cache, sample, tmp_path, monkeypatch
+):
+    train("--codebook", "policy-frames", "--unlabelled", sample / "posts.csv")
+    predict = ("issue-framing", "predict", tmp_path / "m", "-")
+    (stored,) = cache.glob("features/*.sqlite")
+    before, texts = stored.read_bytes(), ["A zeppelin tax.", "Zeppelin police!", "The zeppelin"]
+    monkeypatch.setattr("experiment_kit.classifiers.predictions.CHUNK_ROWS", 1)
+    rows = cli.json(*predict, stdin="\n".join(texts))
+    assert (stored.read_bytes(), fake_transformers.texts.count("zeppelin")) == (before, 1)
+    together = FrameModel.load(tmp_path / "m").probabilities(texts)[:, 0]
+    assert [row["p_Economic"] for row in rows] == pytest.approx(together, abs=1e-6)
+
+
 def test_without_a_codebook_only_whole_texts_are_encoded(train, fake_transformers, sample, posts):
     train(sample / "posts.csv")
     assert sorted(fake_transformers.texts) == sorted({text for text, _ in posts})
@@ -56,7 +70,7 @@ def test_the_device_reaches_the_transformer(cli, train, fake_transformers, sampl
     assert fake_transformers.devices == ["cuda"]
     cli("issue-framing", "predict", tmp_path / "m", "-", "--device", "cuda", stdin=PROBES)
     assert set(fake_transformers.devices) == {"cuda"}
-    cli("issue-framing", "predict", tmp_path / "m", "-", stdin="Something new.")
+    cli("issue-framing", "predict", tmp_path / "m", "-", stdin=PROBES)
     assert fake_transformers.devices[-1] == "cpu"
 
 
@@ -101,7 +115,6 @@ def test_the_estimator_and_spacy_take_an_encoder(fake_transformers, posts, tmp_p
     pipeline.add_pipe("issue_framing", config={"model": str(tmp_path / "m"), "device": "cuda"})
     cats = pipeline(texts[0]).cats
     assert [cats[label] for label in loaded.classes_] == pytest.approx(alone[0])
-    pipeline("A text that is in no cache.")
     assert fake_transformers.devices[-1] == "cuda"
 
 
