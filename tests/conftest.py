@@ -143,7 +143,7 @@ def mirror(monkeypatch, cache):
                 status = 206 if body else 416
             if fault == "login":
                 status, body = 200, b"<html>Sign in</html>"
-            time.sleep(0.5 if fault == "slow" else 0)
+            time.sleep(4 if fault == "slow" else 0)
             self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
             self.send_header("Content-Type", "text/html" if fault == "login" else "text/plain")

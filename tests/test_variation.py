@@ -68,6 +68,8 @@ def test_a_grid_is_chosen_on_dev_and_only_its_winner_sees_the_test_set(cli, tmp_
     keywords = {"profile": "sample", "seeds": 1, "max_epochs": 3, "size": 4, "zero_padded": False}
     again = arct_dynet.run("r100fwcomp", learning_rate=[1e-9, 0.01], out=tmp_path, **keywords)
     assert again == found["runs"]
+    assert again[0]["changed"] == found["changed"]
+    assert "made-up sample data" in again[0]["stand_ins"][0]
 
 
 def test_a_users_file_is_an_auxiliary_task(sample, tmp_path):
@@ -114,6 +116,7 @@ def test_contrast_gives_the_difference_in_micro_f_and_the_items(cli, tmp_path):
         ("arct run r100fwcomp --dropout 1", "0<=x<1"),
         ("arct run r100fwcomp --penalty 1", "has no setting penalty"),
         ("issue-framing run forest --hidden-size 5", "makes no use of the setting hidden size"),
+        ("issue-framing run multitask --coin 0.9 --main-probability 0.2", "only one of them"),
         ("issue-framing run lstm --reversal-scale 2", "makes no use"),
         ("issue-framing run lstm --auxiliary-tasks tweets", "the main one"),
         ("issue-framing run lstm --auxiliary-tasks absent.csv", "absent.csv: no such file"),

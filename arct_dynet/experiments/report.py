@@ -1,9 +1,11 @@
 """`arct tables`: make a profile's runs, then the paper's section of the report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from arct_dynet.data import authors_vectors
 from arct_dynet.experiments import pretrained
 from arct_dynet.experiments.catalogue import PROFILES, Profile, Representatives, plan, searched
 from arct_dynet.experiments.study import ArctStudy, transferred_sizes
@@ -11,6 +13,7 @@ from arct_dynet.experiments.tables import authors, datasets, models
 from arct_dynet.experiments.tables.figures import figures
 from arct_dynet.experiments.tables.pretrained import transformers
 from arct_dynet.original import logs
+from embeddings.encoder.files import load_encoder
 from experiment_kit.errors import log
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table
@@ -31,6 +34,13 @@ INTRODUCTION = [
 ]
 
 
+def _with_profile(options: Options, encoder_files: Sequence[Path], probing: bool) -> Options:
+    """An encoder of a size that `authors` has no use for keeps `quick` the default."""
+    usable = transferred_sizes(plan(replace(options, chosen_profile="authors")))
+    given = {load_encoder(path).size for path in encoder_files}
+    return options.for_tables(probing=probing) if given <= usable else options
+
+
 def _estimate(study: ArctStudy) -> dict[str, Any]:
     planned = plan(study.options)
     pretraining = study.encoders.pretraining_work(transferred_sizes(planned), even_if_done=True)
@@ -40,12 +50,16 @@ def _estimate(study: ArctStudy) -> dict[str, Any]:
 
 
 def dry_run(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]:
-    return _estimate(ArctStudy(options.for_tables(probing=False), encoder_files))
+    study = ArctStudy(_with_profile(options, encoder_files, probing=False), encoder_files)
+    study.encoders.check_sizes(transferred_sizes(plan(study.options)))
+    return _estimate(study)
 
 
 def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]:
-    options = options.for_tables()
+    options = _with_profile(options, encoder_files, probing=True)
     wanted = ArctStudy(options, encoder_files).all_downloads(plan(options), logs.FILES)
+    if options.profile != "authors":  # the others can do without their matrix
+        wanted = [name for name in wanted if name not in authors_vectors.FILES]
     study = ArctStudy(options := options.or_sample(wanted), encoder_files)
     log.info(f"ARCT. {plans.summary(_estimate(study))}")
     study.fetch(plan(options), logs.FILES)

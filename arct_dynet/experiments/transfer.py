@@ -13,6 +13,7 @@ from embeddings.encoder.files import Encoder, load_encoder
 from embeddings.nli import corpora
 from embeddings.nli.pretraining import Pretraining, PretrainingSettings
 from embeddings.vectors.sources import GLOVE_840B, VectorSource
+from embeddings.vectors.table import load_vectors
 from experiment_kit.errors import InputError, log
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.sweeps import Call, WorkItem
@@ -54,13 +55,17 @@ class Encoders:
         self._unavailable: set[int] = set()
 
     def check_given(self, sizes: set[int]) -> None:
+        self.check_sizes(sizes)
+        for path in self.given.values():
+            self._check_vectors(load_encoder(path))
+
+    def check_sizes(self, sizes: set[int]) -> None:
         for size, path in self.given.items():
             if not sizes:
                 raise InputError(f"{path}: not used, as this experiment has a random encoder")
             if size not in sizes:
                 needed = " or ".join(map(str, sorted(sizes)))
                 raise InputError(f"{path}: an encoder of size {size}, but this needs {needed}")
-            self._check_vectors(load_encoder(path))
 
     def _check_vectors(self, encoder: Encoder) -> None:
         if self.vectors.are_authors:
@@ -98,6 +103,14 @@ class Encoders:
                     log.warning(f"{error}. Pre-training an encoder of size {size} instead.")
                     self._unavailable.add(size)
         downloads.fetch(self.downloads(sizes))
+        if self.vectors.are_authors and self._to_pretrain(sizes):
+            general, theirs = load_vectors(self.vectors.source), self.vectors.table
+            shared = {x: y for x, y in general.fingerprint().items() if x in UNTOUCHED_WORDS}
+            if general.dimension != theirs.dimension or theirs.contradicts(shared):
+                raise InputError(
+                    f"{general.name}: an encoder pre-trained on these vectors would not fit "
+                    f"{theirs.name}; use {GLOVE_840B}, or name them with --vectors"
+                )
 
     def _pretraining(self, size: int) -> Pretraining:
         recipe = PretrainingSettings(size, "adam", None, budget_epochs(size), BUDGET_PAIRS)

@@ -56,7 +56,13 @@ def report_outcome(outcome: Outcome, asked_for: str, as_json: bool) -> None:
         click.echo(text_table([*outcome.grid[0]["settings"], "mean on dev"], rows) + "\n")
     files = list(map(str, outcome.files))
     notes = outcome.notes + [f"Wrote {', '.join(files)}"] * (bool(files) and not as_json)
-    more = {"name": asked_for, "changed": outcome.changed, "grid": outcome.grid, "files": files}
+    more: dict[str, Any] = {
+        "name": asked_for,
+        "changed": outcome.changed,
+        "grid": outcome.grid,
+        "files": files,
+    }
+    more["runs"] = outcome.summaries()
     report_runs(outcome.results, outcome.name, outcome.keys, outcome.columns, as_json, notes, more)
 
 

@@ -115,7 +115,9 @@ class Section:
     @property
     def tally(self) -> str:
         """A count of sentences agrees easily, so it is kept apart from the scores of runs."""
-        judged = [cell for table in self.tables for cell in table.cells if cell.published]
+        cells = [cell for table in self.tables for cell in table.cells if cell.published]
+        # A figure that stands in several tables counts once.
+        judged = {(x.published, tuple(x.experiments), x.text, x.reason): x for x in cells}.values()
         lines = []
         for title, is_run in (("scores", True), ("counts and recomputed figures", False)):
             cells = [x for x in judged if x.verdict != NOT_RUN and bool(x.experiments) == is_run]

@@ -18,6 +18,7 @@ def draw(outcome: Outcome, folder: Path, measures: Mapping[str, str], dev_title:
         outcome.results.stand_ins(outcome.name),
     )
     paths = []
+    (folder / "grid.png").unlink(missing_ok=True)  # it would be of an earlier call
     if records[0].get("history"):
         paths.append(folder / "curves.png")
         with plot(paths[-1:], (8, 3.8), stand_ins) as figure:

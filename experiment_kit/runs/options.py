@@ -49,7 +49,8 @@ class Options:
         """Make `authors` the default profile if its files are at hand or can be downloaded."""
         if self.chosen_profile or self.vectors or not all(map(self.data.has, AUTHORS_FILES)):
             return self
-        if probing and downloads.unreachable_host(self.data.downloadable(AUTHORS_FILES)):
+        if probing and (host := downloads.unreachable_host(self.data.downloadable(AUTHORS_FILES))):
+            log.warning(f"{host} does not serve the authors' files, so --profile authors is out.")
             return self
         return replace(self, default_profile="authors")
 

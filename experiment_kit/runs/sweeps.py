@@ -2,6 +2,7 @@
 
 import math
 import queue
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from experiment_kit.engine.processes import call_in_process, kill_children, resolve
+from experiment_kit.engine.processes import call_in_process, resolve
 from experiment_kit.errors import RunError, log
 from experiment_kit.runs.machine import Machine, available_cores, memory_bytes, visible_gpus
 from experiment_kit.runs.records import METHOD_REVISION, Run, RunStore, processor, versions
@@ -99,16 +100,26 @@ class Sweep:
         units = (len(visible_gpus()) or 1) if on_gpu else available_cores()
         slots = self.jobs or units
         machine = Machine(memory_bytes(), math.ceil(slots / units))
+        kills: dict[int, Callable[[], None]] = {}  # of this sweep's processes, not another's
 
         def call(*arguments: Any, megabytes: float, on_gpu: bool, **options: Any) -> Any:
             with machine.admit(megabytes, on_gpu) as environment:
-                return call_in_process(*arguments, environment=environment, **options)
+                thread = threading.get_ident()
+                options |= {
+                    "environment": environment,
+                    "on_start": partial(kills.__setitem__, thread),
+                }
+                try:
+                    return call_in_process(*arguments, **options)
+                finally:
+                    kills.pop(thread, None)
 
         try:
             yield call, slots
         finally:
             machine.close()
-            kill_children()
+            for kill in list(kills.values()):
+                kill()
 
     def _do_all(self, first: Sequence[WorkItem], call: Call, slots: int) -> list[Run]:
         """Do this work and all that follows from it, and return the runs that were postponed."""

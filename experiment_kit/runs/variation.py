@@ -40,7 +40,12 @@ class Outcome:
         if failures := self.results.failures:
             name = next(iter(failures))
             raise RunError(f"{name} failed: {failures[name]}; see {self.results.tracebacks[name]}")
-        return self.results.summaries(self.name, self.keys)
+        return self.summaries()
+
+    def summaries(self) -> list[dict[str, Any]]:
+        """Each says what was changed or stood in, as from Python they are all that one sees."""
+        caveats = {"changed": self.changed, "stand_ins": self.results.stand_ins(self.name)}
+        return [each | caveats for each in self.results.summaries(self.name, self.keys)]
 
 
 def spelled(value: Any) -> str:

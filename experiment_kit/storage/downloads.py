@@ -2,9 +2,11 @@
 
 import csv
 import hashlib
+import multiprocessing
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from multiprocessing.pool import ThreadPool
@@ -18,6 +20,7 @@ from experiment_kit.storage.files import cache_folder, checksum, digest, locked
 ATTEMPTS = 3  # that bring nothing new, at each address
 RETRY_SECONDS = 1.0
 TIMEOUT_SECONDS = 30
+PROBE_SECONDS = 15.0
 
 
 def _mirror() -> str:
@@ -70,7 +73,7 @@ class Source:
         if not may_differ:
             return "the checksum is wrong"
         is_sound = transfers.is_of_its_kind(path, self.name, thoroughly=True)
-        return None if is_sound else "the reply is not that file; perhaps a login page"
+        return None if is_sound else transfers.NOT_THE_FILE
 
 
 @cache
@@ -135,12 +138,20 @@ def _download(source: Source) -> None:
 
 
 def unreachable_host(names: Iterable[str]) -> str | None:
-    """A host of these files, if none of their hosts serves any. One answer shows a connection."""
-    urls = {urlsplit(url).netloc: url for source in missing(names) for url in source.urls}
-    with ThreadPool(len(urls) or 1) as pool:
-        is_connected = any(pool.imap_unordered(_serves, urls.values()))
-    return None if is_connected else next(iter(urls), None)
+    """A host that these files need, if neither it nor its fallback answers at one of two tries."""
+    probed = {urlsplit(source.address).netloc: source for source in missing(names)}
+    urls = {url for source in probed.values() for url in source.urls}
+    if urls:
+        log.info("Checking that the downloads can be reached.")
+    served, waiting = set(), list(probed.values())
+    # In threads, because no timeout of `requests` covers a name lookup that hangs.
+    with ThreadPool(len(urls) or 1) as pool, suppress(multiprocessing.TimeoutError, StopIteration):
+        answers, deadline = pool.imap_unordered(_served, urls), time.monotonic() + 3 * PROBE_SECONDS
+        while waiting:
+            served.add(answers.next(max(deadline - time.monotonic(), 0)))
+            waiting = [source for source in waiting if served.isdisjoint(source.urls)]
+    return urlsplit(waiting[0].url).netloc if waiting else None
 
 
-def _serves(url: str) -> bool:
-    return any(transfers.answers(url, TIMEOUT_SECONDS) for _ in range(2))
+def _served(url: str) -> str | None:
+    return url if any(transfers.answers(url, PROBE_SECONDS) for _ in range(2)) else None

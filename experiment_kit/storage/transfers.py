@@ -6,6 +6,13 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+NOT_THE_FILE = "the reply is not that file; perhaps a login page"
+
+
+def _is_page(response: Any) -> bool:
+    """None of our files is a web page."""
+    return "text/html" in response.headers.get("Content-Type", "")
+
 
 def continue_download(url: str, part: Path, timeout: float) -> str | None:
     """Add to `part` what it lacks, or say why that failed. pooch alone would start afresh."""
@@ -15,6 +22,8 @@ def continue_download(url: str, part: Path, timeout: float) -> str | None:
     with part.open("a+b") as file:
 
         def start_again_unless_continued(response: Any, **_: object) -> None:
+            if response.status_code == 200 and _is_page(response):
+                raise requests.HTTPError(NOT_THE_FILE)
             if response.status_code == 200:
                 file.truncate(0)
 
@@ -33,12 +42,11 @@ def continue_download(url: str, part: Path, timeout: float) -> str | None:
 
 
 def answers(url: str, timeout: float) -> bool:
-    """None of our files is a web page, so one that comes is a network's login page."""
     import requests
 
     try:
         with requests.get(url, stream=True, timeout=timeout) as response:
-            return response.ok and "text/html" not in response.headers.get("Content-Type", "")
+            return response.ok and not _is_page(response)
     except requests.RequestException:
         return False
 

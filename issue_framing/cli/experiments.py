@@ -35,9 +35,9 @@ def run(
 
     Each setting is the paper's unless given. Given several times, it makes a grid.
     """
-    from issue_framing.experiments.single import coin_changes, run_one
+    from issue_framing.experiments.single import run_one, with_coins
 
-    changes |= coin_changes(name, coin) | ({"fold_case": [False]} if original_case else {})
+    changes = with_coins(name, changes, coin) | ({"fold_case": [False]} if original_case else {})
     report_outcome(run_one(name, options, changes), name, as_json)
 
 

@@ -30,18 +30,21 @@ def run(name: str, *, coin: Any = None, **given: Any) -> list[dict[str, Any]]:
     """
     options, changes = from_keywords([Settings], given)
     coins = [] if coin is None else coin if isinstance(coin, list | tuple) else [coin]
-    return run_one(name, options, changes | coin_changes(name, coins)).runs()
+    return run_one(name, options, with_coins(name, changes, coins)).runs()
 
 
-def coin_changes(name: str, coins: Any) -> Changes:
+def with_coins(name: str, changes: Changes, coins: Any) -> Changes:
     """The paper's one weight, the chance of the main task, is another setting in each system."""
     if not coins:
-        return {}
+        return changes
     if (system := name.removesuffix(catalogue.NO_OVERLAP)) not in catalogue.PAPER_COINS:
         raise InputError(f"--coin: {name} tosses no coin")
-    if system == "multitask":
-        return {"main_probability": list(coins)}
-    return {"adversarial_probability": [round(1 - coin, 9) for coin in coins]}
+    setting, values = "main_probability", list(coins)
+    if system == "adversarial":
+        setting, values = "adversarial_probability", [round(1 - coin, 9) for coin in coins]
+    if setting in changes:
+        raise InputError(f"--coin sets --{setting.replace('_', '-')}; give only one of them")
+    return changes | {setting: values}
 
 
 def run_one(name: str, options: Options, changes: Changes) -> Outcome:

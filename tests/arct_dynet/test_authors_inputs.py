@@ -13,6 +13,7 @@ from arct_dynet.data import authors_vectors
 from arct_dynet.data.items import read_split
 from arct_dynet.experiments.catalogue import EXPERIMENTS, plan
 from arct_dynet.experiments.study import ArctStudy, splits_of
+from arct_dynet.experiments.tables.models import search
 from arct_dynet.experiments.transfer import Encoders
 from embeddings.encoder.files import INFERSENT_RULES, Encoder
 from embeddings.encoder.initialisers import pytorch_bilstm, with_prefix
@@ -20,7 +21,9 @@ from embeddings.vectors.sources import VectorSource
 from embeddings.vectors.table import WordVectors
 from embeddings.vectors.vocabulary import END, START, arct_boundaries, random_vector
 from experiment_kit.errors import InputError
+from experiment_kit.report.builder import Builder
 from experiment_kit.runs.options import AUTHORS_FILES, Options
+from experiment_kit.runs.plans import Results
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 
@@ -172,3 +175,21 @@ def test_infersent_is_a_stand_in(folder, tmp_path):
     Encoder(encoder_weights(4), origin=origin).save(tmp_path / "e")
     encoders = Encoders(Options(folder), VectorSource("v", tmp_path / "v.txt"), [tmp_path / "e"])
     assert "for the authors' own encoder" in encoders.load(4).stand_ins[0]
+
+
+def test_other_vectors_for_pretraining_are_refused_before_it_starts(cli, folder, tmp_path):
+    (folder / "vectors/other.txt").write_text("the 1 2 3\n")
+    error = cli.error("arct", "run", "t100fwcomp", "--data", folder, "--out", tmp_path)
+    assert "other: an encoder pre-trained on these vectors would not fit" in error
+
+
+@pytest.mark.parametrize(("size", "profile"), [(100, "quick"), (512, "authors")])
+def test_a_given_encoder_gets_a_profile_that_uses_it(cli, folder, tmp_path, size, profile):
+    Encoder(encoder_weights(size)).save(tmp_path / "e")
+    plan = cli.json("arct", "tables", "--data", folder, "--encoder", tmp_path / "e", "--dry-run")
+    assert plan["profile"] == profile
+
+
+def test_a_search_that_was_not_run_chooses_nothing(tmp_path):
+    table = search(Builder(Results(), DataFolder(tmp_path), "", str), ["t100fwcomp"])
+    assert {row[-1].text for row in table.rows} == {"", "the authors'"}

@@ -144,6 +144,18 @@ def test_a_login_page_is_not_kept_where_no_checksum_is_known(mirror):
 def test_one_bad_answer_is_not_taken_for_no_network(
     mirror, source, monkeypatch, faults, is_connected
 ):
-    monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.4 if faults == ["slow"] else 30)
+    monkeypatch.setattr(downloads, "PROBE_SECONDS", 3)
     mirror.faults["/pinned/file.txt"] = list(faults)
     assert (downloads.unreachable_host([source.name]) is None) == is_connected
+
+
+@pytest.mark.parametrize("path", ["/v.zip", "/other/v.zip"])
+def test_either_address_is_enough_to_be_reached(mirror, large, path):
+    mirror.files = {path: b"any"}
+    assert downloads.unreachable_host([large.name]) is None
+
+
+def test_one_host_that_answers_does_not_hide_another_that_is_down(mirror):
+    names = ["arct/vocab.pkl", "vectors/glove.6B.zip"]
+    mirror.files[urlsplit(downloads.sources()[names[0]].address).path] = b"any"
+    assert [bool(downloads.unreachable_host(names[:count])) for count in (1, 2)] == [False, True]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -341,3 +342,14 @@ def test_a_sweep_outlives_retiring_workers_but_not_its_scheduler(tmp_path, launc
     said = (tmp_path / "errors-4").read_text()
     assert "the scheduler has gone" in said.splitlines()[-1]
     assert "Traceback" not in said
+
+
+def test_a_sweep_that_ends_leaves_another_threads_runs_alone(tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / "stall-1").touch()
+    with ThreadPoolExecutor() as pool:
+        stalled = pool.submit(sweep, other, seeds=1)
+        wait_until(lambda: starts(other)[1])
+        sweep(tmp_path, seeds=1)
+        (other / "stall-1").unlink()
+        assert (stalled.result().failures, list(scores(other))) == ({}, [1])

@@ -156,7 +156,8 @@ def search(build: Builder, bases: Sequence[str]) -> Table:
     for base in bases:
         names = {point: catalogue.search_name(base, *point) for point in SEARCH_GRID}
         cells = {x: build.mean(name, ("dev_accuracy",)) for x, name in names.items()}
-        best = max(cells, key=lambda point: cells[point].value or 0)
+        means = {point: cell.value for point, cell in cells.items() if cell.value is not None}
+        best = max(means, key=means.__getitem__, default=None)
         theirs = (EXPERIMENTS[base].learning_rate, EXPERIMENTS[base].dropout)
         for point, cell in cells.items():
             choices = [who for who, x in (("ours", best), ("the authors'", theirs)) if x == point]
