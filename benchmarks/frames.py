@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -30,6 +30,7 @@ from issue_framing.classifier.estimator import FrameClassifier
 from issue_framing.data.corpora import Corpora
 
 UNLABELLED = 500  # texts for a codebook, the labelled ones among them
+ARTICLE_DRAWS, NLI_TEXTS = 3, 150
 
 Method = Callable[[Examples, Sequence[str]], Sequence[Any]]  # from a shuffled pool, for texts
 
@@ -105,35 +106,34 @@ def learning(data: Path) -> None:
 @draws_option
 @encoder_option
 @click.option("--nli-model", default="cross-encoder/nli-deberta-v3-xsmall")
-@click.option("--setfit-draws", type=click.IntRange(min=0), default=3, help="A third with 100.")
-def frames(data: Path, part: str, draws: int, name: str, nli_model: str, setfit_draws: int) -> None:
-    """The main frame of gun-violence headlines, from 0, 20 and 100 labels. Needs `pretrained`."""
+def frames(data: Path, part: str, draws: int, name: str, nli_model: str) -> None:
+    """The main frame of gun-violence headlines, from 0, 20 and 100 labels. Needs `pretrained`.
+
+    The slow methods get one draw, and zero-shot NLI only some of the texts.
+    """
     use(data)
     split = Split(*map(headlines.main_frames, headlines.split(data, part, "headlines")))
-    codebook = read_codebook(data / "gun-violence/codebook.txt")
-    encoder, nli = SentenceModel.open(name), NliModel.open(nli_model)
+    codebook, encoder = read_codebook(data / "gun-violence/codebook.txt"), SentenceModel.open(name)
     encoder.vectors(["Loading the weights is not timed."], cached=False)
-    nli.read([("Nor is it", "here.")], cached=False)
-    ours(20)(split.pool, ["Nor is parsing the word vectors."])
-    methods: list[tuple[str, int, Method, int]] = [
-        ("zero-shot NLI", 0, lambda _, x: frame_rivals.zero_shot(nli, list(codebook), x), 1)
-    ]
-    for count in (0, 20, 100):
-        for title, given in (("encoder", {"sentence_encoder": name}), ("word vectors", {})):
-            with_codebook = ours(count, codebook=codebook, **given)
-            methods.append((f"ours: {title} and codebook", count, with_codebook, draws))
-            methods += [(f"ours: {title}", count, ours(count, **given), draws)] * bool(count)
-        for title, function, times in (
-            ("regression on tf-idf", frame_rivals.tf_idf, draws),
-            ("regression on the encoder", partial(frame_rivals.on_vectors, encoder), draws),
-            ("SetFit", partial(frame_rivals.setfit, encoder), setfit_draws // (1 + count // 50)),
-        ):
-            methods += [(title, count, rival(count, function), times)] * bool(count and times)
     rows = []
-    for title, count, method, times in methods:
-        with nullcontext() if "word vectors" in title else empty_cache():
-            rows.append([title, count, *measure(method, split, times)])
+
+    def add(title: str, count: int, method: Method, times: int, on: Split = split) -> None:
+        with empty_cache():
+            rows.append([title, count, *measure(method, on, times)])
         click.echo(rows[-1], err=True)
+
+    for count, book in ((0, codebook), *product((20, 100), (codebook, None))):
+        method = ours(count, codebook=book, sentence_encoder=name)
+        add("ours, with the codebook" if book else "ours", count, method, draws)
+    for count in (20, 100):
+        add("regression on tf-idf", count, rival(count, frame_rivals.tf_idf), draws)
+        on_vectors = partial(frame_rivals.on_vectors, encoder)
+        add("regression on the encoder", count, rival(count, on_vectors), draws)
+    (nli := NliModel.open(nli_model)).read([("Loading", "is not timed.")], cached=False)
+    zero_shot = partial(frame_rivals.zero_shot, nli, list(codebook))
+    some = Split((), split.held_out[:NLI_TEXTS])
+    add(f"zero-shot NLI, on {NLI_TEXTS} texts", 0, lambda _, texts: zero_shot(texts), 1, some)
+    add("SetFit", 20, rival(20, partial(frame_rivals.setfit, encoder)), 1)
     click.echo(text_table(["method", "labels", *MEASURES], rows))
 
 
@@ -172,7 +172,7 @@ def multi_label(data: Path, part: str, draws: int, name: str) -> None:
         "1,000 headlines": (split.held_out, [split.draw(seed)[:1000] for seed in range(draws)]),
         "300 stand-in articles": (
             articles,
-            [headlines.articles(split.pool, 300, 1 + seed) for seed in range(draws)],
+            [headlines.articles(split.pool, 300, 1 + seed) for seed in range(ARTICLE_DRAWS)],
         ),
     }
     rows = []
@@ -180,6 +180,8 @@ def multi_label(data: Path, part: str, draws: int, name: str) -> None:
         texts = [text for text, _ in held_out]
         gold = [[frame in labels for frame in names] for _, labels in held_out]
         scores = [f1_score(gold, methods[title](x, texts), average="micro") for x in pools]
-        rows.append([task, title, draws, float(np.mean(scores)), float(np.std(scores, ddof=1))])
+        rows.append(
+            [task, title, len(pools), float(np.mean(scores)), float(np.std(scores, ddof=1))]
+        )
         click.echo(rows[-1], err=True)
     click.echo(text_table(["trained on", "method", "draws", "micro-F", "sd"], rows))

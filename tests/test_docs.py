@@ -1,5 +1,6 @@
 """Every `sh` and `python` block of these pages, run as written, in order, on the sample."""
 
+import csv
 import os
 import re
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 PAGES = {
-    "your-data": ["frames-by-month.png", "confusion.png", "chosen.csv", "python.model"],
+    "your-data": ["framed.csv", "several.csv", "articles.csv", "python.model"],
     "shares": ["shares.png", "by-group.png", "by-group.shares.csv", "to-learn.csv"],
     "arguments": ["chosen.csv", "python.model"],
     "encoder": ["sentences.npy", "encoder.safetensors"],
@@ -17,16 +18,32 @@ PAGES = {
 }
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_examples_run(page, tests_folder, sample, tmp_path):
+def run_examples(page, languages, tests_folder, sample, tmp_path):
     for name in ("experiment_kit", "tests"):
         (tmp_path / name).symlink_to(tests_folder.parent / name)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "FRAMING_ARCT_DATA": str(sample)}
     text = (tests_folder.parent / f"docs/{page}.md").read_text("utf-8")
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+    for language, code in re.findall(rf"```({languages})\n(.*?)```", text, re.DOTALL):
         if "SLURMCluster" not in code:
-            command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+            command = (
+                [sys.executable, "-c", code] if language == "python" else ["bash", "-ec", code]
+            )
             done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
             assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, tests_folder, sample, tmp_path):
+    run_examples(page, "sh|python", tests_folder, sample, tmp_path)
     assert [name for name in PAGES[page] if not any(tmp_path.glob(name))] == []
+
+
+@pytest.mark.pretrained
+def test_the_guide_runs_on_a_real_encoder(real_transformers, tests_folder, sample, tmp_path):
+    """Its `bash` block is the one that needs the extra."""
+    run_examples("your-data", "bash", tests_folder, sample, tmp_path)
+    with (tmp_path / "framed.csv").open(encoding="utf-8-sig") as file:
+        assert (
+            sum(row["prediction"] in row["frame"].split("; ") for row in csv.DictReader(file)) > 50
+        )
