@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arct_dynet.data.items import FIELDS, LABEL_COLUMN, Item, parse_label
+from arct_dynet.data.answers import GOLD_NAMES, TEXT_NAMES
+from arct_dynet.data.items import FIELDS, Item, parse_label
 from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, Row
 
-NAMES = {
-    "claim": ("claim", "conclusion"),
-    "reason": ("reason", "premise"),
-    "warrant0": ("warrant0", "w0", "warrant a"),
-    "warrant1": ("warrant1", "w1", "warrant b"),
-    "label": (LABEL_COLUMN, "label", "correct", "answer", "gold"),
-}
+NAMES = {**TEXT_NAMES, "label": GOLD_NAMES}
 
 
 def item_of(row: Row) -> Item:

@@ -13,8 +13,14 @@ from experiment_kit.storage.files import write_text
 LABEL_COLUMN = "correctLabelW0orW1"
 GOLD_NAMES = (LABEL_COLUMN, "label", "correct", "answer", "gold")
 ID = Column("id", ("id",))
+TEXT_NAMES = {
+    "claim": ("claim", "conclusion"),
+    "reason": ("reason", "premise"),
+    "warrant0": ("warrant0", "w0", "warrant a"),
+    "warrant1": ("warrant1", "w1", "warrant b"),
+}
 # By these, the rows of two tables without ids are matched.
-TEXTS = [Column(x, (x,), required=False) for x in ("claim", "reason", "warrant0", "warrant1")]
+TEXTS = [Column(role, names, required=False) for role, names in TEXT_NAMES.items()]
 
 
 def parse_label(place: str, label: object) -> int:

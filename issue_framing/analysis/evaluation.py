@@ -27,10 +27,13 @@ def evaluate(
     if model.multi_label and not any(gold := list(map(only_frames, gold))):
         raise InputError("no text has a frame, so there is nothing to score")
     predicted = list(map(renamed, _likeliest_first(model, [x for x, _ in posts], threshold)))
+    frames = renamed(model.labels)
+    if model.multi_label:
+        predicted, frames = list(map(only_frames, predicted)), only_frames(frames)
     tops = [each[0] if each else None for each in predicted]
     pairs = Counter((x, guess) for each, guess in zip(gold, tops, strict=True) for x in each)
     support, guessed = Counter(chain(*gold)), set(chain(*predicted))
-    labels = [label for label in renamed(model.labels) if label in support or label in guessed]
+    labels = [label for label in frames if label in support or label in guessed]
     labels += [label for label in support if label not in labels]
     scores = score(gold, tops, labels)
     for label in labels:
@@ -52,7 +55,7 @@ def evaluate(
         "rows": len(posts),
         "without_prediction": tops.count(None),
         "labels": labels,
-        "lacking": [label for label in labels if label not in renamed(model.labels)],
+        "lacking": [label for label in labels if label not in frames],
         "confusion": [[pairs[row, column] for column in labels] for row in labels],
     }
 

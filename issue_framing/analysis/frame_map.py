@@ -6,7 +6,7 @@ from pathlib import Path
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, open_sheet, undefuse
-from issue_framing.data.labels import Labels
+from issue_framing.data.labels import Labels, lengthened
 
 COLUMNS = (Column("from", ("from", "old")), Column("to", ("to", "new")))
 
@@ -29,12 +29,20 @@ class FrameMap:
         return cls(names)
 
     def among(self, frames: Sequence[str]) -> "FrameMap":
-        """With new names spelled as in `frames`, so that a difference in case still merges."""
-        spelling = {frame.lower(): frame for frame in frames}
-        if unknown := [old for old in self.names if old not in spelling]:
+        """With names spelled as in `frames`, so that case or a shortened name still merges."""
+        distinct = list(dict.fromkeys(frames))
+        spelling, names = {frame.lower(): frame for frame in distinct}, {}
+        for old, new in self.names.items():
+            names[old if old in spelling else (lengthened(old, distinct) or old).lower()] = new
+        if unknown := [old for old in names if old not in spelling]:
             log.warning(f"--map names frames that do not occur: {'; '.join(unknown)}")
-        spelling = {key: frame for key, frame in spelling.items() if key not in self.names}
-        return FrameMap({x: spelling.setdefault(y.lower(), y) for x, y in self.names.items()})
+        spelling = {key: frame for key, frame in spelling.items() if key not in names}
+        for new in dict.fromkeys(names.values()):
+            if longer := lengthened(new, list(spelling.values())):
+                log.info(f"--map: {new!r} is read as {longer!r}.")
+                spelling[new.lower()] = longer
+                names.setdefault(new.lower(), new)
+        return FrameMap({x: spelling.setdefault(y.lower(), y) for x, y in names.items()})
 
     def __call__(self, labels: Iterable[str]) -> Labels:
         return tuple(dict.fromkeys(self.names.get(label.lower(), label) for label in labels))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import binom, mannwhitneyu
 
 from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets import undefuse
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.analysis.predicted import PredictedRows, only_frames
 from issue_framing.analysis.sampling import is_filled, refuse_uncertain
@@ -40,7 +41,8 @@ def validated(
         gold = {row: only_frames(each) for row, each in gold.items()}
     _check_random(predicted, list(gold))
     predicted = predicted.mapped(frame_map)
-    seen = _trained_on(model, [predicted.values["text"][row] for row in gold]) if model else None
+    texts = (undefuse(predicted.values["text"][row]) for row in gold)
+    seen = _trained_on(model, list(texts)) if model else None
     if seen is None:
         _check_errors(predicted, gold)
     elif any(seen):

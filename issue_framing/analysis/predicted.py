@@ -1,18 +1,18 @@
 """Reading the output of `predict` back."""
 
-import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 import numpy as np
 
 from experiment_kit.spreadsheets import Row, Sheet
+from experiment_kit.spreadsheets.cells import is_placeholder
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.classifier.label_kinds import means_no_frame
 from issue_framing.data.labels import OUR_PREDICTIONS, Labels, labels_in
+from issue_framing.data.probability_columns import are_multi_label, probability, probability_columns
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,10 @@ class PredictedRows:
 
     def with_text(self) -> np.ndarray:
         """The numbers of the rows that a person could label."""
-        texts = self.values.get("text", [True] * len(self.labels))
-        return np.flatnonzero(self.was_read | np.fromiter(map(bool, texts), bool))
+        if "text" not in self.values:
+            return np.arange(len(self.labels))
+        is_text = [bool(text) and not is_placeholder(text) for text in self.values["text"]]
+        return np.flatnonzero(self.was_read | np.array(is_text, bool))
 
     def doubt(self) -> np.ndarray:
         """From 0 to 1: how near the two likeliest frames are, or any one frame is to a half."""
@@ -39,9 +41,13 @@ class PredictedRows:
 
     def mapped(self, frame_map: FrameMap) -> "PredictedRows":
         """A merged frame has the sum of its parts' probabilities."""
-        frames = list(frame_map(self.frames))
-        merging = indicators([frame_map([frame]) for frame in self.frames], frames)
-        merged = {each: frame_map(each) for each in set(self.labels)}
+
+        def renamed(labels: Iterable[str]) -> Labels:
+            return only_frames(frame_map(labels)) if self.multi_label else frame_map(labels)
+
+        frames = list(renamed(self.frames))
+        merging = indicators([renamed([frame]) for frame in self.frames], frames)
+        merged = {each: renamed(each) for each in set(self.labels)}
         labels, probabilities = [merged[x] for x in self.labels], self.probabilities @ merging
         return replace(self, labels=labels, frames=frames, probabilities=probabilities.clip(max=1))
 
@@ -64,13 +70,13 @@ def only_frames(labels: Labels) -> Labels:
 def read_predicted(sheet: Sheet, rows: Iterable[Row]) -> PredictedRows:
     """The role `frame` holds the predictions, if the sheet has any."""
     column = sheet.found.get("frame", "")
-    positions = _probability_columns(sheet.header, column) if column else {}
+    positions = probability_columns(sheet.header, column) if column else {}
     values: dict[str, list[str]] = defaultdict(list)
     numbers = array("f")
     for row in rows:
         for role, value in ({"frame": ""} | row.values).items():
             values[role].append(value)
-        numbers.extend(_probability(row.cells[position]) for position in positions.values())
+        numbers.extend(probability(row.cells[position]) for position in positions.values())
     cells = list(dict.fromkeys(values["frame"]))
     labels_of = dict(zip(cells, labels_in(column, cells, (), sheet.header), strict=True))
     labels = [labels_of[cell] for cell in values["frame"]]
@@ -82,30 +88,7 @@ def read_predicted(sheet: Sheet, rows: Iterable[Row]) -> PredictedRows:
     else:
         is_given, probabilities = np.zeros(len(labels), bool), indicators(labels, frames)
     was_read = is_given | np.fromiter(map(bool, labels), bool)
-    # Only a multi-label model's probabilities fail to add up to 1, rounding aside.
-    off_one = np.abs(probabilities[was_read].sum(axis=1) - 1) > 0.1
-    multi_label = column in OUR_PREDICTIONS and bool(off_one.any())
+    multi_label = column in OUR_PREDICTIONS and are_multi_label(probabilities[was_read])
     return PredictedRows(
         sheet.name, dict(values), labels, frames, probabilities, was_read, multi_label
     )
-
-
-def _probability_columns(header: list[str], prediction: str) -> dict[str, int]:
-    """The first run of them after the prediction, or failing that the first of all."""
-    runs = groupby(range(len(header)), lambda position: header[position].startswith("p_"))
-    found = [list(run) for is_probability, run in runs if is_probability] or [[]]
-    run = next((x for x in found if x and x[0] > header.index(prediction)), found[0])
-    positions = {}
-    for position in run:
-        # `predict` numbers a name that an earlier prediction has taken.
-        plain = re.sub(r"_\d$", "", name := header[position])
-        positions[(plain if plain in header[: run[0]] else name)[2:]] = position
-    return positions
-
-
-def _probability(cell: object) -> float:
-    try:
-        number = float(str(cell).replace(",", "."))
-    except ValueError:
-        return np.nan
-    return number if 0 <= number <= 1 else np.nan

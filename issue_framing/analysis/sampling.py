@@ -17,9 +17,9 @@ from experiment_kit.spreadsheets import Column, ReaderOptions, Row, Sheet, open_
 from experiment_kit.spreadsheets.columns import simplified
 from experiment_kit.storage.files import digest
 from issue_framing.analysis.predicted import PredictedRows, read_predicted
+from issue_framing.data.label_files import SAMPLE_KEY as KEY
 from issue_framing.data.labels import PREDICTION_NAMES
 
-KEY = Column("key", ("sample_key",), required=False)
 GOLD = Column("gold", ("gold",))
 RANDOM_KEY = re.compile(r"(random-(\d{1,9})-of-(\d{1,9})-(\d{1,9}))-\w+")
 

@@ -44,7 +44,8 @@ def fit(material: TrainingData, vectors: Vectors, recipe: ClassifierSettings) ->
     if recipe.multi_label:
         if material.labelled and not any(map(means_no_frame, labels)):
             log.info("Every example has a frame. Label texts that have none `No frame`.")
-        labels = [label for label in labels if not means_no_frame(label)]
+        if not (labels := [label for label in labels if not means_no_frame(label)]):
+            raise InputError("every label means that there is no frame; training needs a frame")
     fitter = _Fitter(material, labels, vectors, recipe)
     model = fitter.from_labels() if material.labelled else fitter.from_codebook()
     has_adversary = material.labelled and material.unlabelled and not material.codebook

@@ -12,7 +12,7 @@ from experiment_kit.spreadsheets.cells import quoted
 from issue_framing.classifier.codebook import Codebook
 from issue_framing.classifier.label_kinds import check_label_count, is_catch_all
 from issue_framing.classifier.recipe import Post, TrainingData, tokens_of
-from issue_framing.data.label_files import VERDICT, labels_of_rows
+from issue_framing.data.label_files import SAMPLE_KEY, VERDICT, labels_of_rows
 from issue_framing.data.labels import FULLER_TEXT_NAMES, LABEL_NAMES, TEXT_NAMES, Labels
 
 LISTED_LABELS = 20
@@ -61,11 +61,16 @@ class PostReader:
         return texts
 
     def labelled(
-        self, path: Path, known: Sequence[str] = (), strict: bool = True
+        self, path: Path, known: Sequence[str] = (), strict: bool = True, scoring: bool = False
     ) -> list[tuple[str, Labels]]:
         """Rows with a text and a label. If `strict`, and any are `known`, no other is allowed."""
-        with self.reading.open(path, [self.text, self.label, VERDICT]) as sheet:
+        with self.reading.open(path, [self.text, self.label, VERDICT, SAMPLE_KEY]) as sheet:
             rows = [replace(row, cells=[]) for row in sheet]
+        if scoring and any(row.values.get("key", "").startswith("uncertain") for row in rows):
+            raise InputError(
+                f"{path}: drawn with --uncertain, so its scores would be too low; train on it, "
+                "and draw another without --uncertain"
+            )
         labels = labels_of_rows(sheet, rows, known, self.label_separator)
         posts = []
         for row, each in zip(rows, labels, strict=True):

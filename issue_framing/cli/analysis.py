@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from experiment_kit.cli import table_options
-from experiment_kit.cli.commands import PATH, Number
+from experiment_kit.cli.commands import PATH, Number, device_option
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.errors import log
+from experiment_kit.spreadsheets import undefuse
 from experiment_kit.storage.files import check_output
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.classifier.reading import PostReader
@@ -32,6 +33,7 @@ map_option = click.option(
 @click.option("--threshold", type=Number(0, 1), help="As in predict.")
 @map_option
 @click.option("--sentence-encoder", metavar="NAME", help="As in predict.")
+@device_option
 @reader_options
 @table_options.plot_options
 def evaluate(
@@ -44,6 +46,7 @@ def evaluate(
     threshold: float | None = None,
     renamings: tuple[str, ...] = (),
     sentence_encoder: str | None = None,
+    device: str = "cpu",
 ) -> None:
     """Score a model on the labelled texts in FILE, and plot what it confuses."""
     from experiment_kit.report.confusion import plot_confusion
@@ -52,10 +55,13 @@ def evaluate(
     from issue_framing.classifier.model import FrameModel
 
     plot = plot_path(plot, out, file, "confusion", model_file)
-    model = FrameModel.load(model_file, sentence_encoder)
+    model = FrameModel.load(model_file, sentence_encoder, device)
     check_output(plot, renamings)
     frame_map = FrameMap.read(renamings)
-    posts = reader.labelled(file, [*frame_map.names.values(), *model.labels], strict=False)
+    known = [*frame_map.names.values(), *model.labels]
+    posts = reader.labelled(file, known, strict=False, scoring=True)
+    if seen := sum(model.trained_on(undefuse(text) for text, _ in posts) or ()):
+        log.warning(f"The model trained on {seen:,} of these texts, so its scores are too high.")
     scores = evaluation.evaluate(model, posts, threshold, frame_map)
     if unknown := scores["lacking"]:
         log.warning(f"The model lacks these labels, so it always misses them: {'; '.join(unknown)}")

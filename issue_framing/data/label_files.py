@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, Row, Sheet, open_sheet, row_key
+from issue_framing.classifier.label_kinds import means_no_frame
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES
 from issue_framing.data.label_structures import UnreadableLabelError
-from issue_framing.data.labels import TEXT_NAMES, Labels, labels_in, split_labels
+from issue_framing.data.labels import OUR_PREDICTIONS, TEXT_NAMES, Labels, labels_in, split_labels
+from issue_framing.data.probability_columns import are_multi_label, probability, probability_columns
 
 KEYS = (
     Column("id", ("id", "post id", "sentence id", "tweet id"), required=False),
@@ -17,6 +21,7 @@ KEYS = (
 )
 # Prodigy exports every label that it proposed, with the annotator's answer beside it.
 VERDICT = Column("verdict", ("answer",), required=False)
+SAMPLE_KEY = Column("key", ("sample_key",), required=False)  # how `sample` drew the row
 VERDICTS = {"accept", "reject", "ignore", ""}
 
 
@@ -73,7 +78,7 @@ def read_labels(
         classes = classes or class_order(path, known or ())
         return LabelFile(path, [(classes[x],) for x in read_indices(path, len(classes))], {})
     with reading.open(path, [replace(column, role="label"), *KEYS, VERDICT]) as sheet:
-        rows = [replace(row, cells=[]) for row in sheet.rows_of_any_length()]
+        rows = _naming_no_frame(sheet, known or ())
     while rows and not any(rows[-1].values.values()):
         rows.pop()
     if not any(labels := labels_of_rows(sheet, rows, known or ())):
@@ -82,6 +87,20 @@ def read_labels(
         log.info(f"{path}: reading column {sheet.found['label']!r}.")
     roles = [key.role for key in KEYS if key.role in sheet.found and len(sheet.header) > 1]
     return LabelFile(path, labels, {x: [row_key(row.values[x]) for row in rows] for x in roles})
+
+
+def _naming_no_frame(sheet: Sheet, known: Sequence[str]) -> list[Row]:
+    """A multi-label model's empty prediction beside probabilities is an answer, not a gap."""
+    name, rows, numbers = sheet.found["label"], [], []
+    positions = probability_columns(sheet.header, name) if name in OUR_PREDICTIONS else {}
+    for row in sheet.rows_of_any_length():
+        rows.append(replace(row, cells=[]))
+        numbers.append([probability(row.cells[position]) for position in positions.values()])
+    if positions and rows and are_multi_label(given := np.array(numbers)):
+        no_frame = next(filter(means_no_frame, known), "No frame")
+        for row, is_unread in zip(rows, np.isnan(given).any(axis=1), strict=True):
+            row.values["label"] = row.values["label"] or ("" if is_unread else no_frame)
+    return rows
 
 
 def class_order(path: Path, labels: Sequence[str]) -> Sequence[str]:

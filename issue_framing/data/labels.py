@@ -66,7 +66,7 @@ def split_labels(
         found = {label for each in parts.values() for label in each}
         pieces = {piece for label in found for piece in _tidy(label.split(mark))}
         alone = whole | {label.lower() for label in found if mark not in label}
-        alone |= {piece.lower() for piece in pieces if _lengthened(piece, known)}
+        alone |= {piece.lower() for piece in pieces if lengthened(piece, known)}
         parts = {
             cell: [x for y in parts[cell] for x in _split_at(mark, y, alone)] for cell in parts
         }
@@ -95,7 +95,7 @@ def _tidy(labels: Iterable[str]) -> list[str]:
     return [re.sub(r"^(-?\d+)\.0$", r"\1", label) for label in kept]
 
 
-def _lengthened(label: str, known: Sequence[str]) -> str | None:
+def lengthened(label: str, known: Sequence[str]) -> str | None:
     """The one known label that starts with these words, as "Crime and punishment" does."""
     starts = (f"{label} ".lower(), f"{label},".lower())
     longer = [name for name in known if name.lower().startswith(starts)]
@@ -106,7 +106,7 @@ def _usual_spellings(labels: Sequence[str], known: Sequence[str]) -> dict[str, s
     """A label may differ in case, or be the first words of a known one."""
     spelling = {label.lower(): label for label in known}
     for label, _ in Counter(labels).most_common():
-        usual = spelling.setdefault(label.lower(), _lengthened(label, known) or label)
+        usual = spelling.setdefault(label.lower(), lengthened(label, known) or label)
         if usual != label:
             log.info(f"The label {label!r} is read as {usual!r}.")
     return spelling
