@@ -20,10 +20,10 @@ def saved(tmp_path):
     return tmp_path / "m"
 
 
-def test_what_is_saved_comes_back_in_format_1(saved):
+def test_what_is_saved_comes_back(saved):
     tensors, description = load_tensors(saved, "encoder")
     assert {x: tensors[x].tolist() for x in tensors} == {x: TENSORS[x].tolist() for x in TENSORS}
-    assert (description["format"], description["labels"]) == (1, ["Crime"])
+    assert (description["format"], description["labels"]) == (2, ["Crime"])
 
 
 @pytest.mark.parametrize(

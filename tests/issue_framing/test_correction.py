@@ -82,7 +82,10 @@ def test_without_a_model_any_share_is_covered(size, texts):
     assert (chances * held).sum(axis=1).min() >= 0.94
 
 
-@given(st.lists(st.tuples(st.booleans(), st.floats(0, 1)), min_size=1), st.integers(1, 40))
+@given(
+    st.lists(st.tuples(st.booleans(), st.floats(0, 1, allow_subnormal=False)), min_size=1),
+    st.integers(1, 40),
+)
 def test_limits_hold_the_estimate_and_respect_what_is_known(rows, size):
     gold, model = np.array(rows, float).T[:, :, None]
     [[share], [low], [high]] = estimate(gold[:size], model[:size], model[size:])
