@@ -17,7 +17,7 @@ from experiment_kit.cli.printing import text_table
 from experiment_kit.errors import RunError
 from experiment_kit.spreadsheets import write_rows
 from issue_framing.analysis.correction import TAIL, corrected, reliance
-from issue_framing.analysis.predicted import indicators
+from issue_framing.classifier.label_kinds import indicators
 
 
 @click.command()

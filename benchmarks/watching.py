@@ -21,11 +21,8 @@ class Usage(NamedTuple):
 
 
 def watch(package: str, *arguments: object) -> Usage:
-    command, peak, started = (
-        [sys.executable, "-m", package, *map(str, arguments)],
-        0,
-        time.monotonic(),
-    )
+    command = [sys.executable, "-m", package, *map(str, arguments)]
+    peak, started = 0, time.monotonic()
     with tempfile.TemporaryFile() as errors:
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
         while process.poll() is None:

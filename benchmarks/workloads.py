@@ -53,10 +53,8 @@ def load(name: str, data: DataFolder, vectors: WordVectors) -> Workload:
         columns = [list(zip(*batch.examples, strict=True)) for batch in batches]
         matrix, size = encoded.matrix, Settings.hidden_size
     elif name in ARCT:
-        settings, items = (
-            EXPERIMENTS[ARCT[name]],
-            arct_inputs.encode({"": read_split(data, "train")}, vectors),
-        )
+        settings = EXPERIMENTS[ARCT[name]]
+        items = arct_inputs.encode({"": read_split(data, "train")}, vectors)
         batches = arct_inputs.batches(items.splits[""], settings.batch_size)
         columns = [list(zip(*batch, strict=True)) for batch in batches]
         matrix, size = items.matrix, settings.size

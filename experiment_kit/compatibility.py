@@ -60,10 +60,11 @@ FORWARDS = {
     **_into("issue_framing.cli", "classifier.commands>classifier original.commands>original"),
     "issue_framing.classifier.commands:evaluate": "issue_framing.cli.analysis:evaluate",
     "issue_framing.classifier.commands:summarize": "issue_framing.cli.shares:summarize",
-    "issue_framing.classifier.model:mix": "issue_framing.classifier.mixing:mix",
+    "issue_framing.classifier.model:mix": f"{__name__}:_mix",
     "issue_framing.classifier.network:Classifier": "TrainableNetwork",
     "issue_framing.classifier.recipe:Material": "TrainingData",
     "issue_framing.classifier.recipe:Recipe": "ClassifierSettings",
+    "issue_framing.classifier.shares:count_shares": f"{__name__}:_count_shares",
     "issue_framing.classifier.shares:plot_shares": "issue_framing.analysis.share_plots:plot_shares",
     "issue_framing.metric:describe": "issue_framing.cli.scoring:describe",
     "issue_framing.scoring_commands:agreement": "issue_framing.cli.agreement:agreement",
@@ -89,6 +90,15 @@ _MODULES = {key.partition(":")[0] for key in FORWARDS}
 
 def _log_softmax(scores: Any) -> Any:
     return resolve_name("scipy.special:log_softmax")(scores, axis=1)
+
+
+def _mix(scores: Any, weights: Any) -> Any:
+    return _log_softmax(sum(weight * scores[name] for name, weight in weights.items()))
+
+
+def _count_shares(sheet: Any, by_month: bool | None, day_first: bool | None) -> Any:
+    shares = import_module("issue_framing.analysis.shares")
+    return shares.tally(*shares.read_groups(sheet, by_month, day_first))
 
 
 def _look_up(module: str, name: str) -> Any:

@@ -50,6 +50,19 @@ def test_renamed_methods_keywords_and_helpers(tmp_path):
     np.testing.assert_allclose(np.exp(log_softmax(np.zeros((2, 4)))), 0.25)
 
 
+def test_helpers_that_only_old_programs_call(tmp_path):
+    from issue_framing.classifier.shares import count_shares
+
+    from experiment_kit.spreadsheets import Column, open_sheet
+    from issue_framing.classifier.model import mix
+
+    mixed = mix({"linear": np.log([[1, 9]])}, {"linear": 0.5})
+    np.testing.assert_allclose(np.exp(mixed), [[0.25, 0.75]])
+    (tmp_path / "t.csv").write_text("group,frame\na,X\na,Y\nb,X\n")
+    with open_sheet(tmp_path / "t.csv", [Column(x, (x,)) for x in ("group", "frame")]) as sheet:
+        assert count_shares(sheet, None, None).of("a") == [0.5, 0.5]
+
+
 def test_pickled_estimators_give_the_answers_that_they_gave():
     frames, warrants = (
         pickle.loads((RELEASED / f"{kind}-classifier-1.0.0.pickle").read_bytes())

@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
-from arct_dynet.classifier.model import WarrantModel, stored
+from arct_dynet.classifier.model import KIND, WarrantModel
 from arct_dynet.classifier.nli_model import NliWarrantModel
 from experiment_kit.errors import InputError
+from experiment_kit.storage.tensor_files import building_model, load_tensors
 
 AnyModel = WarrantModel | NliWarrantModel
 
 
 def read_model(path: Path | str) -> AnyModel:
     """The file alone, which needs neither the extra `pretrained` nor a transformer."""
-    with stored(path) as (tensors, description):
+    tensors, description = load_tensors(Path(path), KIND)
+    with building_model(path):
         kind = NliWarrantModel if "nli_model" in description else WarrantModel
         return kind.from_tensors(tensors, description)
 

@@ -1,7 +1,6 @@
 """A trained argument model that predicts in NumPy, and its file."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,7 @@ from embeddings.vectors.table import MISSING, WordVectors
 from embeddings.vectors.vocabulary import END, START, Vocabulary, vectors_or_random
 from experiment_kit.classifiers.coverage import Coverage
 from experiment_kit.classifiers.predictions import Answers, in_chunks
-from experiment_kit.errors import InputError
-from experiment_kit.storage.tensor_files import load_tensors, save_tensors
+from experiment_kit.storage.tensor_files import building_model, load_tensors, save_tensors
 
 KIND = "argument model"
 MODELS = tuple(models.MODELS)
@@ -94,8 +92,8 @@ class WarrantModel:
 
     @classmethod
     def load(cls, path: Path | str) -> "WarrantModel":
-        with stored(path) as (tensors, description):
-            return cls.from_tensors(tensors, description)
+        with building_model(path):
+            return cls.from_tensors(*load_tensors(Path(path), KIND))
 
     @classmethod
     def from_tensors(cls, tensors: Weights, description: dict[str, Any]) -> "WarrantModel":
@@ -104,13 +102,3 @@ class WarrantModel:
         model = cls(name, under_prefix("network.", tensors), vectors, description["training"])
         model.probabilities([Item("", "", "", "")])  # fails now if the shapes do not fit
         return model
-
-
-@contextmanager
-def stored(path: Path | str) -> Iterator[tuple[Weights, dict[str, Any]]]:
-    """A model file's tensors and description. If they make no model, the file is damaged."""
-    content = load_tensors(Path(path), KIND)
-    try:
-        yield content
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{path}: the model is damaged ({error})") from error

@@ -1,6 +1,5 @@
 """`arct train`, `predict`, `evaluate`, `describe` and `audit`."""
 
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from embeddings.pretrained import NliModel
 from experiment_kit.classifiers.predictions import write_predictions
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
-from experiment_kit.cli.printing import emit, text_table
+from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import check_output
@@ -200,7 +199,7 @@ def describe(model_file: Path, as_json: bool) -> None:
     from arct_dynet.classifier.loading import read_model
 
     facts = description.describe(read_model(model_file))
-    methods = textwrap.fill(facts["methods"], 100, break_on_hyphens=False, break_long_words=False)
+    methods = paragraph(facts["methods"])
     emit(facts, as_json, "\n  ".join([f"{methods}\n\nCite:", *facts["cite"]]))
 
 

@@ -140,10 +140,8 @@ class ArctStudy(Study):
         items = {role: read_split(self.data, name) for role, name in splits}
         if by_rule:
             items["train"] = negation.unbalance(items["train"])
-        table, transferred = (
-            self.vectors.table,
-            transferred_size and self.transferred(transferred_size),
-        )
+        table = self.vectors.table
+        transferred = self.transferred(transferred_size) if transferred_size else None
         encoder = transferred.encoder if transferred else None
         boundaries = encoder.boundaries_with(table) if encoder else arct_boundaries(table)
         inputs = encode(items, table, boundaries, self.vectors.tokenize)

@@ -1,6 +1,5 @@
 """The only module that imports the extra `pretrained`, and it does so only when called."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import metadata
@@ -13,6 +12,7 @@ from tqdm import tqdm
 
 from embeddings.pretrained.folders import NEEDED, NOT_NEEDED
 from experiment_kit.errors import InputError
+from experiment_kit.storage import downloads
 
 PADDED_TOKENS = 1024  # in one batch of pairs; attention's memory grows with length squared
 _DATA_ONLY = {"local_files_only": True, "trust_remote_code": False}
@@ -38,7 +38,7 @@ def download(name: str, revision: str | None) -> Path:
             bars.callback(self.close)
 
     bars = ExitStack()
-    mirror = os.environ.get("FRAMING_ARCT_MIRROR", "").rstrip("/") or None
+    mirror = downloads.mirror() or None
     try:
         folder = snapshot_download(
             name,

@@ -56,7 +56,7 @@ def write_predictions(
     out: Path | None,
     *,
     as_json: bool = False,
-    threshold: float = 0.0,
+    threshold: float | None = None,
     with_evidence: bool = False,
     columns: Sequence[str] = (),
 ) -> None:
@@ -74,7 +74,7 @@ def write_predictions(
         coverage += answers.coverage
         for number, shares in enumerate(answers.probabilities.tolist()):
             chosen = None if answers.chosen is None else answers.chosen[number]
-            outcome, label = _decide(shares, chosen, labels, threshold)
+            outcome, label = _decide(shares, chosen, labels, threshold or 0)
             words = answers.evidence[number] if answers.evidence and label is not None else None
             further = [*[words] * with_evidence, *(answers.columns[x][number] for x in columns)]
             yield outcome, [label, *(round(share, 6) for share in shares), *further]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
@@ -23,6 +24,11 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
     cells = [[f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows]
     return tabulate(cells, header, disable_numparse=True)
+
+
+def paragraph(text: str) -> str:
+    """Wrapped between words only, so that a model's name can be copied whole."""
+    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
 
 
 def end_after(failures: Mapping[str, str], tracebacks: Mapping[str, str] | None = None) -> None:

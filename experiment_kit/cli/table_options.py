@@ -16,12 +16,7 @@ reading_options = bundle(
     click.option("--sheet", help="The sheet of an .xlsx workbook."),
 )
 prediction_options = stack(
-    click.option(
-        "--threshold",
-        type=Number(0, 1),
-        default=0.0,
-        help="Abstain where the best probability is lower.",
-    ),
+    click.option("--threshold", type=Number(0, 1), help="Abstain below this probability."),
     click.option(
         "--out", type=PATH, help="A .csv, .tsv, .jsonl, .json or .xlsx file. [standard output]"
     ),

@@ -87,6 +87,7 @@ def call_in_process(
 
 
 def kill_children() -> None:
+    """Of every sweep in this process. Only programs of release 1.0.0 call this."""
     for child in list(_children):
         _kill(child)
 

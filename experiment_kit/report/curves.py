@@ -13,10 +13,8 @@ NAMED_SEEDS = len(COLOURS)
 
 def draw(outcome: Outcome, folder: Path, measures: Mapping[str, str], dev_title: str) -> list[Path]:
     """`measures` gives a title to some keys of each epoch's history."""
-    records, stand_ins = (
-        outcome.results.records(outcome.name),
-        outcome.results.stand_ins(outcome.name),
-    )
+    records = outcome.results.records(outcome.name)
+    stand_ins = outcome.results.stand_ins(outcome.name)
     paths = []
     (folder / "grid.png").unlink(missing_ok=True)  # it would be of an earlier call
     if records[0].get("history"):

@@ -33,11 +33,11 @@ def _section(section: Section, results: Path, target: Path) -> list[str]:
     marks = {note: chr(ord("a") + place) for place, note in enumerate(section.stand_ins)}
 
     def blocks_of(table: Table) -> list[str]:
-        notes = [f"Stand-ins: {', '.join(marks[x] for x in table.stand_ins)}."] * bool(
-            table.stand_ins
-        )
-        notes = [escape_markdown(" ".join([*table.notes, *notes]))]
-        return [f"### {escape_markdown(table.title)}", markdown_grid(table, numbers), *notes]
+        notes = list(table.notes)
+        if table.stand_ins:
+            notes.append(f"Stand-ins: {', '.join(marks[x] for x in table.stand_ins)}.")
+        title, remarks = map(escape_markdown, (table.title, " ".join(notes)))
+        return [f"### {title}", markdown_grid(table, numbers), remarks]
 
     blocks = [f"## {section.title}", *map(escape_markdown, section.introduction)]
     blocks.append(_listed(f"Stand-in {mark}: {note}" for note, mark in marks.items()))

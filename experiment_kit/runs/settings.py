@@ -48,11 +48,8 @@ def variable_fields(settings: Any) -> dict[str, Field[Any]]:
 
 def check_settings(settings: Any) -> None:
     for name, each in variable_fields(settings).items():
-        value, valid, title = (
-            getattr(settings, name),
-            each.metadata["valid"],
-            name.replace("_", " "),
-        )
+        value, valid = getattr(settings, name), each.metadata["valid"]
+        title = name.replace("_", " ")
         if value is None and each.default is None:
             continue
         if isinstance(valid, Range):

@@ -117,11 +117,7 @@ def vary(
 def from_keywords(kinds: Sequence[type], given: Mapping[str, Any]) -> tuple[Options, Changes]:
     """The arguments of a paper's `run` function. A list of values makes a grid."""
     rest = {name: value for name, value in given.items() if value is not None}
-    folder, out, vectors = (
-        rest.pop("data", None),
-        rest.pop("out", "results"),
-        rest.pop("vectors", ""),
-    )
+    folder = rest.pop("data", None)
     counts = {name: rest.pop(name, None) for name in ("seeds", "jobs")}
     for name, count in counts.items():
         if count is not None and (not isinstance(count, int) or count not in COUNT):
@@ -129,8 +125,8 @@ def from_keywords(kinds: Sequence[type], given: Mapping[str, Any]) -> tuple[Opti
     require_one_of("profile", rest.get("profile", "quick"), PROFILES)
     options = Options(
         Path(folder) if folder else None,
-        str(vectors) or None,
-        Path(out),
+        str(rest.pop("vectors", "")) or None,
+        Path(rest.pop("out", "results")),
         rest.pop("profile", None),
         scheduler=rest.pop("scheduler", None),
         engine=Engine(**{name: rest.pop(name) for name in ("batching", "device") if name in rest}),

@@ -50,8 +50,12 @@ def choose_encoding(name: str, path: Path, chosen: str | None) -> str:
 
     with path.open("rb") as stream:
         blocks = iter(partial(stream.read, BLOCK), b"")
-        sample = next((block for block in blocks if not block.isascii()), first_bytes(path, BLOCK))
-    if not (encoding := chosen or chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]):
+        # With the rest of its last character: to chardet, half of one is no sign of UTF-8.
+        samples = (block + stream.read(4) for block in blocks if not block.isascii())
+        sample = next(samples, None) or first_bytes(path, BLOCK)
+    # From chardet 8 on, the default is to call ASCII Windows-1252.
+    detect = partial(chardet.detect, include_encodings=ENCODINGS, prefer_superset=False)
+    if not (encoding := chosen or detect(sample)["encoding"]):
         raise InputError(f"{name}: a binary file, not a table; save it as CSV or .xlsx")
     if not chosen and not encoding.lower().startswith(("utf", "ascii")):
         log.warning("%s: not UTF-8, so read as %s; --encoding overrides this", name, encoding)

@@ -23,7 +23,7 @@ TIMEOUT_SECONDS = 30
 PROBE_SECONDS = 15.0
 
 
-def _mirror() -> str:
+def mirror() -> str:
     return os.environ.get("FRAMING_ARCT_MIRROR", "").rstrip("/")
 
 
@@ -39,7 +39,7 @@ class Source:
     @property
     def urls(self) -> list[str]:
         addresses = filter(None, (self.address, self.fallback))
-        return [_mirror() + urlsplit(each).path if _mirror() else each for each in addresses]
+        return [mirror() + urlsplit(each).path if mirror() else each for each in addresses]
 
     @property
     def url(self) -> str:
@@ -54,7 +54,7 @@ class Source:
         if not self.path.is_file():
             return False
         if self.size is None:  # a mirror's stand-in is replaced once the mirror is given up
-            return bool(_mirror()) or self.matches(self.path)
+            return bool(mirror()) or self.matches(self.path)
         is_whole = self.path.stat().st_size == self.size
         return is_whole or bool(self.fallback and transfers.is_of_its_kind(self.path, self.name))
 
@@ -69,7 +69,7 @@ class Source:
         """Why a finished download from `url` cannot be kept."""
         if self.checksum and self.matches(path):
             return None
-        may_differ = not self.checksum or url != self.url or (_mirror() and self.estimated_size)
+        may_differ = not self.checksum or url != self.url or (mirror() and self.estimated_size)
         if not may_differ:
             return "the checksum is wrong"
         is_sound = transfers.is_of_its_kind(path, self.name, thoroughly=True)
@@ -121,10 +121,8 @@ def _download(source: Source) -> None:
                 if not (cause := source.fault_of(part, url)):
                     part.replace(source.path)
                     # The second pattern is what release 1.0.0 left when it was killed.
-                    for stale in [
-                        *folder.glob(f"{name}.*"),
-                        *source.path.parent.glob(f".{name}.*"),
-                    ]:
+                    left = [*folder.glob(f"{name}.*"), *source.path.parent.glob(f".{name}.*")]
+                    for stale in left:
                         stale.unlink()
                     return
                 part.unlink()

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,3 +60,14 @@ def _checksum(tensors: Mapping[str, np.ndarray], description: Mapping[str, Any])
         hashed.update(json.dumps([name, values.dtype.name, values.shape]).encode())
         hashed.update(values.data)
     return hashed.hexdigest()
+
+
+@contextmanager
+def building_model(path: Path | str) -> Iterator[None]:
+    """If a file's tensors and description make no model, it is damaged."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{path}: the model is damaged ({error})") from error

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from experiment_kit.spreadsheets import Row, Sheet
 from experiment_kit.spreadsheets.cells import is_placeholder
 from issue_framing.analysis.frame_map import FrameMap
-from issue_framing.classifier.label_kinds import means_no_frame
+from issue_framing.classifier.label_kinds import indicators, means_no_frame
 from issue_framing.data.labels import OUR_PREDICTIONS, Labels, labels_in
 from issue_framing.data.probability_columns import are_multi_label, probability, probability_columns
 
@@ -52,16 +52,6 @@ class PredictedRows:
         return replace(self, labels=labels, frames=frames, probabilities=probabilities.clip(max=1))
 
 
-def indicators(labels: Sequence[Labels], frames: Sequence[str]) -> np.ndarray:
-    """A row of 0s and 1s for each text."""
-    columns = {frame: column for column, frame in enumerate(frames)}
-    matrix = np.zeros((len(labels), len(frames)), np.float32)
-    for row, each in enumerate(labels):
-        for label in each:
-            matrix[row, columns[label]] = 1
-    return matrix
-
-
 def only_frames(labels: Labels) -> Labels:
     """To a multi-label model, `No frame` is no label but the absence of all."""
     return tuple(label for label in labels if not means_no_frame(label))
@@ -86,7 +76,8 @@ def read_predicted(sheet: Sheet, rows: Iterable[Row]) -> PredictedRows:
         frames, is_given = list(positions), ~np.isnan(given).any(axis=1)
         probabilities = np.where(is_given[:, None], given, indicators(labels, frames))
     else:
-        is_given, probabilities = np.zeros(len(labels), bool), indicators(labels, frames)
+        is_given = np.zeros(len(labels), bool)
+        probabilities = indicators(labels, frames).astype(np.float32)
     was_read = is_given | np.fromiter(map(bool, labels), bool)
     multi_label = column in OUR_PREDICTIONS and are_multi_label(probabilities[was_read])
     return PredictedRows(

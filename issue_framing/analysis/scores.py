@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.metrics import precision_recall_fscore_support
 
 from issue_framing.analysis.correction import TAIL
-from issue_framing.analysis.predicted import indicators
+from issue_framing.classifier.label_kinds import indicators
 from issue_framing.data.labels import Labels
 
 DRAWS = 4000

@@ -25,14 +25,10 @@ class Shares:
         return [counts[frame] / total if total else None for frame in self.frames]
 
 
-def count_shares(sheet: Sheet, by_month: bool | None, day_first: bool | None) -> Shares:
-    """From a sheet with the roles `group` and `frame`. Dates become months unless told not to."""
-    return tally(*read_groups(sheet, by_month, day_first))
-
-
 def read_groups(
     sheet: Sheet, by_month: bool | None, day_first: bool | None
 ) -> tuple[PredictedRows, dict[str, list[int]]]:
+    """From a sheet with the roles `group` and `frame`. Dates become months unless told not to."""
     predicted = read_predicted(sheet, sheet.rows_of_any_length())
     if not any(predicted.labels):
         raise InputError(f"{sheet.name}: no row has a frame in column {sheet.found['frame']!r}")

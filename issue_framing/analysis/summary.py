@@ -10,8 +10,9 @@ import numpy as np
 from experiment_kit.errors import log
 from issue_framing.analysis.correction import corrected, reliance
 from issue_framing.analysis.groups import ALL
-from issue_framing.analysis.predicted import PredictedRows, indicators
+from issue_framing.analysis.predicted import PredictedRows
 from issue_framing.analysis.shares import Shares, tally
+from issue_framing.classifier.label_kinds import indicators
 from issue_framing.data.labels import Labels
 
 FEW_LABELS = 30

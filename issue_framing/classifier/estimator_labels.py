@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from experiment_kit.classifiers.estimators import as_text
+from issue_framing.classifier.label_kinds import NO_FRAME
 from issue_framing.data.labels import split_labels
 
-NO_FRAME = "No frame"
 SEVERAL = list | tuple | set | frozenset | np.ndarray
 
 

@@ -17,8 +17,13 @@ from experiment_kit.errors import InputError, log
 from issue_framing.classifier import mixing
 from issue_framing.classifier.description import provenance
 from issue_framing.classifier.encoded_texts import Vectors, read
-from issue_framing.classifier.label_kinds import check_label_count, is_catch_all, means_no_frame
-from issue_framing.classifier.members import Gold, Linear, Member, Network, indicators
+from issue_framing.classifier.label_kinds import (
+    check_label_count,
+    indicators,
+    is_catch_all,
+    means_no_frame,
+)
+from issue_framing.classifier.members import Gold, Linear, Member, Network
 from issue_framing.classifier.model import FrameModel
 from issue_framing.classifier.network_inputs import NetworkInputs, network_inputs
 from issue_framing.classifier.recipe import ClassifierSettings, Post, Tokens, TrainingData, identity
@@ -83,10 +88,8 @@ class _Fitter:
         recipe: ClassifierSettings,
     ):
         self.material, self.labels, self.recipe = material, labels, recipe
-        self.multi_label, self.has_encoder = (
-            recipe.multi_label,
-            not isinstance(vectors, WordVectors),
-        )
+        self.multi_label = recipe.multi_label
+        self.has_encoder = not isinstance(vectors, WordVectors)
         written = {label: material.codebook.get(label, []) for label in labels}
         self.seeds = without_wildcards(written, material.texts(), vectors)
         self.vectors = self._bundled(vectors) if isinstance(vectors, WordVectors) else vectors
@@ -179,7 +182,7 @@ class _Fitter:
             return {}
         if self.multi_label:
             chosen = mixing.to_probabilities(mixed, multi_label=True) >= mixing.THRESHOLD
-            scores = mixing.standard_f(indicators(gold, len(self.labels)), chosen)
+            scores = mixing.standard_f(indicators(gold, range(len(self.labels))), chosen)
         else:
             predicted = mixed.argmax(axis=1).tolist()
             scores = score(gold, predicted, sorted({*predicted, *chain.from_iterable(gold)}))

@@ -11,6 +11,7 @@ from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix
 from embeddings.vectors.bundled import is_word
 from experiment_kit.classifiers.regression import logistic_regression
+from issue_framing.classifier.label_kinds import indicators
 from issue_framing.classifier.phrases import PhraseMatches
 from issue_framing.classifier.texts import Texts, unit_rows
 
@@ -21,13 +22,6 @@ SEEDLESS_SCORE = 1.0  # in standard deviations
 UNSEEN_SCORE = -4.0  # a label without examples stays unlikely
 
 Gold = Sequence[Sequence[int]]
-
-
-def indicators(gold: Gold, classes: int) -> np.ndarray:
-    matrix = np.zeros((len(gold), classes), bool)
-    for row, labels in zip(matrix, gold, strict=True):
-        row[list(labels)] = True
-    return matrix
 
 
 class Member:
@@ -163,7 +157,7 @@ class Linear(Member):
         regression = logistic_regression(strength, max_iter=300, class_weight=weighting)
         weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, UNSEEN_SCORE)
         if multi_label:
-            for label, holds in enumerate(indicators(gold, classes).T):
+            for label, holds in enumerate(indicators(gold, range(classes)).T):
                 if holds.all():
                     bias[label] = -UNSEEN_SCORE
                 elif holds.any():

@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 from scipy.special import expit, log_softmax
 
-from issue_framing.classifier.members import Gold, indicators
+from issue_framing.classifier.label_kinds import indicators
+from issue_framing.classifier.members import Gold
 
 SEED_MEMBERS = ("seeds", "prototypes")
 SMALL_DEV = 30
@@ -22,18 +23,14 @@ def weighted_sum(scores: Scores, weights: Mapping[str, float]) -> np.ndarray:
     return np.asarray(sum(weight * scores[name] for name, weight in weights.items()))
 
 
-def mix(scores: Scores, weights: Mapping[str, float]) -> np.ndarray:
-    """Log-probabilities from a weighted sum of the members' scores."""
-    return log_softmax(weighted_sum(scores, weights), axis=1)
-
-
 def to_probabilities(scores: np.ndarray, multi_label: bool) -> np.ndarray:
     return expit(scores) if multi_label else np.exp(log_softmax(scores, axis=1))
 
 
 def loss(scores: np.ndarray, gold: Gold, multi_label: bool) -> float:
     if multi_label:
-        return float(np.sum(np.logaddexp(0, scores) - scores * indicators(gold, scores.shape[1])))
+        holds = indicators(gold, range(scores.shape[1]))
+        return float(np.sum(np.logaddexp(0, scores) - scores * holds))
     rows = zip(log_softmax(scores, axis=1), gold, strict=True)
     return -sum(row[list(labels)].mean() for row, labels in rows)
 

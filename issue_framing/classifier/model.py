@@ -1,7 +1,6 @@
 """A trained frame classifier, and its file."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from pathlib import Path
@@ -16,7 +15,7 @@ from embeddings.vectors.table import WordVectors, word_hashes
 from experiment_kit.classifiers.coverage import Coverage
 from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
-from experiment_kit.storage.tensor_files import load_tensors, save_tensors
+from experiment_kit.storage.tensor_files import building_model, load_tensors, save_tensors
 from issue_framing.classifier.encoded_texts import Vectors, read
 from issue_framing.classifier.members import MEMBERS, Linear, Member, Seeds
 from issue_framing.classifier.mixing import THRESHOLD, to_probabilities, weighted_sum
@@ -61,7 +60,7 @@ class FrameModel:
     def choose(self, probabilities: np.ndarray, threshold: float | None = None) -> np.ndarray:
         """True for each predicted label: the likeliest, or with `multi_label` all likely enough."""
         if self.multi_label:
-            return probabilities >= (threshold or THRESHOLD)
+            return probabilities >= (THRESHOLD if threshold is None else threshold)
         is_best = np.arange(len(self.labels)) == probabilities.argmax(axis=1)[:, None]
         return is_best & (probabilities >= (threshold or 0))
 
@@ -72,7 +71,7 @@ class FrameModel:
         chosen = self.choose(self.probabilities(texts), threshold)
         return [tuple(compress(self.labels, row)) for row in chosen]
 
-    def predict(self, texts: Iterable[str], threshold: float = 0.0) -> list[str | None]:
+    def predict(self, texts: Iterable[str], threshold: float | None = None) -> list[str | None]:
         """`predict_labels` as one string for each text, or None."""
         return ["; ".join(labels) or None for labels in self.predict_labels(texts, threshold)]
 
@@ -133,7 +132,7 @@ class FrameModel:
                 raise InputError(f"{path}: its sentence encoder {error}") from error
         elif sentence_encoder:
             raise InputError(f"{path}: was trained on word vectors, not on a sentence encoder")
-        with _checking(path):
+        with building_model(path):
             word = next(model.vectors.words()) if isinstance(model.vectors, WordVectors) else "a"
             model.scores(read([[word]], model.vectors, cached=False)).reshape(len(model.labels))
         return model
@@ -142,7 +141,7 @@ class FrameModel:
     def read(cls, path: Path | str) -> "FrameModel":
         """What the file holds. Unlike `load`, this does not look for its sentence encoder."""
         tensors, description = load_tensors(Path(path), KIND)
-        with _checking(path):
+        with building_model(path):
             name, weights = description["vectors"], description["weights"]
             revision = description.get("encoder_revision")
             return cls(
@@ -155,13 +154,3 @@ class FrameModel:
                 tensors.get("seen"),
                 description.get("bias", 0.0),
             )
-
-
-@contextmanager
-def _checking(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{path}: the model is damaged ({error})") from error

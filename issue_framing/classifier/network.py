@@ -12,7 +12,8 @@ from embeddings.encoder.initialisers import Weights, pytorch_bilstm, pytorch_lay
 from embeddings.encoder.lstm import WordTable
 from experiment_kit.engine import graphs
 from experiment_kit.engine.processes import report_progress
-from issue_framing.classifier.members import Gold, indicators
+from issue_framing.classifier.label_kinds import indicators
+from issue_framing.classifier.members import Gold
 from issue_framing.classifier.network_inputs import NetworkInputs
 from issue_framing.classifier.recipe import ClassifierSettings
 from issue_framing.data.inputs import Labelled
@@ -29,7 +30,7 @@ FEWEST_UPDATES, MOST_UPDATES = 20, 1000
 def binary_cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
     """The mean over texts of the sum of each label's own loss."""
     (classes, *_), _ = scores.dim()
-    flat = dy.inputVector(np.where(indicators(gold, classes), 1.0, -1.0).ravel().tolist())
+    flat = dy.inputVector(np.where(indicators(gold, range(classes)), 1.0, -1.0).ravel().tolist())
     signs = dy.reshape(flat, (classes,), batch_size=len(gold))
     return -dy.mean_batches(dy.sum_elems(dy.log_sigmoid(dy.cmult(signs, scores))))
 

@@ -9,9 +9,13 @@ import numpy as np
 
 from embeddings.tokens import clean, tokenize
 from experiment_kit.spreadsheets import Column, Sheet, unique_names
+from experiment_kit.spreadsheets.columns import simplified
 from issue_framing.classifier.model import FrameModel
+from issue_framing.data.labels import FULLER_TEXT_NAMES, TEXT_NAMES
 
 PARAGRAPH_BREAK = re.compile(r"(?i)\n\s*\n|</p>")
+# Whatever reads the output would take a column of such a name for the sentence.
+RIVALS = set(map(simplified, (*TEXT_NAMES[: TEXT_NAMES.index("sentence") + 1], *FULLER_TEXT_NAMES)))
 
 
 def sentences_of(text: str) -> list[str]:
@@ -36,6 +40,7 @@ def sheet_of_sentences(sheet: Sheet) -> Sheet:
     """A row for each sentence, with the other cells of its text. An empty text keeps one row."""
     kept = [at for at, name in enumerate(sheet.header) if name != sheet.found["text"]]
     header = [sheet.header[at] for at in kept]
+    header = [f"whole_{name}" if simplified(name) in RIVALS else name for name in header]
     added = unique_names(header, ["text_number", "sentence_number", "sentence"])
 
     def records() -> Iterator[tuple[int, list[Any]]]:

@@ -1,6 +1,5 @@
 """`issue-framing train`, `predict` and `describe`."""
 
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import click
 from embeddings.options import VectorChoice, frequent_words_option, vector_options
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
-from experiment_kit.cli.printing import emit
+from experiment_kit.cli.printing import emit, paragraph
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import ReaderOptions, Row
@@ -179,7 +178,7 @@ def describe(model_file: Path, as_json: bool) -> None:
     from issue_framing.classifier.model import FrameModel
 
     facts = description.describe(FrameModel.read(model_file))
-    parts = [textwrap.fill(facts["methods"], 100, break_on_hyphens=False, break_long_words=False)]
+    parts = [paragraph(facts["methods"])]
     if codebook := facts.get("codebook"):
         parts.append(
             "\n".join(["Codebook:", *(f"  {x}: {', '.join(codebook[x])}" for x in codebook)])

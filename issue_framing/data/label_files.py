@@ -9,7 +9,7 @@ import numpy as np
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, Row, Sheet, open_sheet, row_key
-from issue_framing.classifier.label_kinds import means_no_frame
+from issue_framing.classifier.label_kinds import NO_FRAME, means_no_frame
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES
 from issue_framing.data.label_structures import UnreadableLabelError
 from issue_framing.data.labels import OUR_PREDICTIONS, TEXT_NAMES, Labels, labels_in, split_labels
@@ -97,7 +97,7 @@ def _naming_no_frame(sheet: Sheet, known: Sequence[str]) -> list[Row]:
         rows.append(replace(row, cells=[]))
         numbers.append([probability(row.cells[position]) for position in positions.values()])
     if positions and rows and are_multi_label(given := np.array(numbers)):
-        no_frame = next(filter(means_no_frame, known), "No frame")
+        no_frame = next(filter(means_no_frame, known), NO_FRAME)
         for row, is_unread in zip(rows, np.isnan(given).any(axis=1), strict=True):
             row.values["label"] = row.values["label"] or ("" if is_unread else no_frame)
     return rows

@@ -56,10 +56,8 @@ def run_one(name: str, options: Options, changes: Changes) -> Outcome:
             _write_files(outcome, options)
         return outcome
     study = FramingStudy(options := take_cap(options, changes, Settings.max_epochs))
-    settings, profile = (
-        catalogue.settings_of(name, study.has_news),
-        catalogue.PROFILES[options.profile],
-    )
+    settings = catalogue.settings_of(name, study.has_news)
+    profile = catalogue.PROFILES[options.profile]
     if options.chosen_profile and "hidden_size" not in changes:
         settings = catalogue.sized(settings, profile)
     if "auxiliary_tasks" in changes:
@@ -118,9 +116,7 @@ def _write_files(outcome: Outcome, options: Options) -> None:
         ]
         for split in ("dev", "test")
     }
-    table, names = (
-        options.out / "experiments" / outcome.name / items.FILE_NAME,
-        list(FRAME_NAMES.values()),
-    )
+    table = options.out / "experiments" / outcome.name / items.FILE_NAME
+    names = list(FRAME_NAMES.values())
     items.write_items(table, outcome.results, outcome.name, shown, names, itemgetter("predictions"))
     outcome.files = [table, *curves.draw(outcome, table.parent, CURVES, "Dev macro-F")]

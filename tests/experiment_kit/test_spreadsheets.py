@@ -15,6 +15,7 @@ from openpyxl import Workbook
 
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets import MAX_TEXT_CHARACTERS, Column, open_sheet
+from experiment_kit.spreadsheets.source import BLOCK
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 TEXT = Column("text", ("text", "comment", "posts"), option="--text-column")
@@ -105,6 +106,11 @@ def test_legacy_encodings(save, caplog):
     late = b"text\n" + (b"plain " * 200 + b"\n") * 1000 + b"caf\xe9\n"
     assert texts(save(late))[-1] == "café"
     assert texts(save(("text\n" + f"{RUSSIAN}\n" * 10).encode("cp1251"))) == [RUSSIAN] * 10
+
+
+def test_utf_8_whose_first_accent_straddles_two_blocks(save, caplog):
+    start = ("text\n" + "plain\n" * BLOCK)[: BLOCK - 1]
+    assert (texts(save(start + "é\n"))[-1][-1], caplog.text) == ("é", "")
 
 
 def test_tab_separated_with_and_without_quoting(save):

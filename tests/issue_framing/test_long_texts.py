@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from embeddings.options import word_vectors
 from embeddings.tokens import clean
+from experiment_kit.spreadsheets import ReaderOptions
 from issue_framing.classifier.estimator import FrameClassifier
 from issue_framing.classifier.network_inputs import network_inputs
+from issue_framing.classifier.reading import PostReader
 from issue_framing.classifier.recipe import Post, TrainingData
 from issue_framing.classifier.sentences import sentences_of
 
@@ -49,6 +51,18 @@ def test_a_row_for_each_sentence(predict):
         ["a", 1, 5, "The tax, again.", "E"],
         ["b", 2, 1, "", None],
         ["c", 3, 1, "Police.", "C"],
+    ]
+
+
+def test_a_sample_of_sentences_is_not_read_from_a_column_with_the_whole_text(
+    predict, cli, tmp_path
+):
+    (tmp_path / "t.csv").write_text("text,full_text\nThe tax…,The tax rose. More police.\n")
+    arguments = (tmp_path / "m", tmp_path / "t.csv", "--by-sentence", "--out", tmp_path / "s.csv")
+    cli.json("issue-framing", "predict", *arguments)
+    assert PostReader(ReaderOptions()).texts(tmp_path / "s.csv") == [
+        "The tax rose.",
+        "More police.",
     ]
 
 

@@ -48,7 +48,7 @@ def test_a_text_gets_any_number_of_frames(cli, file, tmp_path):
     assert [row["p_Money"] is None for row in rows] == [False] * 4 + [True]
     assert rows[2]["p_Money"] + rows[2]["p_Crime"] > 1.2
     assert {"tax", "police"} <= set(rows[2]["evidence"].split(", "))
-    assert predict("--threshold", 1e-9)[3]["prediction"] == "Money; Crime"
+    assert predict("--threshold", 0)[3]["prediction"] == "Money; Crime"
     model = FrameModel.load(tmp_path / "m")
     assert (model.multi_label, model.predict_labels(PROBES)) == (True, FRAMES)
     assert model.predict_labels(PROBES, threshold=1) == [()] * 4
