@@ -172,7 +172,9 @@ def evaluate(
     model, items = load_model(model_file, nli_model, device), reader.labelled(file)
     probabilities, gold = model.probabilities(items), [item.label for item in items]
     predicted = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
-    measures = precision_recall_fscore_support(gold, predicted, labels=[0, 1], zero_division=0)
+    measures = precision_recall_fscore_support(
+        gold, predicted, labels=[0, 1], average=None, zero_division=0
+    )
     rows = [[label, *(measure[label].item() for measure in measures)] for label in (0, 1)]
     scores: dict[str, Any] = {
         "accuracy": float(np.mean(predicted == gold)),

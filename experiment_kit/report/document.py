@@ -1,9 +1,9 @@
 """The report as one Markdown document: `python -m experiment_kit.report.document results docs`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
+from string import ascii_lowercase
 
 import click
 
@@ -25,32 +25,61 @@ def _listed(lines: Iterable[str]) -> str:
     return "\n".join(f"- {escape_markdown(line)}" for line in lines)
 
 
-def _section(section: Section, results: Path, target: Path) -> list[str]:
-    """The paper's own tables and figures come first, and every reason is given once."""
-    tables = [table for table in section.tables if not table.quotes_data]
-    reasons = dict.fromkeys(reason for table in tables for reason in table.footnotes)
-    numbers = {reason: number for number, reason in enumerate(reasons, 1)}
-    marks = {note: chr(ord("a") + place) for place, note in enumerate(section.stand_ins)}
+class _Page:
+    """Each stand-in gets a letter, and each reason a number, so that both are stated once."""
 
-    def blocks_of(table: Table) -> list[str]:
-        notes = list(table.notes)
-        if table.stand_ins:
-            notes.append(f"Stand-ins: {', '.join(marks[x] for x in table.stand_ins)}.")
-        title, remarks = map(escape_markdown, (table.title, " ".join(notes)))
-        return [f"### {title}", markdown_grid(table, numbers), remarks]
+    def __init__(self, sections: list[Section]) -> None:
+        self.sections = sections
+        notes = dict.fromkeys(note for section in sections for note in section.stand_ins)
+        self.letters = dict(zip(notes, ascii_lowercase, strict=False))
+        tables = [table for section in sections for table in section.tables]
+        reasons = (x for table in tables if not table.quotes_data for x in table.footnotes)
+        self.numbers = {reason: number for number, reason in enumerate(dict.fromkeys(reasons), 1)}
 
-    blocks = [f"## {section.title}", *map(escape_markdown, section.introduction)]
-    blocks.append(_listed(f"Stand-in {mark}: {note}" for note, mark in marks.items()))
-    papers = [table for table in tables if "-table-" in table.name]
-    blocks += chain.from_iterable(map(blocks_of, papers))
-    for figure in section.figures:
-        source = figure_paths(results, figure.name)[0]
-        with atomic_path(target / "figures" / source.name) as copy:
-            copy.write_bytes(source.read_bytes())
-        image = f"![{figure.title}](figures/{source.name})"
-        blocks += [f"### {figure.title}", image, escape_markdown(figure.caption)]
-    blocks += chain.from_iterable(blocks_of(table) for table in tables if table not in papers)
-    return [*blocks, "### Reasons", _listed(f"({n}) {reason}" for reason, n in numbers.items())]
+    def lettered(self, text: str) -> str:
+        for note in sorted(self.letters, key=len, reverse=True):
+            text = text.replace(note, self.letters[note])
+        return text
+
+    def tables(self, section: Section, kind: str) -> Iterator[str]:
+        for table in section.tables:
+            if _kind(table) == kind and not table.quotes_data:
+                notes = list(table.notes)
+                if table.stand_ins:
+                    notes.append(f"Stand-ins: {', '.join(map(self.lettered, table.stand_ins))}.")
+                if kind != "claims":
+                    yield f"#### {escape_markdown(table.title)}"
+                yield from (markdown_grid(table, self.numbers), escape_markdown(" ".join(notes)))
+
+    def blocks(self) -> Iterator[str]:
+        yield from ("# Results", ORIGIN, "## Which claims hold")
+        for section in self.sections:
+            yield from (_heading(section), *self.tables(section, "claims"), section.tally)
+        yield "### Stand-ins and verdicts"
+        yield _listed(f"Stand-in {letter}: {note}" for note, letter in self.letters.items())
+        yield from (VERDICT_RULE, "## The papers' tables and figures")
+        for section in self.sections:
+            yield from (_heading(section), *map(escape_markdown, section.introduction))
+            yield from self.tables(section, "paper")
+            for figure in section.figures:
+                image = f"![{figure.title}](figures/{figure.name}.png)"
+                yield from (f"#### {figure.title}", image, escape_markdown(figure.caption))
+        yield "## Further tables"
+        for section in self.sections:
+            yield from (_heading(section), *self.tables(section, "further"))
+        yield "## Reasons"
+        yield _listed(f"({number}) {self.lettered(x)}" for x, number in self.numbers.items())
+        yield from ("## Provenance", *map(_provenance, self.sections))
+
+
+def _heading(section: Section) -> str:
+    return f"### {escape_markdown(section.title)}"
+
+
+def _kind(table: Table) -> str:
+    if table.name.endswith("-claims"):
+        return "claims"
+    return "paper" if "-table-" in table.name else "further"
 
 
 def _provenance(section: Section) -> str:
@@ -66,16 +95,11 @@ def main(results: Path, target: Path) -> None:
     """Write TARGET/results.md and its figures from the report in RESULTS."""
     if not (sections := read_sections(results)):
         raise click.UsageError(f"{results}: no report here; run ./run_all.sh first")
-    blocks = ["# Results", ORIGIN]
-    for section in sections:
-        blocks += [f"**{escape_markdown(section.title)}**", _listed(section.claims), section.tally]
-        if section.stand_ins:
-            blocks.append(escape_markdown(f"Stand-ins: {'; '.join(section.stand_ins)}."))
-    blocks.append(VERDICT_RULE)
-    for section in sections:
-        blocks += _section(section, results, target)
-    blocks += ["## Provenance", *map(_provenance, sections)]
-    write_text(target / "results.md", "\n\n".join(filter(None, blocks)) + "\n")
+    for figure in (figure for section in sections for figure in section.figures):
+        source = figure_paths(results, figure.name)[0]
+        with atomic_path(target / "figures" / source.name) as copy:
+            copy.write_bytes(source.read_bytes())
+    write_text(target / "results.md", "\n\n".join(filter(None, _Page(sections).blocks())) + "\n")
 
 
 if __name__ == "__main__":

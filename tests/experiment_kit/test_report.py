@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from experiment_kit.report import document, formats, verdicts
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Figure, Section
+from experiment_kit.report.content import Cell, Figure, Section
 from experiment_kit.report.page import render
 from experiment_kit.runs.plans import Experiment, Results
 from experiment_kit.runs.statistics import estimate, welch
@@ -119,6 +119,23 @@ def test_the_results_page_has_our_figures_and_quotes_no_corpus(table, tmp_path):
     assert "<script" not in page.replace("\\<", "")
     assert "![Plot](figures/f.png)" in page
     assert (tmp_path / "docs/figures/f.png").read_text() == "x"
+
+
+def test_the_results_page_puts_the_papers_tables_first_and_a_stand_in_once(table, tmp_path):
+    cell = Cell("0.5", published="0.6", verdict="not comparable", reason="Stand-in: few tweets.")
+    table = replace(table, header=["Score"], rows=[[cell]], notes=[], stand_ins=["few tweets"])
+    (tmp_path / "sections").mkdir()
+    for paper in "AB":
+        names = [f"{paper}-ours", f"{paper}-table-1"]
+        tables = [replace(table, name=name, title=name) for name in names]
+        section = asdict(Section(paper, paper, [], False, tables, [], {}, ""))
+        (tmp_path / f"sections/{paper}.json").write_text(json.dumps(section))
+    assert CliRunner().invoke(document.main, [str(tmp_path), str(tmp_path)]).exit_code == 0
+    page = (tmp_path / "results.md").read_text("utf-8")
+    titles = [line[5:] for line in page.splitlines() if line.startswith("#### ")]
+    assert titles == ["A-table-1", "B-table-1", "A-ours", "B-ours"]
+    assert (page.count("few tweets"), page.count("Stand-ins: a.")) == (1, 4)
+    assert "- (1) Stand-in: a." in page
 
 
 @pytest.mark.parametrize(

@@ -209,7 +209,7 @@ ERRORS = {
     ": damaged, or not an .xlsx": b"PK\x03\x04cut",
     ": the archive is cut off": gzip.compress(b"text\na\n")[:-6],
     ", line 202: a zero byte": b"text\n" + b"a word\n" * 200 + b"c\0\n",
-    ", line 3: not utf-8 text": "text\ncafé\n".encode() + b"caf\xe9\n",
+    ", line 20002: not utf-8 text": b"text\n" + "a café\n".encode() * 20_000 + b"caf\xe9\n",
     ", line 3: a quote opens": 'text,label\na,b\n"Wait,c\nd,e\n',
     ", line 2: a quote opens": 'text,label\n"Wait,c\n"d, e",f\n',
     ", line 4: a quote opens": 'text\tlabel\n"two\nlines"\ta\n"cut',
