@@ -90,7 +90,7 @@ def train_head(settings: HeadSettings, train: Contrasts, engine: Engine) -> np.n
 
     def objective() -> dy.Expression:
         z = head.expr(update=True)
-        loss = -dy.sum_elems(dy.log_sigmoid(features.expr(update=False) * z))
+        loss = graphs.logistic_loss(features.expr(update=False) * z)
         return (loss + dy.squared_norm(z) * (settings.penalty / 2)) / count
 
     trainer = graphs.adam(trained, settings.learning_rate)

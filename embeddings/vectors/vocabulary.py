@@ -38,7 +38,7 @@ def random_boundaries(dimension: int) -> Boundaries:
 def arct_boundaries(vectors: WordVectors) -> Boundaries:
     """As in the authors' matrix: the start token is a word like others, the end token N(0, 1).
 
-    An N(0, 1) start token is three times as long as a word, and makes the models overfit.
+    An N(0, 1) start token would be three times as long as a word.
     """
     drawn = random_boundaries(vectors.dimension)
     words = vectors.take(np.arange(min(len(vectors.matrix), TYPICAL_WORDS)))

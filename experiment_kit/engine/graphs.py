@@ -147,6 +147,15 @@ def batch_of_scalars(values: Sequence[float]) -> dy.Expression:
     return dy.reshape(dy.inputVector(list(values)), (1,), batch_size=len(values))
 
 
+def logistic_loss(margins: dy.Expression) -> dy.Expression:
+    """The sum of −log σ(m) over a batch of vectors. On Eigen 3.4, `dy.log_sigmoid` is wrong."""
+    (size, *_), batch_size = margins.dim()
+    count = size * batch_size
+    each = dy.reshape(margins, (1,), batch_size=count)
+    against_zero = dy.concatenate([each, dy.zeros(1, batch_size=count)])
+    return dy.sum_batches(dy.pickneglogsoftmax_batch(against_zero, [0] * count))
+
+
 def column_selector(columns: Sequence[int], width: int) -> Callable[[dy.Expression], dy.Expression]:
     """A function that picks `columns` from any matrix that is `width` columns wide."""
     if len(columns) == width and columns == list(range(width)):

@@ -32,7 +32,7 @@ def binary_cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
     (classes, *_), _ = scores.dim()
     flat = dy.inputVector(np.where(indicators(gold, range(classes)), 1.0, -1.0).ravel().tolist())
     signs = dy.reshape(flat, (classes,), batch_size=len(gold))
-    return -dy.mean_batches(dy.sum_elems(dy.log_sigmoid(dy.cmult(signs, scores))))
+    return graphs.logistic_loss(dy.cmult(signs, scores)) / len(gold)
 
 
 class TrainableNetwork:
