@@ -8,7 +8,7 @@ from experiment_kit.report.content import Cell, Table
 from experiment_kit.report.verdicts import covers, judge, not_run, read_published
 from experiment_kit.runs.plans import Results
 from experiment_kit.runs.records import versions
-from experiment_kit.runs.statistics import SIGNIFICANCE, Estimate, estimate, welch
+from experiment_kit.runs.statistics import SIGNIFICANCE, MeanWithMargin, estimate, welch
 from experiment_kit.storage.data_folder import DataFolder
 
 KeyPath = tuple[str, ...]  # of a value within a record
@@ -34,7 +34,7 @@ class Builder:
     def cell(
         self,
         names: Sequence[str],
-        measure: Callable[[], Estimate],
+        measure: Callable[[], MeanWithMargin],
         published: str | None = None,
         departures: Sequence[str] = (),
         style: str = ".3f",
@@ -75,11 +75,11 @@ class Builder:
     ) -> Cell:
         """The first mean less the second, perhaps as a share of a function of the second."""
 
-        def measure() -> Estimate:
+        def measure() -> MeanWithMargin:
             ours, base = self.results.values(first, *path), self.results.values(second, *path)
             mean, margin, _ = welch(ours, base)
             whole = (relative_to(estimate(base).mean) or 1) if relative_to else 1
-            return Estimate(mean / whole, margin and margin / whole)
+            return MeanWithMargin(mean / whole, margin and margin / whole)
 
         style = "+.2%" if relative_to else "+.3f"
         return self.cell([first, second], measure, published, departures, style)

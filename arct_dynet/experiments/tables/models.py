@@ -8,7 +8,7 @@ from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, Re
 from arct_dynet.experiments.tables import published
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table, TableRow
-from experiment_kit.runs.statistics import Estimate, estimate
+from experiment_kit.runs.statistics import MeanWithMargin, estimate
 
 PUBLISHED, HELD_OUT = ("published_protocol_test_accuracy",), ("test_accuracy",)
 PUBLISHED_TRAIN = ("published_protocol_train_accuracy",)
@@ -82,7 +82,7 @@ def table_2(build: Builder, chosen: Representatives) -> Table:
         if data.endswith("by rule"):
             departures.append("our unbalanced set for the authors' file")
 
-        def ratio() -> Estimate:
+        def ratio() -> MeanWithMargin:
             pairs = [(x[PUBLISHED_TRAIN[0]], x[PUBLISHED[0]]) for x in build.results.records(name)]
             return estimate([on_train / max(on_test, 1e-9) - 1 for on_train, on_test in pairs])
 
@@ -138,7 +138,7 @@ def other_models(build: Builder, chosen: Representatives) -> Table:
 
 def protocols(build: Builder) -> Table:
     def row(name: str) -> TableRow:
-        def gain() -> Estimate:
+        def gain() -> MeanWithMargin:
             records = build.results.records(name)
             return estimate([each[PUBLISHED[0]] - each[HELD_OUT[0]] for each in records])
 
@@ -172,8 +172,8 @@ def search(build: Builder, bases: Sequence[str]) -> Table:
 
 def probe(build: Builder, chosen: Representatives) -> Table:
     def row(title: str, name: str) -> TableRow:
-        def largest() -> Estimate:
-            return Estimate(max(build.results.values(name, "probe", "largest_change")), None)
+        def largest() -> MeanWithMargin:
+            return MeanWithMargin(max(build.results.values(name, "probe", "largest_change")), None)
 
         paths = (HELD_OUT, ("probe", "accuracy"), ("probe", "changed_predictions"))
         cells = [build.mean(name, path) for path in paths]
