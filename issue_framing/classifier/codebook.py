@@ -37,14 +37,14 @@ def read_codebook(
     """Lines of `Frame: words`, a table, YAML or LIWC. `only` picks frames by their names' start."""
     path = codebook_path(name)
     reading = ReaderOptions("utf-8") if path == SHIPPED else reading or ReaderOptions()
-    codebook = checked(str(path), read_entries(path, reading))
+    codebook = build_codebook(str(path), read_entries(path, reading))
     chosen = [_named(path, codebook, start) for start in only] or list(codebook)
     if len(set(chosen)) < 2:
         raise InputError(f"{path}: choose at least two frames")
     return {frame: codebook[frame] for frame in chosen}
 
 
-def checked(source: str, entries: Iterable[Entry]) -> Codebook:
+def build_codebook(source: str, entries: Iterable[Entry]) -> Codebook:
     """A codebook from each entry's place, frame and text. A frame may have no seed."""
     entries = list(entries)
     check_label_count(source, len(entries))

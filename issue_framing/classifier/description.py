@@ -7,9 +7,9 @@ from typing import Any
 from embeddings.pretrained import SentenceModel
 from experiment_kit.runs.records import versions
 from issue_framing.classifier.codebook import SHIPPED, read_codebook
+from issue_framing.classifier.inputs import ClassifierSettings, TrainingData
 from issue_framing.classifier.mixing import THRESHOLD
 from issue_framing.classifier.model import FrameModel
-from issue_framing.classifier.recipe import ClassifierSettings, TrainingData
 
 PAPER = "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora"
 MEMBER_NAMES = {
@@ -20,14 +20,16 @@ MEMBER_NAMES = {
 }
 
 
-def provenance(material: TrainingData, recipe: ClassifierSettings) -> dict[str, Any]:
-    counts = Counter(label for post in material.labelled for label in post.labels)
+def provenance(data: TrainingData, settings: ClassifierSettings) -> dict[str, Any]:
+    counts = Counter(label for post in data.labelled for label in post.labels)
     return {
         "label_counts": dict(counts.most_common()),
-        "unlabelled": len(material.unlabelled),
-        "auxiliary": list(map(len, material.auxiliary)),
-        "own_dev": bool(material.dev),
-        "settings": {x: int(getattr(recipe, x)) for x in ("size", "max_epochs", "frequent_words")},
+        "unlabelled": len(data.unlabelled),
+        "auxiliary": list(map(len, data.auxiliary)),
+        "own_dev": bool(data.dev),
+        "settings": {
+            x: int(getattr(settings, x)) for x in ("size", "max_epochs", "frequent_words")
+        },
         "versions": versions(),
     }
 

@@ -15,14 +15,14 @@ from embeddings.pretrained import SentenceModel
 from embeddings.vectors.bundled import FREQUENT_WORDS
 from experiment_kit.classifiers.estimators import Estimator, as_text
 from experiment_kit.engine import Engine
-from issue_framing.classifier.codebook import Codebook, checked, read_codebook
+from issue_framing.classifier.codebook import Codebook, build_codebook, read_codebook
 from issue_framing.classifier.codebook_files import tree_entries
-from issue_framing.classifier.encoded_texts import Vectors
 from issue_framing.classifier.estimator_labels import indicator_matrix, labels_of
 from issue_framing.classifier.fitting import fit
+from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
 from issue_framing.classifier.label_kinds import means_no_frame
 from issue_framing.classifier.model import FrameModel
-from issue_framing.classifier.recipe import ClassifierSettings, Post, TrainingData, tokens_of
+from issue_framing.classifier.texts import Vectors, tokens_of
 
 
 class FrameClassifier(Estimator):
@@ -61,7 +61,7 @@ class FrameClassifier(Estimator):
         self, X: Iterable[str], y: Any = None, unlabelled: Iterable[str] = ()
     ) -> "FrameClassifier":
         engine, multi_label = Engine(device=self.device), bool(self.multi_label)
-        recipe = ClassifierSettings(
+        settings = ClassifierSettings(
             self.size, self.max_epochs, self.seed(), self.frequent_words, engine, multi_label
         )
         tokens, target = (list(map(tokens_of, _texts(each))) for each in (X, unlabelled))
@@ -69,14 +69,14 @@ class FrameClassifier(Estimator):
         y = y if y is None or hasattr(y, "ndim") else list(y)
         columns = self._columns(y, codebook)
         if y is None:
-            material, gold = TrainingData(unlabelled=tokens + target, codebook=codebook), []
+            data, gold = TrainingData(unlabelled=tokens + target, codebook=codebook), []
         else:
             gold = labels_of(y, list(codebook), multi_label, columns)
             pairs = zip(tokens, gold, strict=True)
             posts = [Post(text, tuple(map(str, each))) for text, each in pairs if each]
             named = [str(column) for column in columns]
-            material = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
-        model = fit(material, self._vectors(), recipe)
+            data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
+        model = fit(data, self._vectors(), settings)
         # The model names its labels by strings; this restores numbers, also after loading.
         frames = self.codebook if isinstance(self.codebook, Mapping) else ()
         numbers = {str(x): x for x in chain(frames, columns, *gold) if isinstance(x, int | float)}
@@ -88,7 +88,7 @@ class FrameClassifier(Estimator):
     def _codebook(self) -> Codebook:
         if not isinstance(self.codebook, Mapping):
             return read_codebook(self.codebook) if self.codebook else {}
-        return checked("codebook", tree_entries("codebook", self.codebook))
+        return build_codebook("codebook", tree_entries("codebook", self.codebook))
 
     def _columns(self, y: Any, codebook: Codebook) -> list[Any]:
         """The labels of an indicator matrix, whose order predictions must keep."""

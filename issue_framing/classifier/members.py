@@ -134,7 +134,7 @@ def _lower(tokens: Sequence[str]) -> list[str]:
     return [token.lower() for token in tokens]
 
 
-class Linear(Member):
+class Regression(Member):
     """Logistic regression on tf-idf and one vector for the text, which needs few examples."""
 
     @classmethod
@@ -146,7 +146,7 @@ class Linear(Member):
         strength: float,
         balanced: bool = False,
         multi_label: bool = False,
-    ) -> "Linear":
+    ) -> "Regression":
         most_terms = min(MAX_TERMS, MAX_TERM_WEIGHTS // classes)
         counted = TfidfVectorizer(analyzer=_lower, max_features=most_terms).fit(texts.tokens)
         terms = counted.get_feature_names_out()
@@ -205,6 +205,6 @@ class Network(Member):
 MEMBERS: dict[str, type[Member]] = {
     "seeds": Seeds,
     "prototypes": Prototypes,
-    "linear": Linear,
+    "linear": Regression,
     "network": Network,
 }

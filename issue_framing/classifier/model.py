@@ -16,11 +16,9 @@ from experiment_kit.classifiers.coverage import Coverage
 from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import building_model, load_tensors, save_tensors
-from issue_framing.classifier.encoded_texts import Vectors, read
-from issue_framing.classifier.members import MEMBERS, Linear, Member, Seeds
+from issue_framing.classifier.members import MEMBERS, Member, Regression, Seeds
 from issue_framing.classifier.mixing import THRESHOLD, to_probabilities, weighted_sum
-from issue_framing.classifier.recipe import identity, tokens_of
-from issue_framing.classifier.texts import Texts
+from issue_framing.classifier.texts import Texts, Vectors, canonical_text, read_texts, tokens_of
 
 KIND = "framing model"
 
@@ -44,7 +42,7 @@ class FrameModel:
         """Whether it learnt from, or chose on, each text's label. None if the file does not say."""
         if self.seen is None:
             return None
-        return np.isin(word_hashes(identity(tokens_of(x)) for x in texts), self.seen).tolist()
+        return np.isin(word_hashes(canonical_text(tokens_of(x)) for x in texts), self.seen).tolist()
 
     def probabilities(self, texts: Iterable[str], cached: bool = True) -> np.ndarray:
         """A column for each of `labels`. A text with no known word gets a row of NaN.
@@ -78,7 +76,7 @@ class FrameModel:
     def answer(
         self, chunk: Iterable[str], threshold: float | None = None, cached: bool = False
     ) -> Answers:
-        texts = read(list(map(tokens_of, chunk)), self.vectors, cached)
+        texts = read_texts(list(map(tokens_of, chunk)), self.vectors, cached)
         return self.answer_tokenized(texts, threshold)
 
     def scores(self, texts: Texts) -> np.ndarray:
@@ -102,7 +100,7 @@ class FrameModel:
         if isinstance(self.vectors, SentenceModel):
             return words
         linear = self.members.get("linear")
-        terms = linear.terms if isinstance(linear, Linear) else {}
+        terms = linear.terms if isinstance(linear, Regression) else {}
         return {word for word in words if word in texts.ids or word.lower() in terms}
 
     def save(self, path: Path | str) -> None:
@@ -134,7 +132,9 @@ class FrameModel:
             raise InputError(f"{path}: was trained on word vectors, not on a sentence encoder")
         with building_model(path):
             word = next(model.vectors.words()) if isinstance(model.vectors, WordVectors) else "a"
-            model.scores(read([[word]], model.vectors, cached=False)).reshape(len(model.labels))
+            model.scores(read_texts([[word]], model.vectors, cached=False)).reshape(
+                len(model.labels)
+            )
         return model
 
     @classmethod

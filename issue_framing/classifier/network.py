@@ -1,7 +1,11 @@
-"""Training the classifier's network: the paper's coins and adversary, with Adam and max-pooling."""
+"""Training the classifier's network, a max-pooled BiLSTM, with the paper's coins and adversary.
+
+This module imports DyNet, so only the process that trains the network imports it.
+"""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import _dynet as dy
@@ -10,12 +14,12 @@ import numpy as np
 from embeddings.encoder.bilstm_max import BiLstmMax
 from embeddings.encoder.initialisers import Weights, pytorch_bilstm, pytorch_layer, with_prefix
 from embeddings.encoder.lstm import WordTable
+from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import graphs
 from experiment_kit.engine.processes import report_progress
+from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
 from issue_framing.classifier.label_kinds import indicators
 from issue_framing.classifier.members import Gold
-from issue_framing.classifier.network_inputs import NetworkInputs
-from issue_framing.classifier.recipe import ClassifierSettings
 from issue_framing.data.inputs import Labelled
 from issue_framing.losses import cross_entropy, domain_losses
 from issue_framing.sampler import DOMAIN, Batch, CoinSampler
@@ -25,6 +29,44 @@ RATE, CLIP_NORM, DROPOUT, BATCH_SIZE, PATIENCE = 0.003, 5.0, 0.3, 32, 3
 MAIN_PROBABILITY, ADVERSARIAL_PROBABILITY, REVERSAL_SCALE = 0.7, 0.2, 0.1
 # An "epoch" lies between two looks at dev: not too few updates on 20 examples, nor too many.
 FEWEST_UPDATES, MOST_UPDATES = 20, 1000
+NETWORK_TOKENS = 512  # a longer training text is split, and each part has its labels
+
+
+@dataclass(frozen=True)
+class NetworkInputs:
+    matrix: np.ndarray
+    classes: dict[str, int]
+    tasks: dict[str, list[Labelled]]  # the first is called "main"
+    dev: list[Labelled]
+    target: list[Sentence]  # if there are any, an adversary tells them from the main task's
+
+
+def number_examples(
+    data: TrainingData, labels: list[str], matrix: np.ndarray, sequences: Sequence[Sentence]
+) -> NetworkInputs:
+    """`sequences` has the rows of `matrix` for each of `data.texts()`, in that order."""
+    texts = map(_parts, sequences)
+
+    def take(posts: Sequence[Post], names: list[str]) -> list[Labelled]:
+        golds = [tuple(names.index(x) for x in post.labels if x in names) for post in posts]
+        return [Labelled(part, gold) for gold in golds for part in next(texts)]
+
+    tasks, classes = {"main": take(data.labelled, labels)}, {"main": len(labels)}
+    dev = take(data.dev or (), labels)
+    for number, posts in enumerate(data.auxiliary):
+        names = sorted({label for post in posts for label in post.labels})
+        if examples := take(posts, names):
+            tasks[f"auxiliary{number}"], classes[f"auxiliary{number}"] = examples, len(names)
+    target = [part for parts in texts for part in parts]
+    return NetworkInputs(matrix.astype(np.float32), classes, tasks, dev, target)
+
+
+def _parts(sentence: Sentence) -> list[Sentence]:
+    """Split a long text into as few equal parts as will fit. An empty text has no part."""
+    count, length = math.ceil(len(sentence) / NETWORK_TOKENS), len(sentence)
+    return [
+        sentence[length * part // count : length * (part + 1) // count] for part in range(count)
+    ]
 
 
 def binary_cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
@@ -37,15 +79,15 @@ def binary_cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
 
 class TrainableNetwork:
     def __init__(
-        self, recipe: ClassifierSettings, inputs: NetworkInputs, random: np.random.Generator
+        self, settings: ClassifierSettings, inputs: NetworkInputs, random: np.random.Generator
     ) -> None:
-        self.engine, self.collection = recipe.engine, dy.ParameterCollection()
-        self.words, self.multi_label = WordTable(inputs.matrix), recipe.multi_label
-        weights = pytorch_bilstm(random, inputs.matrix.shape[1], recipe.size)
+        self.engine, self.collection = settings.engine, dy.ParameterCollection()
+        self.words, self.multi_label = WordTable(inputs.matrix), settings.multi_label
+        weights = pytorch_bilstm(random, inputs.matrix.shape[1], settings.size)
         self.encoder = BiLstmMax(self.collection, weights)
         self.heads = {
             task: graphs.Affine(
-                self.collection, pytorch_layer(random, task, count, 2 * recipe.size), task
+                self.collection, pytorch_layer(random, task, count, 2 * settings.size), task
             )
             for task, count in (inputs.classes | {DOMAIN: 2}).items()
         }
@@ -70,16 +112,16 @@ class TrainableNetwork:
         return with_prefix("encoder.", self.encoder.weights()) | self.heads["main"].weights()
 
 
-def train(recipe: ClassifierSettings, inputs: NetworkInputs) -> Weights:
+def train(settings: ClassifierSettings, inputs: NetworkInputs) -> Weights:
     """The weights with the lowest dev loss. The rate halves whenever that fails to fall."""
-    graphs.start(recipe.engine, recipe.seed)
-    random = np.random.default_rng(recipe.seed)
-    model, sampler = TrainableNetwork(recipe, inputs, random), _sampler(inputs, random)
+    graphs.start(settings.engine, settings.seed)
+    random = np.random.default_rng(settings.seed)
+    model, sampler = TrainableNetwork(settings, inputs, random), _sampler(inputs, random)
     trainer = graphs.adam(model.collection, RATE, CLIP_NORM)
     lowest, stale = math.inf, 0
-    for _ in range(recipe.max_epochs):
+    for _ in range(settings.max_epochs):
         for batch in sampler.epoch():
-            graphs.backward(recipe.engine, partial(model.loss, batch, DROPOUT))
+            graphs.backward(settings.engine, partial(model.loss, batch, DROPOUT))
             trainer.update()
         report_progress(loss := model.mean_loss(inputs.dev))
         if loss < lowest:

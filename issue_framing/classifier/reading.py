@@ -10,8 +10,9 @@ from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.spreadsheets.cells import quoted
 from issue_framing.classifier.codebook import Codebook
+from issue_framing.classifier.inputs import Post, TrainingData
 from issue_framing.classifier.label_kinds import check_label_count, is_catch_all
-from issue_framing.classifier.recipe import Post, TrainingData, identity, tokens_of
+from issue_framing.classifier.texts import canonical_text, tokens_of
 from issue_framing.data.label_files import SAMPLE_KEY, VERDICT, labels_of_rows
 from issue_framing.data.labels import FULLER_TEXT_NAMES, LABEL_NAMES, TEXT_NAMES, Labels
 
@@ -105,7 +106,7 @@ class PostReader:
         rows = self.labelled(path, known) if path else []
         return [Post(tokens_of(text), labels) for text, labels in rows]
 
-    def material(
+    def training_data(
         self,
         labelled: Path | None,
         dev: Path | None,
@@ -119,8 +120,8 @@ class PostReader:
         if len(labels) == 1:
             raise InputError(f"{labelled}: every row has the label {labels[0]!r}; two are needed")
         if held_out := others.posts(dev, list(codebook) or labels):
-            seen = {identity(post.tokens) for post in train}
-            shared = sum(identity(post.tokens) in seen for post in held_out)
+            seen = {canonical_text(post.tokens) for post in train}
+            shared = sum(canonical_text(post.tokens) in seen for post in held_out)
             log.info(f"{shared:,} of {len(held_out):,} dev texts are also in the training file.")
         target = (others if labelled else self).texts(unlabelled) if unlabelled else []
         column = replace(others.label, chosen=auxiliary_label, option="--auxiliary-label-column")

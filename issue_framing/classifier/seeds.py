@@ -9,10 +9,8 @@ from embeddings.vectors.bundled import is_word
 from embeddings.vectors.table import MISSING, WordVectors
 from experiment_kit.errors import InputError, log
 from issue_framing.classifier.codebook import Codebook, expand_wildcards
-from issue_framing.classifier.encoded_texts import EncodedTexts, Vectors, word_table
 from issue_framing.classifier.members import Member, Prototypes, Seeds
-from issue_framing.classifier.recipe import Tokens
-from issue_framing.classifier.texts import Texts
+from issue_framing.classifier.texts import EncodedTexts, Texts, Tokens, Vectors, word_table
 
 SHOWN_FORMS, SPARE_FORMS, SPARE_WORDS = 10, 3, 50_000
 

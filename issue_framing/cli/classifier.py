@@ -15,8 +15,8 @@ from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import ReaderOptions, Row
 from experiment_kit.storage.files import check_output
 from issue_framing.classifier.codebook import codebook_path, read_codebook
+from issue_framing.classifier.inputs import ClassifierSettings
 from issue_framing.classifier.reading import TEXT, PostReader
-from issue_framing.classifier.recipe import ClassifierSettings
 
 text_column_option = click.option("--text-column", help="Default: found by name, such as text.")
 reader_options = commands.bundle(
@@ -73,7 +73,7 @@ def train(
     reader: PostReader,
     engine: Engine,
     as_json: bool,
-    **recipe: Any,
+    **settings: Any,
 ) -> None:
     """Train on the labelled texts in FILE, on a codebook and unlabelled texts, or on both."""
     from embeddings.pretrained import SentenceModel
@@ -99,11 +99,11 @@ def train(
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
         log.info("Frames and their seed words: " + "; ".join(f"{x} {len(book[x])}" for x in book))
-    material = reader.material(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
+    data = reader.training_data(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
     encoder = (
         SentenceModel.open(sentence_encoder, None, engine.device) if sentence_encoder else None
     )
-    model = fit(material, encoder or choice.load(), ClassifierSettings(engine=engine, **recipe))
+    model = fit(data, encoder or choice.load(), ClassifierSettings(engine=engine, **settings))
     model.save(out)
     text = f"Wrote {out}: {len(model.labels)} labels"
     if scores := model.training.get("dev"):

@@ -8,10 +8,11 @@ from embeddings.options import word_vectors
 from embeddings.tokens import clean
 from experiment_kit.spreadsheets import ReaderOptions
 from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.network_inputs import network_inputs
+from issue_framing.classifier.inputs import Post, TrainingData
+from issue_framing.classifier.network import number_examples
 from issue_framing.classifier.reading import PostReader
-from issue_framing.classifier.recipe import Post, TrainingData
 from issue_framing.classifier.sentences import sentences_of
+from issue_framing.classifier.texts import read_texts
 
 ARTICLE = "The tax costs money. Prison and police!\n\nMore tax\n\nQwzx. The tax, again."
 
@@ -78,8 +79,9 @@ def test_each_text_gets_its_share_of_every_frame(predict):
 
 def test_the_network_trains_on_every_token(sample_vectors):
     post = Post(["the"] * 1100 + ["tax"], ("B",))
-    material = TrainingData([post], [post], unlabelled=[post.tokens])
-    inputs = network_inputs(material, ["A", "B"], word_vectors(sample_vectors))
+    data = TrainingData([post], [post], unlabelled=[post.tokens])
+    texts = read_texts(data.texts(), word_vectors(sample_vectors))
+    inputs = number_examples(data, ["A", "B"], *texts.sequences())
     assert [(len(x.sentence), x.classes) for x in inputs.tasks["main"]] == [(367, (1,))] * 3
     assert inputs.target == [x.sentence for x in inputs.dev]
     assert inputs.dev[-1].sentence[-2:] == (0, 1)
