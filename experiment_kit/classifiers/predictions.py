@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from experiment_kit.classifiers.coverage import Coverage
+from experiment_kit.classifiers.filled_sheets import refuse_to_replace_a_sheet
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Row, Sheet, is_placeholder, unique_names, write_rows
 from experiment_kit.spreadsheets.writer import fitted
@@ -19,6 +20,8 @@ CHUNK_ROWS = 1000
 CHUNK_CHARACTERS = 500_000
 # The column is numbered if its name is taken, so the highest number is the newest.
 OUR_PREDICTIONS = ("prediction_4", "prediction_3", "prediction_2", "prediction")
+# The column in which a multi-label model records that it is one, and what it writes there.
+MODEL_KIND, MULTI_LABEL = "model_kind", "multi-label"
 # What becomes of a row. Users read these, in the summary and as the keys of its JSON.
 OUTCOMES = PREDICTED, UNSURE, UNREADABLE, UNLABELLED, PLACEHOLDER, OVERLONG = (
     "predicted",
@@ -39,8 +42,8 @@ class Answers:
     probabilities: np.ndarray  # a row of NaN for a text that the model cannot read
     evidence: Sequence[str] | None = None
     coverage: Coverage = field(default_factory=Coverage)
-    chosen: np.ndarray | None = None  # True for any number of labels a row; default: the likeliest
-    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further ones, by name
+    chosen: np.ndarray | None = None  # True for each predicted label; None takes the likeliest
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further output, by name
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.probabilities, self.evidence))
@@ -59,12 +62,20 @@ def write_predictions(
     threshold: float | None = None,
     with_evidence: bool = False,
     columns: Sequence[str] = (),
+    multi_label: bool = False,
 ) -> None:
-    """The user's rows and columns, then the prediction and each label's probability.
+    """Write the user's rows, each followed by its prediction and each label's probability.
 
-    The evidence follows, and the `columns` that each of the `Answers` then holds.
+    After these come the evidence if it is wanted, the further `columns` that the `Answers` hold,
+    and for a `multi_label` model a column that says so.
     """
-    added = ["prediction", *(f"p_{x}" for x in labels), *["evidence"] * with_evidence, *columns]
+    refuse_to_replace_a_sheet(out)
+    added = ["prediction", *(f"p_{label}" for label in labels)]
+    if with_evidence:
+        added.append("evidence")
+    added += columns
+    if multi_label:
+        added.append(MODEL_KIND)
     counts, coverage = dict.fromkeys(OUTCOMES, 0), Coverage()
 
     def answered(rows: list[Row]) -> Iterator[tuple[str, list[Any]]]:
@@ -75,15 +86,21 @@ def write_predictions(
         for number, shares in enumerate(answers.probabilities.tolist()):
             chosen = None if answers.chosen is None else answers.chosen[number]
             outcome, label = _decide(shares, chosen, labels, threshold or 0)
-            words = answers.evidence[number] if answers.evidence and label is not None else None
-            further = [*[words] * with_evidence, *(answers.columns[x][number] for x in columns)]
-            yield outcome, [label, *(round(share, 6) for share in shares), *further]
+            cells = [label, *(round(share, 6) for share in shares)]
+            if with_evidence:
+                evidence = answers.evidence
+                cells.append(evidence[number] if evidence and label is not None else None)
+            cells += [answers.columns[name][number] for name in columns]
+            if multi_label:
+                cells.append(MULTI_LABEL)
+            yield outcome, cells
 
     def rows() -> Iterator[list[Any]]:
         for chunk in chunks(_rows_worth_answering(sheet), _characters):
             obstacles = list(map(_obstacle, chunk))
-            results = answered([row for row, x in zip(chunk, obstacles, strict=True) if not x])
-            for row, obstacle in zip(chunk, obstacles, strict=True):
+            pairs = list(zip(chunk, obstacles, strict=True))
+            results = answered([row for row, obstacle in pairs if not obstacle])
+            for row, obstacle in pairs:
                 outcome, cells = (obstacle, []) if obstacle else next(results)
                 counts[outcome] += 1
                 if outcome == OVERLONG and counts[outcome] == 1:
@@ -104,7 +121,7 @@ def write_predictions(
 
 
 def _rows_worth_answering(sheet: Sheet) -> Iterator[Row]:
-    """A file that is one overlong row has lost its line ends, and there is no output to save."""
+    """The rows, unless the file is a single overlong row, which means it has lost its line ends."""
     rows = sheet.rows_of_any_length()
     first = list(islice(rows, 2))
     if len(first) == 1 and first[0].overlong:
@@ -137,7 +154,7 @@ def _decide(
 
 
 def chunks(items: Iterable[Thing], characters: Callable[[Thing], int]) -> Iterator[list[Thing]]:
-    """Lists that end once they are full of rows or of characters."""
+    """Split the items into lists that are bounded both in rows and in characters."""
     chunk, size = [], 0
     for item in items:
         chunk.append(item)
@@ -150,14 +167,14 @@ def chunks(items: Iterable[Thing], characters: Callable[[Thing], int]) -> Iterat
 
 
 def in_chunks(compute: Callable[[Any], np.ndarray], items: Sequence[Any], width: int) -> np.ndarray:
-    """`compute(items)`, in memory that does not grow with them."""
+    """Apply `compute` to a chunk of items at a time, so that its memory stays bounded."""
     with one_thread():
         parts = list(map(compute, chunks(items, lambda item: len(str(item)))))
     return np.concatenate([np.zeros((0, width)), *parts])
 
 
 def one_thread() -> Any:
-    """The products are small, so BLAS's threads gain little, and on a busy machine they contend."""
+    """Limit BLAS to one thread. More gain little on small matrices, and slow a busy machine."""
     return _thread_pools().limit(limits=1, user_api="blas")
 
 
