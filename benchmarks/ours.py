@@ -35,7 +35,7 @@ def stepper(workload: Workload, engine: Engine, whole: bool) -> Callable[[int], 
     start = pretraining.initial_weights(
         pretraining.PretrainingSettings(workload.size), matrix.shape[1]
     )
-    model = nli_model.NliModel(start, matrix, engine, tanh=False)
+    model = nli_model.PairClassifier(start, matrix, engine, tanh=False)
     trainer = graphs.adam(model.collection, 0.001, nli_model.CLIP_NORM)
 
     def step(number: int) -> None:

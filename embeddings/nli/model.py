@@ -11,7 +11,7 @@ from embeddings.encoder.bilstm_max import BiLstmMax
 from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
 from embeddings.encoder.lstm import WordTable
 from embeddings.nli.corpora import EncodedPairs
-from embeddings.nli.pretraining import NliInputs, PretrainingSettings
+from embeddings.nli.settings import NliInputs, PretrainingSettings
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine, graphs
 from experiment_kit.engine.processes import report_progress
@@ -22,7 +22,9 @@ EVALUATION_BATCH = 128
 Fields = Sequence[Sequence[Sentence]]
 
 
-class NliModel:
+class PairClassifier:
+    """Says whether a premise entails a hypothesis, contradicts it, or is neutral."""
+
     def __init__(self, weights: Weights, matrix: np.ndarray, engine: Engine, tanh: bool) -> None:
         self.collection, self.words = dy.ParameterCollection(), WordTable(matrix)
         self.encoder = BiLstmMax(self.collection, under_prefix("encoder.", weights))
@@ -57,28 +59,31 @@ class NliModel:
 
 
 def train_epoch(
-    recipe: PretrainingSettings,
+    settings: PretrainingSettings,
     inputs: NliInputs,
     weights: Weights,
     rate: float,
     epoch: int,
     engine: Engine,
     *,
-    leg: slice | None = None,
+    part: slice | None = None,
 ) -> tuple[Weights, float]:
-    """The weights after a shuffled pass, or `leg` of it, and at its end their dev accuracy."""
-    graphs.start(engine, recipe.seed)
-    model = NliModel(weights, inputs.matrix, engine, recipe.tanh)
-    if recipe.optimizer == "adam":
+    """Train for one shuffled pass, and return the new weights and their dev accuracy.
+
+    `part` selects some of the pass's pairs. The accuracy is NaN unless that part ends the pass.
+    """
+    graphs.start(engine, settings.seed)
+    model = PairClassifier(weights, inputs.matrix, engine, settings.tanh)
+    if settings.optimizer == "adam":
         trainer = graphs.adam(model.collection, rate)
     else:
         trainer = dy.SimpleSGDTrainer(model.collection, rate)
     trainer.set_clip_threshold(CLIP_NORM)
-    order = np.random.default_rng([recipe.seed, epoch]).permutation(len(inputs.train))
-    is_last = not leg or leg.stop >= len(order)
-    order = order[leg] if leg else order
-    for start in range(0, len(order), recipe.batch_size):
-        fields, labels = inputs.train.batch(order[start : start + recipe.batch_size])
+    order = np.random.default_rng([settings.seed, epoch]).permutation(len(inputs.train))
+    is_last = not part or part.stop >= len(order)
+    order = order[part] if part else order
+    for start in range(0, len(order), settings.batch_size):
+        fields, labels = inputs.train.batch(order[start : start + settings.batch_size])
         graphs.backward(engine, partial(model.loss, fields, labels))
         trainer.update()
         report_progress(len(labels))

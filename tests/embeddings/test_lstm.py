@@ -9,7 +9,7 @@ from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import pytorch_bilstm
 from embeddings.encoder.lstm import DYNET_GATES, LayerWeights, Lstm, WordTable
 from embeddings.encoder.packing import pack
-from embeddings.nli.model import NliModel
+from embeddings.nli.model import PairClassifier
 from embeddings.nli.pretraining import PretrainingSettings, initial_weights
 from experiment_kit.engine import Engine, graphs
 
@@ -70,7 +70,7 @@ def test_two_layers_equal_dynets_own_builder(batching):
 
 def loss_and_gradients(pairs, batching, gpu_operations=False):
     weights = initial_weights(PretrainingSettings(5, classifier_size=4), 3)
-    model = NliModel(weights, MATRIX, Engine(batching), tanh=True)
+    model = PairClassifier(weights, MATRIX, Engine(batching), tanh=True)
     fields, labels = list(zip(*pairs, strict=True)), [number % 3 for number in range(len(pairs))]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(graphs, "uses_gpu", lambda: gpu_operations)

@@ -152,12 +152,12 @@ def test_a_job_that_the_first_release_began_keeps_its_start_token(sample, tmp_pa
     assert [(start == random_vector(START, 16)).all() for start in starts] == [True, False, False]
 
 
-def test_an_epoch_of_sgd_in_legs_ends_with_the_same_encoder(sample, tmp_path, monkeypatch):
+def test_an_epoch_of_sgd_in_parts_ends_with_the_same_encoder(sample, tmp_path, monkeypatch):
     data, calls = DataFolder(sample), []
     recipe = PretrainingSettings(2, "sgd", max_epochs=1, classifier_size=4)
     job = Pretraining(recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
     job.run(tmp_path / "whole")
-    monkeypatch.setattr("embeddings.nli.pretraining.LEG_BATCHES", 2)
-    job.run(tmp_path / "legs", lambda *x, **_: calls.append(x) or call_in_process(*x))
+    monkeypatch.setattr("embeddings.nli.pretraining.BATCHES_PER_PROCESS", 2)
+    job.run(tmp_path / "parts", lambda *x, **_: calls.append(x) or call_in_process(*x))
     assert len(calls) == 2
-    assert (tmp_path / "legs").read_bytes() == (tmp_path / "whole").read_bytes()
+    assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
