@@ -1,4 +1,4 @@
-"""Training a model with Adam under the authors' annealing."""
+"""Training a model with Adam, epoch by epoch (section 2.2)."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from statistics import fmean
 import _dynet as dy
 import numpy as np
 
-from arct_dynet.annealing import Annealing
+from arct_dynet.annealing import SCHEDULES
 from arct_dynet.data.inputs import EncodedItem, Inputs, batches
 from arct_dynet.models import initial_weights
 from arct_dynet.network import ArgumentModel
@@ -22,14 +22,15 @@ def accuracy(probabilities: np.ndarray, items: Sequence[EncodedItem]) -> float:
 
 
 class Optimiser:
-    """Adam for the model, and another for its word vectors if they are tuned."""
+    """One Adam for each part of the model that has its own multiple of the learning rate."""
 
     def __init__(self, model: ArgumentModel) -> None:
-        self.model, factor = model, model.settings.vector_rate_factor
-        self.trainers = [(graphs.adam(model.collection, 1.0), 1.0)]
-        if factor:
-            self.trainers.append((graphs.adam(model.vector_collection, 1.0), factor))
-        self.set_rate(model.settings.learning_rate)
+        self.model, settings = model, model.settings
+        parts = [(model.collection, 1.0), (model.vector_collection, settings.vector_rate_factor)]
+        if model.encoder_collection is not model.collection:
+            parts.append((model.encoder_collection, settings.encoder_rate_factor))
+        self.trainers = [(graphs.adam(part, 1.0), factor) for part, factor in parts if factor]
+        self.set_rate(settings.learning_rate)
 
     def set_rate(self, rate: float) -> None:
         for trainer, factor in self.trainers:
@@ -38,15 +39,21 @@ class Optimiser:
     def compute_gradients(
         self, batch: Sequence[EncodedItem], dropout: float
     ) -> tuple[float, float]:
-        """The batch's mean cross-entropy (section "System Description"), and its accuracy."""
-        labels, scores = [item.label for item in batch], []
+        """Return the batch's mean cross-entropy (section 2.1), and its accuracy."""
+        labels, l2 = [item.label for item in batch], self.model.settings.l2
+        built: dict[str, dy.Expression] = {}
 
         def objective() -> dy.Expression:
-            scores.append(self.model.scores(batch, dropout))
-            return dy.mean_batches(dy.pickneglogsoftmax_batch(scores[-1], labels))
+            built["scores"] = self.model.scores(batch, dropout)
+            built["loss"] = dy.mean_batches(dy.pickneglogsoftmax_batch(built["scores"], labels))
+            if not l2:
+                return built["loss"]
+            # The gradient of this penalty is λw. DyNet's own weight decay would bypass Adam.
+            return built["loss"] + self.model.squared_norm() * (l2 / 2)
 
-        loss = graphs.backward(self.model.engine, objective)
-        return loss, accuracy(scores[-1].npvalue().reshape(2, len(batch)).T, batch)
+        graphs.backward(self.model.engine, objective)
+        scores = built["scores"].npvalue().reshape(2, len(batch)).T
+        return built["loss"].scalar_value(), accuracy(scores, batch)
 
     def step(self, batch: Sequence[EncodedItem], dropout: float) -> tuple[float, float]:
         """Update on a batch, and return its loss and accuracy from just before."""
@@ -57,21 +64,34 @@ class Optimiser:
 
 
 class Learner:
-    """A model as it trains. The same arguments always give the same course of training."""
+    """A model as it trains. The same arguments always give the same course of training.
 
-    def __init__(self, settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> None:
+    With `keep_weights`, `kept_weights` holds a copy of the weights of the epoch to keep.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        inputs: Inputs,
+        seed: int,
+        engine: Engine,
+        *,
+        keep_weights: bool = False,
+    ) -> None:
         graphs.start(engine, seed)
         for_weights, self.random = np.random.default_rng(seed).spawn(2)
         weights = initial_weights(settings, inputs.matrix.shape[1], for_weights, inputs.encoder)
         self.settings = settings
         self.model = ArgumentModel(settings, inputs.matrix, weights, engine)
         self.optimiser = Optimiser(self.model)
-        self.schedule = Annealing(settings.learning_rate, settings.max_epochs)
+        self.schedule = SCHEDULES[settings.schedule](settings.learning_rate, settings.max_epochs)
         self.train, self.dev = inputs.splits["train"], inputs.splits["dev"]
         if settings.training_set == "half":
             self.train = self._shuffled()[: max(1, len(self.train) // 2)]
         self.history: list[dict[str, float]] = []
         self.cpu_seconds = 0.0
+        self.keep_weights = keep_weights
+        self.kept_weights: Weights = {}
 
     def _shuffled(self) -> list[EncodedItem]:
         return [self.train[number] for number in self.random.permutation(len(self.train))]
@@ -88,6 +108,8 @@ class Learner:
             self.optimiser.set_rate(self.schedule.rate)
             self.history.append({"rate": rate, "loss": loss, "dev_accuracy": dev_accuracy})
             self.cpu_seconds += time.process_time() - started
+            if is_kept and self.keep_weights:
+                self.kept_weights = self.model.weights()
             yield is_kept
 
 
@@ -95,9 +117,7 @@ def best_weights(
     settings: Settings, inputs: Inputs, seed: int, engine: Engine
 ) -> tuple[Weights, list[float]]:
     """The kept epoch's weights, and every epoch's dev accuracy."""
-    learner = Learner(settings, inputs, seed, engine)
-    for is_kept in learner.epochs():
+    learner = Learner(settings, inputs, seed, engine, keep_weights=True)
+    for _ in learner.epochs():
         report_progress((learner.schedule.epoch, learner.schedule.accuracies[-1]))
-        if is_kept:
-            weights = learner.model.weights()
-    return weights, learner.schedule.accuracies
+    return learner.kept_weights, learner.schedule.accuracies

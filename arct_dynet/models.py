@@ -6,15 +6,12 @@ written once, against `Operations`: `network` trains them in DyNet, and saved mo
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from embeddings.encoder import initialisers
 from embeddings.encoder.initialisers import Weights
-
-if TYPE_CHECKING:
-    from arct_dynet.settings import Settings
 
 Vector = Any  # a batch of vectors, in DyNet or in NumPy
 Shapes = dict[str, tuple[int, int, float | None]]  # each layer's outputs, inputs and Xavier gain
@@ -23,7 +20,20 @@ RELU_GAIN = math.sqrt(2)
 MODELS: dict[str, "Model"] = {}
 
 
+class Architecture(Protocol):
+    """The part of a run's settings that decides the shapes of its weights."""
+
+    @property
+    def model(self) -> str: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def hidden_size(self) -> int: ...
+
+
 class Operations(Protocol):
+    """What a model may do with vectors. A layer takes the concatenation of its `parts`."""
+
     def affine(self, layer: str, *parts: Vector) -> Vector:
         """W[parts] + b."""
 
@@ -39,21 +49,22 @@ class Model:
     """A subclass enters `MODELS` under the name that it is given."""
 
     reads: ClassVar[tuple[str, ...]] = ("claim", "reason")  # the argument's sentences
-    untrained: ClassVar[tuple[str, ...]] = ()  # layers that keep their first weights
-    argument_cancels: ClassVar[bool] = False  # in the softmax, so it need not be computed
+    untrained: ClassVar[tuple[str, ...]] = ()  # layers that keep their initial weights
+    # Whether the softmax cancels the argument, which then need not be computed.
+    argument_cancels: ClassVar[bool] = False
 
     def __init_subclass__(cls, name: str) -> None:
         MODELS[name] = cls()
 
     def shapes(self, sentence: int, hidden: int) -> Shapes:
-        """U and V, for sentence vectors and hidden layers of these sizes."""
+        """The shapes of U and V, for sentence vectors and hidden layers of these sizes."""
         return {
             "argument": (hidden, len(self.reads) * sentence, RELU_GAIN),
             "warrant": (hidden, sentence, RELU_GAIN),
         }
 
     def argument(self, do: Operations, sentences: Sequence[Vector]) -> Vector:
-        """a = ReLU(U[c; r]) (section "System Description")."""
+        """a = ReLU(U[c; r]) (section 2.1)."""
         return do.hidden("argument", *sentences)
 
     def scores(self, do: Operations, argument: Vector, warrants: Sequence[Vector]) -> Vector:
@@ -61,7 +72,7 @@ class Model:
 
 
 class Comp(Model, name="comp"):
-    """sᵢ = z·[a; wᵢ′], where wᵢ′ = ReLU(V wᵢ) (section "System Description").
+    """sᵢ = z·[a; wᵢ′], where wᵢ′ = ReLU(V wᵢ) (section 2.1).
 
     That is z₁·a + z₂·wᵢ′, and the softmax cancels the term that both scores share.
     """
@@ -77,7 +88,7 @@ class Comp(Model, name="comp"):
 
 
 class Corr(Model, name="corr"):
-    """s = Z[a; w₀′; w₁′]: both warrants at once (section "Results", Table 2)."""
+    """s = Z[a; w₀′; w₁′]: both warrants at once (section 3.2)."""
 
     def shapes(self, sentence: int, hidden: int) -> Shapes:
         return super().shapes(sentence, hidden) | {"classifier": (2, 3 * hidden, 1.0)}
@@ -87,7 +98,7 @@ class Corr(Model, name="corr"):
 
 
 class CompRW(Comp, name="comp-rw"):
-    """COMP with a = ReLU(U r), and U never trained (section "Results", Figure 3)."""
+    """COMP with a = ReLU(U r), and U never trained (section 3.3)."""
 
     reads, untrained = ("reason",), ("argument",)
 
@@ -95,7 +106,7 @@ class CompRW(Comp, name="comp-rw"):
         return super().shapes(sentence, hidden) | {"argument": (hidden, sentence, None)}
 
 
-class Linear(Model, name="linear"):
+class LinearBaseline(Model, name="linear"):
     """s = W[c; r; w₀; w₁]: the transfer baseline of Conneau et al. (2017, section 4)."""
 
     def shapes(self, sentence: int, hidden: int) -> Shapes:
@@ -120,16 +131,17 @@ class Interaction(Model, name="interaction"):
         return do.join(*(do.affine("classifier", *each) for each in parts))
 
 
-def layer_shapes(settings: "Settings") -> Shapes:
+def layer_shapes(settings: Architecture) -> Shapes:
     return MODELS[settings.model].shapes(2 * settings.size, settings.hidden_size)
 
 
 def initial_weights(
-    settings: "Settings",
+    settings: Architecture,
     input_size: int,
     random: np.random.Generator,
     encoder: Weights | None = None,
 ) -> Weights:
+    """Random weights, drawn as in the authors' code. A given `encoder` is transferred."""
     weights: Weights = {}
     for name, shape in layer_shapes(settings).items():
         weights |= initialisers.pytorch_layer(random, name, *shape)
@@ -137,8 +149,8 @@ def initial_weights(
     return weights | initialisers.with_prefix("encoder.", encoder)
 
 
-def count_parameters(settings: "Settings", input_size: int) -> int:
-    """All but the word vectors."""
+def count_parameters(settings: Architecture, input_size: int) -> int:
+    """The number of weights and biases, not counting the word vectors."""
     encoder = sum(map(math.prod, initialisers.bilstm_shapes(input_size, settings.size).values()))
     layers = layer_shapes(settings).values()
     return encoder + sum(outputs * (inputs + 1) for outputs, inputs, _ in layers)

@@ -1,4 +1,4 @@
-"""A model of `models` on the shared encoder, in DyNet."""
+"""The network in DyNet: the shared sentence encoder, and one of `models` on top of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,11 +15,12 @@ from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
 from embeddings.encoder.lstm import WordTable
 from experiment_kit.engine import Engine, graphs
 
-EVALUATION_FIELDS = 8  # batches of sentences in one graph; more are no faster, and take more memory
+# Evaluation puts this many batches of sentences in one graph. More only take more memory.
+BATCHES_PER_GRAPH = 8
 
 
 @dataclass(frozen=True)
-class InGraph:
+class DynetOperations:
     """The models' operations in the current graph."""
 
     layers: dict[str, graphs.Affine]
@@ -42,6 +43,8 @@ class InGraph:
 
 
 class ArgumentModel:
+    """A part that is trained at a rate of its own has a parameter collection of its own."""
+
     def __init__(
         self, settings: Settings, matrix: np.ndarray, weights: Weights, engine: Engine
     ) -> None:
@@ -49,7 +52,11 @@ class ArgumentModel:
         self.collection, self.vector_collection = dy.ParameterCollection(), dy.ParameterCollection()
         tuned_in = self.vector_collection if settings.vector_rate_factor else None
         self.words = WordTable(matrix, tuned_in)
-        self.encoder = BiLstmMax(self.collection, under_prefix("encoder.", weights))
+        factor = settings.encoder_rate_factor
+        self.encoder_collection = self.collection if factor == 1 else dy.ParameterCollection()
+        self.encoder = BiLstmMax(
+            self.encoder_collection, under_prefix("encoder.", weights), frozen=factor == 0
+        )
         self.layers = {
             x: graphs.Affine(self.collection, weights, x) for x in layer_shapes(settings)
         }
@@ -57,11 +64,13 @@ class ArgumentModel:
 
     @property
     def fields(self) -> Sequence[str]:
-        return *(() if self.skips_argument else self.equations.reads), "warrant0", "warrant1"
+        """The sentences of an item that must be encoded."""
+        argument = () if self.skips_argument else self.equations.reads
+        return *argument, "warrant0", "warrant1"
 
     def scores(self, items: Sequence[EncodedItem], dropout: float = 0.0) -> dy.Expression:
         """The two warrants' scores. `items` may be several batches, one after another."""
-        do = InGraph(self.layers, self.equations.untrained, dropout)
+        do = DynetOperations(self.layers, self.equations.untrained, dropout)
         *sentences, first, second = map(do.drop, self._encode(items))
         if self.skips_argument:
             argument = dy.zeros(self.settings.hidden_size)
@@ -70,10 +79,11 @@ class ArgumentModel:
         return self.equations.scores(do, argument, [first, second])
 
     def _encode(self, items: Sequence[EncodedItem]) -> list[dy.Expression]:
-        """One BiLSTM, max-pooled over time, for every sentence (section "System Description")."""
+        """One BiLSTM, max-pooled over time, for every sentence (section 2.1)."""
         fields = [[getattr(item, field) for item in items] for field in self.fields]
         padded, size = [], self.settings.batch_size
-        if self.settings.zero_padded:  # all but the longest of a field, within each batch
+        if self.settings.zero_padded:
+            # Within a batch, the authors pad each sentence to the longest of its field.
             for field in fields:
                 for start in range(0, len(field), size):
                     lengths = [len(sentence) for sentence in field[start : start + size]]
@@ -85,11 +95,25 @@ class ArgumentModel:
             return dy.softmax(self.scores(group))
 
         size = self.settings.batch_size
-        groups = batches(items, size * max(1, EVALUATION_FIELDS // len(self.fields)))
+        groups = batches(items, size * max(1, BATCHES_PER_GRAPH // len(self.fields)))
         return np.concatenate([graphs.forward(self.engine, partial(build, x)) for x in groups])
 
+    def squared_norm(self) -> dy.Expression:
+        """‖w‖² over every weight and bias that is trained, in the current graph."""
+        parameters = self.encoder.parameters() if self.settings.encoder_rate_factor else []
+        for name, layer in self.layers.items():
+            if name not in self.equations.untrained:
+                parameters += [layer.weight, layer.bias]
+        trained = [parameter.expr(update=True) for parameter in parameters]
+        if self.words.tuned:
+            trained.append(self.words.all_columns())
+        return dy.esum([dy.squared_norm(each) for each in trained])
+
     def weights(self) -> Weights:
+        """The present weights as NumPy arrays, with the word vectors if they are tuned."""
         weights = with_prefix("encoder.", self.encoder.weights())
         for layer in self.layers.values():
             weights |= layer.weights()
+        if self.words.tuned:
+            weights["word_vectors"] = self.words.values()
         return weights

@@ -1,4 +1,8 @@
-"""One run: train, return to the kept epoch, and score it under both protocols."""
+"""One run: train, return to the kept epoch, and score it under both protocols.
+
+The held-out protocol scores the kept model as it is. The published protocol is that of the
+authors' code, which goes on training on each test batch just after scoring it.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -16,8 +20,15 @@ from experiment_kit.engine import Engine
 from experiment_kit.engine.snapshots import Snapshot
 
 
-def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
-    learner = Learner(settings, inputs, seed, engine)
+def run(
+    settings: Settings, inputs: Inputs, seed: int, engine: Engine, *, keep_weights: bool = False
+) -> dict[str, Any]:
+    """Train and score one seed.
+
+    With `keep_weights`, the result also holds the kept epoch's arrays under "weights". They are
+    copied before the published protocol changes the model.
+    """
+    learner = Learner(settings, inputs, seed, engine, keep_weights=keep_weights)
     if settings.dev_only:
         list(learner.epochs())
         scores = {}
@@ -25,6 +36,7 @@ def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[s
         scores = score_by_forking(learner, inputs)
     else:
         scores = score_by_replaying(learner, inputs, seed)
+    weights = {"weights": learner.kept_weights} if keep_weights else {}
     return {
         "epochs": learner.schedule.epoch,
         "kept_epoch": learner.schedule.kept_epoch,
@@ -32,10 +44,12 @@ def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[s
         "dev_accuracy": max(learner.schedule.accuracies),
         "history": learner.history,
         **scores,
+        **weights,
     }
 
 
 def score_by_forking(learner: Learner, inputs: Inputs) -> dict[str, Any]:
+    """Fork the process at each epoch to keep, and let the last of those copies do the scoring."""
     snapshot = None
     try:
         for is_kept in learner.epochs():
@@ -73,6 +87,7 @@ def score_kept(learner: Learner, inputs: Inputs) -> dict[str, Any]:
 
 
 def held_out(learner: Learner, inputs: Inputs) -> dict[str, Any]:
+    """The scores and predictions of the model as it is now, with no update."""
     model, test = learner.model, inputs.splits["test"]
     probabilities, on_dev = model.probabilities(test), model.probabilities(learner.dev)
     scores = {
@@ -97,7 +112,8 @@ def replace_arguments(
     half = len(items) // 2
     pairs = zip(items, [*items[half:], *items[:half]], strict=True)
     probed = [item._replace(claim=other.claim, reason=other.reason) for item, other in pairs]
-    skips, model.skips_argument = model.skips_argument, False  # or the probe would prove nothing
+    # The argument must really be computed here, or the probe would prove nothing.
+    skips, model.skips_argument = model.skips_argument, False
     after = model.probabilities(probed)
     model.skips_argument = skips
     return {
@@ -108,7 +124,7 @@ def replace_arguments(
 
 
 def published_protocol(learner: Learner, test: Sequence[EncodedItem]) -> dict[str, float]:
-    """As the released code scores: by its training step, which updates on each batch's labels."""
+    """Score as the authors' code does: by its training step, which learns from every batch."""
 
     def score_while_training(items: Sequence[EncodedItem]) -> float:
         groups = batches(items, learner.settings.batch_size)

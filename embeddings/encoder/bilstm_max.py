@@ -13,14 +13,21 @@ from experiment_kit.engine.graphs import batch_of_scalars, column_selector
 class BiLstmMax:
     """Takes and gives weights under PyTorch's names, in PyTorch's layout."""
 
-    def __init__(self, collection: dy.ParameterCollection, weights: Weights) -> None:
+    def __init__(
+        self, collection: dy.ParameterCollection, weights: Weights, *, frozen: bool = False
+    ) -> None:
         self.directions = {}
         for suffix in ("_l0", "_l0_reverse"):
             biases = [weights["bias_ih" + suffix], weights["bias_hh" + suffix]]
             layer = LayerWeights(
                 weights["weight_ih" + suffix], weights["weight_hh" + suffix], biases
             )
-            self.directions[suffix] = Lstm(collection, [layer], PYTORCH_GATES, max_pooling=True)
+            self.directions[suffix] = Lstm(
+                collection, [layer], PYTORCH_GATES, max_pooling=True, frozen=frozen
+            )
+
+    def parameters(self) -> list[dy.Parameters]:
+        return [each for lstm in self.directions.values() for each in lstm.layers[0].parameters()]
 
     def weights(self) -> Weights:
         weights = {}
@@ -39,7 +46,8 @@ class BiLstmMax:
     ) -> list[dy.Expression]:
         """A batch of vectors for each field (premises, claims, …), all from a single pass.
 
-        `padded` marks, field after field, the sentences whose maximum includes zeros.
+        `padded` has an entry for each sentence, field after field. Where it is true, the zeros of
+        padding enter the maximum, so no value of that sentence's vector is negative.
         """
         sentences = [sentence for field in fields for sentence in field]
         forward, backward = self.directions.values()

@@ -30,10 +30,14 @@ class State(NamedTuple):
 
 
 class WordTable:
-    """Word vectors. Frozen ones get a collection of their own, out of weight decay's reach."""
+    """Word vectors, which are trained if a collection is given for them.
+
+    Frozen ones get a collection of their own, or weight decay would shrink them.
+    """
 
     def __init__(self, matrix: np.ndarray, tuned_in: dy.ParameterCollection | None = None) -> None:
-        self.dimension, self.tuned = matrix.shape[1], tuned_in is not None
+        self.count, self.dimension = matrix.shape
+        self.tuned = tuned_in is not None
         self.collection = dy.ParameterCollection() if tuned_in is None else tuned_in
         self.table = self.collection.add_lookup_parameters(matrix.shape, init=0)
         for row, values in enumerate(matrix):
@@ -46,9 +50,21 @@ class WordTable:
         batch = dy.lookup_batch(self.table, tokens, update=self.tuned)
         return dy.reshape(batch, (self.dimension, len(tokens)), batch_size=1)
 
+    def all_columns(self) -> dy.Expression:
+        return self.columns(list(range(self.count)))
+
+    def values(self) -> np.ndarray:
+        """The present matrix. It is read through a new graph, to include pending weight decay."""
+        dy.renew_cg(autobatching=0)
+        columns = self.all_columns().npvalue().reshape(self.dimension, self.count)
+        return np.ascontiguousarray(columns.T, np.float32)
+
 
 class Layer:
-    """One matrix per gate, because slicing a stacked one costs more than four small products."""
+    """The parameters of one layer.
+
+    Each gate has its own matrix, because slicing a stacked one costs more than four small products.
+    """
 
     def __init__(
         self,
@@ -65,6 +81,9 @@ class Layer:
         self.input, self.hidden = per_gate(weights.input), per_gate(weights.hidden)
         self.biases = [per_gate(bias) for bias in weights.biases]
 
+    def parameters(self) -> list[dy.Parameters]:
+        return [gate for gates in (self.input, self.hidden, *self.biases) for gate in gates]
+
     def weights(self) -> LayerWeights:
         def stacked(gates: list[dy.Parameters]) -> np.ndarray:
             parts = dict(zip(DYNET_GATES, gates, strict=True))
@@ -77,13 +96,14 @@ class Layer:
 class LayerInGraph:
     """A layer's equations, with its parameters loaded into the current graph."""
 
-    def __init__(self, layer: Layer) -> None:
-        self.input = [parameter.expr(update=True) for parameter in layer.input]
-        self.hidden = [parameter.expr(update=True) for parameter in layer.hidden]
+    def __init__(self, layer: Layer, frozen: bool = False) -> None:
+        self.input = [parameter.expr(update=not frozen) for parameter in layer.input]
+        self.hidden = [parameter.expr(update=not frozen) for parameter in layer.hidden]
         sums = [
-            dy.esum([bias[gate].expr(update=True) for bias in layer.biases]) for gate in range(4)
+            dy.esum([bias[gate].expr(update=not frozen) for bias in layer.biases])
+            for gate in range(4)
         ]
-        sums[1] += layer.forget_bias
+        sums[DYNET_GATES.index("forget")] += layer.forget_bias
         # Autobatching sends a wrong gradient to an operand that many nodes share if the operand
         # was itself computed in a batch, as these sums are. A reshape is never batched.
         self.bias = [dy.reshape(bias, bias.dim()[0]) for bias in sums]
@@ -113,7 +133,7 @@ class LayerInGraph:
 
 
 def _cell(gates: Gates, previous: State | None) -> State:
-    """c = i ∗ g + f ∗ c′ and h = o ∗ tanh c, from a state of zeros at first."""
+    """c = i ∗ g + f ∗ c′ and h = o ∗ tanh c. Before the first token, the state is all zeros."""
     input_gate, forget_gate, output_gate, candidate = gates
     cell = dy.cmult(dy.logistic(input_gate), dy.tanh(candidate))
     if previous is not None:
@@ -122,7 +142,11 @@ def _cell(gates: Gates, previous: State | None) -> State:
 
 
 class Lstm:
-    """Reads sentences left to right, and keeps the top layer's last or largest outputs."""
+    """Reads sentences from left to right, and gives one vector for each.
+
+    That is the top layer's last output or, with `max_pooling`, the maximum of its outputs over
+    time. No gradient is computed for the weights of a `frozen` LSTM.
+    """
 
     def __init__(
         self,
@@ -132,23 +156,27 @@ class Lstm:
         *,
         max_pooling: bool,
         forget_bias: float = 0.0,
+        frozen: bool = False,
     ) -> None:
         self.layers = [Layer(collection, weights, gate_order, forget_bias) for weights in layers]
         self.size = layers[-1].hidden.shape[1]
-        self.max_pooling = max_pooling
+        self.max_pooling, self.frozen = max_pooling, frozen
 
     def encode(
         self, words: WordTable, sentences: Sequence[Sentence], batching: str
     ) -> dy.Expression:
         """A batch with one vector for each sentence."""
-        layers = [LayerInGraph(layer) for layer in self.layers]
+        layers = [LayerInGraph(layer, self.frozen) for layer in self.layers]
         if batching == "packed":
             return self._packed(layers, words, sentences)
-        return dy.concatenate_to_batch([self._alone(layers, words, each) for each in sentences])
+        return dy.concatenate_to_batch(
+            [self._one_sentence(layers, words, each) for each in sentences]
+        )
 
-    def _alone(
+    def _one_sentence(
         self, layers: list[LayerInGraph], words: WordTable, sentence: Sentence
     ) -> dy.Expression:
+        """A subgraph for this sentence alone, which DyNet's autobatching merges with others."""
         sequence = [words.vector(token) for token in sentence]
         for layer in layers:
             state = None
@@ -160,25 +188,26 @@ class Lstm:
     def _packed(
         self, layers: list[LayerInGraph], words: WordTable, sentences: Sequence[Sentence]
     ) -> dy.Expression:
+        """All sentences at once, as matrices with a column for each distinct prefix."""
         steps, tokens, order = pack(sentences)
         projected = layers[0].project(words.columns(tokens))
         states: list[State] = []
-        ended, kept, width = [], None, 1
+        ended, pooled, width = [], None, 1
         for step in steps:
-            carry = column_selector(step.parents, width)
+            from_parents = column_selector(step.parents, width)
             width = len(step.parents)
-            before: list[State | None] = [State(*map(carry, state)) for state in states]
+            before: list[State | None] = [State(*map(from_parents, state)) for state in states]
             before = before or [None] * len(layers)
             read = column_selector(step.tokens, len(tokens))
             states = [layers[0].step_projected([read(gate) for gate in projected], before[0])]
             for layer, state in zip(layers[1:], before[1:], strict=True):
                 states.append(layer.step(states[-1].hidden, state))
             output = states[-1].hidden
-            if self.max_pooling and kept is not None:
-                output = _maximum(output, carry(kept), (self.size, width))
-            kept = output
+            if self.max_pooling and pooled is not None:
+                output = _maximum(output, from_parents(pooled), (self.size, width))
+            pooled = output
             if step.ending:
-                ended.append(column_selector(step.ending, width)(kept))
+                ended.append(column_selector(step.ending, width)(pooled))
         in_order = column_selector(order, len(sentences))(dy.concatenate_cols(ended))
         return dy.reshape(in_order, (self.size,), batch_size=len(sentences))
 
