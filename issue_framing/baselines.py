@@ -1,59 +1,120 @@
-"""The baselines: a guess, the majority frame, and a random forest (section 5)."""
+"""The baselines: a random guess, the majority frame and a random forest (section 5)."""
 
 import time
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from embeddings.encoder.initialisers import Weights
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine
 from issue_framing.data.inputs import Inputs
 from issue_framing.metric import scored_by_probability, target_splits
 from issue_framing.settings import Settings
 
-Predictor = Callable[[list[Sentence]], np.ndarray]  # each label's probability, or 1 for a guess
+
+def predicted_labels(settings: Settings, inputs: Inputs) -> tuple[str, ...]:
+    """The labels that a system can predict. A user's test set may have further ones."""
+    return inputs.tasks.get(settings.main_task, inputs.target).labels
 
 
-def _random(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
-    random = np.random.default_rng(seed)
-    classes = len(inputs.target.labels)
-    return lambda sentences: np.eye(classes)[random.integers(classes, size=len(sentences))]
+class RandomGuess:
+    """Gives each sentence one of the labels, all of which are equally likely."""
+
+    def __init__(self, settings: Settings, inputs: Inputs, seed: int) -> None:
+        self.random = np.random.default_rng(seed)
+        self.classes = len(predicted_labels(settings, inputs))
+
+    def probabilities(self, sentences: list[Sentence]) -> np.ndarray:
+        return np.eye(self.classes)[self.random.integers(self.classes, size=len(sentences))]
+
+    def weights(self) -> Weights:
+        return {}
 
 
-def _majority(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
-    """The paper's majority frame is that of the test set itself."""
-    counts = Counter(label for example in inputs.target.test for label in example.classes)
-    guess = np.eye(len(inputs.target.labels))[counts.most_common(1)[0][0]]
-    return lambda sentences: np.tile(guess, (len(sentences), 1))
+class Majority:
+    """Gives every sentence the most frequent label. The paper counts in the test set itself."""
+
+    def __init__(self, settings: Settings, inputs: Inputs, seed: int) -> None:
+        if settings.majority_of == "train":
+            examples = inputs.tasks[settings.main_task].train
+        else:
+            examples = inputs.target.test
+        counts = Counter(label for example in examples for label in example.classes)
+        [(most_frequent, _)] = counts.most_common(1)
+        self.guess = np.eye(len(predicted_labels(settings, inputs)))[most_frequent]
+
+    def probabilities(self, sentences: list[Sentence]) -> np.ndarray:
+        return np.tile(self.guess, (len(sentences), 1))
+
+    def weights(self) -> Weights:
+        return {"guess": self.guess}
 
 
-def _forest(settings: Settings, inputs: Inputs, seed: int) -> Predictor:
-    from sklearn.ensemble import RandomForestClassifier
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.pipeline import make_pipeline
+class Forest:
+    """scikit-learn's random forest on the tf-idf vectors of the main task's sentences."""
 
-    def text(sentence: Sentence) -> str:
-        return " ".join(inputs.words[token] for token in sentence)
+    def __init__(self, settings: Settings, inputs: Inputs, seed: int) -> None:
+        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.feature_extraction.text import TfidfVectorizer
 
-    train = inputs.tasks[settings.main_task].train
-    pairs = [(text(sentence), label) for sentence, classes in train for label in classes]
-    forest = make_pipeline(TfidfVectorizer(), RandomForestClassifier(random_state=seed))
-    forest.fit(*zip(*pairs, strict=True))
-    columns = np.eye(len(inputs.target.labels))[forest.classes_]  # some may have no example
-    return lambda sentences: forest.predict_proba(list(map(text, sentences))) @ columns
+        self.words = inputs.words
+        train = inputs.tasks[settings.main_task].train
+        pairs = [(self._text(sentence), label) for sentence, classes in train for label in classes]
+        texts, labels = zip(*pairs, strict=True)
+        self.tf_idf, self.forest = TfidfVectorizer(), RandomForestClassifier(random_state=seed)
+        self.forest.fit(self.tf_idf.fit_transform(texts), labels)
+        # The forest has no column for a label without an example; this matrix adds them.
+        self.to_all_labels = np.eye(len(predicted_labels(settings, inputs)))[self.forest.classes_]
+
+    def _text(self, sentence: Sentence) -> str:
+        return " ".join(self.words[token] for token in sentence)
+
+    def probabilities(self, sentences: list[Sentence]) -> np.ndarray:
+        features = self.tf_idf.transform(map(self._text, sentences))
+        return self.forest.predict_proba(features) @ self.to_all_labels
+
+    def weights(self) -> Weights:
+        """The nodes of all trees, one tree after another.
+
+        A node's two children are numbered within its tree, and a leaf's are −1. `leaves` has the
+        labels' probabilities at each leaf, in the order of the nodes.
+        """
+        trees = [estimator.tree_ for estimator in self.forest.estimators_]
+        children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
+        leaves = [tree.value[tree.children_left < 0, 0] for tree in trees]
+        terms = "\n".join(self.tf_idf.get_feature_names_out())
+        return {
+            "terms": np.frombuffer(terms.encode(), np.uint8),
+            "idf": self.tf_idf.idf_,
+            "tree_sizes": np.array([tree.node_count for tree in trees]),
+            "children": np.concatenate(children, dtype=np.int32),
+            "features": np.concatenate([tree.feature for tree in trees], dtype=np.int32),
+            "thresholds": np.concatenate([tree.threshold for tree in trees]),
+            "leaves": np.concatenate(leaves) @ self.to_all_labels,
+        }
 
 
-BASELINES = {"random": _random, "majority": _majority, "forest": _forest}
+BASELINES: dict[str, type[RandomGuess | Majority | Forest]] = {
+    "random": RandomGuess,
+    "majority": Majority,
+    "forest": Forest,
+}
 
 
-def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
+def run(
+    settings: Settings, inputs: Inputs, seed: int, engine: Engine, *, keep_weights: bool = False
+) -> dict[str, Any]:
+    """Fit and score a baseline. With `keep_weights`, its arrays are under "weights"."""
     started = time.process_time()
-    predict = BASELINES[settings.model](settings, inputs, seed)
+    baseline = BASELINES[settings.model](settings, inputs, seed)
     found = {
-        split: predict([example.sentence for example in getattr(inputs.target, split)])
+        split: baseline.probabilities([each.sentence for each in getattr(inputs.target, split)])
         for split in target_splits(settings)
     }
-    cpu_seconds = time.process_time() - started
-    return {"epochs": 0, "cpu_seconds": cpu_seconds, **scored_by_probability(inputs.target, found)}
+    result: dict[str, Any] = {"epochs": 0, "cpu_seconds": time.process_time() - started}
+    result |= scored_by_probability(inputs.target, found)
+    if keep_weights:
+        result["weights"] = baseline.weights()
+    return result

@@ -20,33 +20,61 @@ class Settings:
     """The defaults are those of the paper's LSTM."""
 
     model: str = "lstm"
-    main_task: str = setting("news", "news or tweets. Its output layer labels the forum.")
+    main_task: str = setting(
+        "news", "The corpus to learn the frames from, news or tweets. Its layer labels the target."
+    )
     auxiliary_tasks: tuple[str, ...] = setting(
-        (), "tweets, quality or labelled files of yours, between commas; or none."
+        (),
+        "Further tasks that share the LSTM, separated by commas: tweets, quality or labelled "
+        "files of your own. Write none for no such task.",
     )
-    main_probability: float = setting(0.5, "That a task's update takes the main task.", CHANCE)
-    adversarial_probability: float = setting(0.0, "That an update is the adversary's.", CHANCE)
-    reversal_scale: float = setting(1.0, "λ, on the reversed gradient.", Range())
+    main_probability: float = setting(
+        0.5, "Probability of training on the main task instead of an auxiliary one.", CHANCE
+    )
+    adversarial_probability: float = setting(
+        0.0, "Probability that an update trains the domain adversary instead of a task.", CHANCE
+    )
+    reversal_scale: float = setting(
+        1.0, "Factor λ on the reversed gradient that the LSTM gets from the adversary.", Range()
+    )
 
-    layers: int = setting(2, "Of the LSTM.", COUNT)
-    hidden_size: int = setting(100, "Of each layer.", COUNT)
+    layers: int = setting(2, "Number of LSTM layers.", COUNT)
+    hidden_size: int = setting(100, "Number of units in each LSTM layer.", COUNT)
     fold_case: bool = setting(
-        True, "Without it a capitalised token gets zeros, as in the original."
+        True,
+        "Look a word up in lower case if it has no vector as written. Without this, a word with "
+        "a capital letter gets a vector of zeros, as in the authors' code.",
     )
-    tune_vectors: bool = setting(False, "Train the word vectors too.")
+    tune_vectors: bool = setting(False, "Train the word vectors too, instead of freezing them.")
 
-    learning_rate: float = setting(0.1, "Of SGD.", ABOVE_ZERO)
-    weight_decay: float = setting(1e-7, "DyNet's, for each update.", BELOW_ONE)
-    batch_size: int = setting(128, "Sentences for each update.", COUNT)
-    updates_per_epoch: int | None = setting(None, "Default: 2n + 1 for n main batches.", COUNT)
-    min_epochs: int = setting(80, "No earlier epoch is kept.", NOT_NEGATIVE)
-    max_epochs: int = setting(200, "A cap on epochs.", COUNT)
-    patience: int = setting(5, "Epochs without a better dev score that end the run.", NOT_NEGATIVE)
+    learning_rate: float = setting(0.1, "Learning rate of stochastic gradient descent.", ABOVE_ZERO)
+    weight_decay: float = setting(
+        1e-7, "Share by which every weight shrinks after each update.", BELOW_ONE
+    )
+    batch_size: int = setting(128, "Number of sentences in each update.", COUNT)
+    updates_per_epoch: int | None = setting(
+        None,
+        "Number of updates in an epoch. By default it is 2n + 1 for a main task of n batches.",
+        COUNT,
+    )
+    min_epochs: int = setting(
+        80, "Train for at least this many epochs, and keep no earlier one.", NOT_NEGATIVE
+    )
+    max_epochs: int = setting(200, "Train for at most this many epochs.", COUNT)
+    patience: int = setting(
+        5, "Stop after this many epochs without a better micro-F on the dev set.", NOT_NEGATIVE
+    )
 
-    remove_overlap: bool = setting(False, "Keep dev and test sentences out of all training data.")
+    remove_overlap: bool = setting(
+        False, "Remove the target's dev and test sentences from all training data."
+    )
     dev_only: bool = False  # for searches, which must not see the test set
-    predict_every_task: bool = False  # on its own train and dev sets
+    predict_every_task: bool = False  # also score each task on its own train and dev sets
+    # Where the majority baseline counts labels: in the target's test set, as the paper does, or in
+    # the main task's training set, as it must for a user's data.
+    majority_of: str = "test"
 
     def __post_init__(self) -> None:
         require_one_of("model", self.model, ("lstm", "random", "majority", "forest", "codebook"))
+        require_one_of("set for the majority", self.majority_of, ("test", "train"))
         check_settings(self)

@@ -1,17 +1,19 @@
-"""The authors' early stopping on dev micro-F (section 5)."""
+"""The authors' early stopping on dev micro-F (appendix B)."""
 
 from dataclasses import dataclass
 
 
 @dataclass
 class EarlyStopping:
+    """Keeps the best epoch from the minimum on, and stops when the score no longer improves."""
+
     min_epochs: int
     max_epochs: int
     patience: int
     epoch: int = 0
     kept_epoch: int | None = None  # stays None if training ends before the minimum
     best: float = 0.0
-    stale: int = 0
+    stale: int = 0  # epochs since the best one
     finished: bool = False
 
     def observe(self, score: float) -> bool:

@@ -19,6 +19,7 @@ from issue_framing.stopping import EarlyStopping
 def set_up(
     settings: Settings, inputs: Inputs, seed: int, engine: Engine
 ) -> tuple[FramingModel, CoinSampler]:
+    """The untrained model and the sampler. Each has its own stream of random numbers."""
     graphs.start(engine, seed)
     for_weights, for_coins = np.random.default_rng(seed).spawn(2)
     classes = {name: len(task.labels) for name, task in inputs.tasks.items()}
@@ -30,23 +31,30 @@ def set_up(
     return model, CoinSampler(settings, examples, inputs.domains, for_coins)
 
 
-def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
+def run(
+    settings: Settings, inputs: Inputs, seed: int, engine: Engine, *, keep_weights: bool = False
+) -> dict[str, Any]:
+    """Train until early stopping ends the run, and score the kept epoch.
+
+    With `keep_weights`, the result also holds that epoch's arrays under "weights".
+    """
     model, sampler = set_up(settings, inputs, seed, engine)
     stopping = EarlyStopping(settings.min_epochs, settings.max_epochs, settings.patience)
     history, cpu_seconds = [], 0.0
     while not stopping.finished:
         started = time.process_time()
-        loss = fmean(model.train_on(batch) for batch in sampler.epoch())
+        measures = train_epoch(model, sampler)
         on_dev = _probabilities(model, settings.main_task, inputs.target, ["dev"])
         dev = scored_by_probability(inputs.target, on_dev)["dev"]
         cpu_seconds += time.process_time() - started
-        history.append({"loss": loss, "dev_micro_f": dev["micro_f"], "dev_macro_f": dev["macro_f"]})
+        history.append(measures | {"dev_micro_f": dev["micro_f"], "dev_macro_f": dev["macro_f"]})
         if stopping.observe(dev["micro_f"]) or (stopping.finished and not stopping.kept_epoch):
-            # Probabilities stand in for the kept weights. Only the last ones kept are ever scored.
+            # Predicting now saves restoring this epoch later. Only the last kept one is scored.
             kept = _probabilities(model, settings.main_task, inputs.target, target_splits(settings))
             tasks = inputs.tasks if settings.predict_every_task else {}
             splits = ("train", *target_splits(settings))
             by_task = {x: _probabilities(model, x, task, splits) for x, task in tasks.items()}
+            weights = {"weights": model.weights()} if keep_weights else {}
     return {
         "epochs": stopping.epoch,
         "kept_epoch": stopping.kept_epoch or stopping.epoch,
@@ -55,6 +63,27 @@ def run(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[s
         **scored_by_probability(inputs.target, kept),
         "tasks": {name: scored_by_probability(tasks[name], each) for name, each in by_task.items()},
         "history": history,
+        **weights,
+    }
+
+
+def train_epoch(model: FramingModel, sampler: CoinSampler) -> dict[str, Any]:
+    """Make one epoch's updates, and return the means of what was measured just before each.
+
+    A task that the coins never chose in this epoch has None for its loss.
+    """
+    all_losses, domain_accuracies = [], []
+    losses: dict[str, list[float]] = {task: [] for task in model.heads}
+    for batch in sampler.epoch():
+        loss = model.train_on(batch)
+        all_losses.append(loss)
+        losses[batch.task].append(loss)
+        if batch.task == DOMAIN:
+            domain_accuracies.append(model.latest_domain_loss.accuracy())
+    return {
+        "loss": fmean(all_losses),
+        "task_losses": {task: fmean(each) if each else None for task, each in losses.items()},
+        "domain_accuracy": fmean(domain_accuracies) if domain_accuracies else None,
     }
 
 
