@@ -22,9 +22,9 @@ SHIPPED = Path(__file__).with_name("policy_frames.txt")
 SEPARATOR = re.compile(r"[,;|\t\n、，]|(?<!\d)/")
 QUOTED = re.compile(r'"([^"]*)"|“([^”]*)”')
 LEADING_FILLERS = ("and", "or", "the", "a", "an", "of")
-STAR_AS_LETTERS = "xstarx"  # which the tokeniser leaves within a word
-PHRASE_WORDS = 4  # at most; anything longer is a description
-PHRASE_FORMS = 20  # that a phrase with a `*` stands for, at most
+STAR_AS_LETTERS = "xstarx"  # stands in for `*`, at which the tokeniser would split a word
+PHRASE_WORDS = 4  # anything longer is read as a description
+PHRASE_FORMS = 20  # a phrase with a `*` stands for at most this many phrases
 
 
 def codebook_path(name: Path | str) -> Path:
@@ -34,18 +34,18 @@ def codebook_path(name: Path | str) -> Path:
 def read_codebook(
     name: Path | str, only: Sequence[str] = (), reading: ReaderOptions | None = None
 ) -> Codebook:
-    """Lines of `Frame: words`, a table, YAML or LIWC. `only` picks frames by their names' start."""
+    """Read a codebook file in any form. `only` picks frames by the start of their names."""
     path = codebook_path(name)
     reading = ReaderOptions("utf-8") if path == SHIPPED else reading or ReaderOptions()
     codebook = build_codebook(str(path), read_entries(path, reading))
-    chosen = [_named(path, codebook, start) for start in only] or list(codebook)
+    chosen = [_frame_starting_with(path, codebook, start) for start in only] or list(codebook)
     if len(set(chosen)) < 2:
         raise InputError(f"{path}: choose at least two frames")
     return {frame: codebook[frame] for frame in chosen}
 
 
 def build_codebook(source: str, entries: Iterable[Entry]) -> Codebook:
-    """A codebook from each entry's place, frame and text. A frame may have no seed."""
+    """Check the entries and split their texts into seeds. A frame may have no seed."""
     entries = list(entries)
     check_label_count(source, len(entries))
     # In a codebook without a single comma, spaces are what separates the words.
@@ -64,7 +64,7 @@ def build_codebook(source: str, entries: Iterable[Entry]) -> Codebook:
     return codebook
 
 
-def _named(path: Path, codebook: Mapping[str, object], start: str) -> str:
+def _frame_starting_with(path: Path, codebook: Mapping[str, object], start: str) -> str:
     matches = [frame for frame in codebook if frame.lower() == start.lower()] or [
         frame for frame in codebook if frame.lower().startswith(start.lower())
     ]
@@ -81,7 +81,9 @@ def seed_words(text: str) -> list[str]:
     from spacy.lang.en.stop_words import STOP_WORDS
 
     parts = [(clean(part) or part).split() for part in SEPARATOR.split(QUOTED.sub(_joined, text))]
-    is_prose = text.rstrip().endswith(".") and max(map(len, parts)) > PHRASE_WORDS
+    is_prose = text.rstrip().endswith(".") and (
+        max(map(len, parts)) > PHRASE_WORDS or bool({"and", "or"} & set(parts[-1][1:]))
+    )
     seeds = []
     for part in parts:
         terms = list(filter(None, map(_term, part)))
@@ -100,7 +102,7 @@ def _joined(quoted: re.Match[str]) -> str:
 
 
 def _term(written: str) -> str:
-    """The words of a run without spaces, between single spaces."""
+    """Tokenise a piece such as `well-being`, and join its words with spaces."""
     written = written.replace("**", "").replace("_", " ")  # two stars are Markdown's bold
     tokens = tokenize(written.replace("*", STAR_AS_LETTERS))
     return " ".join(filter(is_word, (token.replace(STAR_AS_LETTERS, "*") for token in tokens)))

@@ -4,27 +4,36 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, plain_lines
 from issue_framing.classifier.label_kinds import is_catch_all
 
 Entry = tuple[str, str, str]  # the place, the frame, and its seeds or its description as written
 
-FRAME_NAMES = ("frame", "name", "label", "category", "code", "topic", "theme")
+FRAME_NAMES = (
+    *("frame", "name", "label", "category", "code", "topic", "theme"),
+    *("frame name", "code name", "code system"),
+)
 WORD_NAMES = (
     *("words", "seeds", "seed words", "keywords", "terms", "word", "seed", "seed word"),
     *("keyword", "term", "pattern", "description", "definition"),
+    # MAXQDA, QualCoder and ATLAS.ti keep a code's description under these names.
+    *("memo", "code memo", "comment"),
 )
 COLUMNS = (
     Column("frame", FRAME_NAMES, required=False),
     Column("words", WORD_NAMES, required=False),
 )
-# `word1`, `Keyword 2`, and what the reader calls a column without a name.
+# Further columns of seeds, such as `word1` and `Keyword 2`. A column without a name is `column 3`.
 FURTHER_WORDS = re.compile(r"(?i)((key|seed)?[ _]?words?|seeds?|terms?|column)[ _.]?\d+")
-COMMENT = re.compile(r"^\s*#.*|\s#\s.*")  # but #metoo is a seed
+COMMENT = re.compile(r"^\s*#.*|\s#\s.*")  # within a line of text, #metoo is a seed
+HASHTAG = re.compile(r"#\w+")
+HASHTAG_AS_FRAME = re.compile(r"#\w+\s*:")
 
 
 def read_entries(path: Path, reading: ReaderOptions) -> Iterable[Entry]:
@@ -32,8 +41,10 @@ def read_entries(path: Path, reading: ReaderOptions) -> Iterable[Entry]:
     if suffix in (".csv", ".tsv", ".xlsx", ".jsonl"):
         return _table(path, reading)
     if suffix == ".json":
-        with suppress(ValueError):
-            tree = json.loads("\n".join(plain_lines(path, reading.encoding)))
+        with suppress(json.JSONDecodeError):
+            text = "\n".join(plain_lines(path, reading.encoding))
+            # As a number, the code 1.10 would become 1.1.
+            tree = json.loads(text, parse_float=str, object_pairs_hook=partial(_mapping, path))
             if isinstance(tree, dict):
                 return tree_entries(str(path), tree)
         return _table(path, reading)
@@ -46,6 +57,11 @@ def read_entries(path: Path, reading: ReaderOptions) -> Iterable[Entry]:
 
 def _lines(path: Path, lines: list[str]) -> Iterator[Entry]:
     for number, line in enumerate(lines, 1):
+        if HASHTAG_AS_FRAME.match(line.strip()):
+            log.warning(
+                f"{path}, line {number}: {line.partition(':')[0].strip()} starts a comment, so the "
+                "line is left out. If it is a frame, write its name without the #."
+            )
         if line := COMMENT.sub("", line).strip():
             frame, *rest = map(str.strip, re.split("[:：\t]", line, maxsplit=1))
             if not rest and not is_catch_all(frame):
@@ -97,16 +113,32 @@ def _are_names(cells: list[str]) -> bool:
     return all(cell[:1].isupper() for cell in cells)
 
 
+def _mapping(path: Path, pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    """Left to themselves, JSON and YAML would silently keep the second of two equal keys."""
+    mapping = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise InputError(f"{path}: {key!r} comes twice")
+        mapping[key] = value
+    return mapping
+
+
 def _yaml(path: Path, text: str) -> Any:
     import yaml
 
+    class AsWritten(yaml.SafeLoader):
+        """Reads every value as text, so that 1.10, 07 and No keep their spelling."""
+
+        yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            mapping = super().construct_mapping(node, deep)
+            _mapping(path, ((key.value, value) for key, value in node.value))
+            return mapping
+
     try:
-        # Loading would silently keep the second of two equal keys.
-        if isinstance(root := yaml.compose(text, yaml.SafeLoader), yaml.MappingNode):
-            names = [key.value for key, _ in root.value]
-            if twice := next((x for at, x in enumerate(names) if x in names[:at]), None):
-                raise InputError(f"{path}: {twice!r} comes twice")
-        return yaml.safe_load(text)
+        _warn_of_hashtags(path, text, yaml.scan(text, AsWritten))
+        return yaml.load(text, AsWritten)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not YAML ({error.problem})") from error
@@ -114,8 +146,22 @@ def _yaml(path: Path, text: str) -> Any:
         raise InputError(f"{path}: not YAML ({str(error).splitlines()[0]})") from error
 
 
+def _warn_of_hashtags(path: Path, text: str, tokens: Iterable[Any]) -> None:
+    """YAML takes an unquoted #metoo for a comment. Comments lie in the gaps between its tokens."""
+    for before, after in pairwise(tokens):
+        gap = text[before.end_mark.index : after.start_mark.index]
+        for offset, part in enumerate(gap.split("\n")):
+            starts_line = (offset > 0 or before.end_mark.column == 0) and part.startswith("#")
+            hashtag = HASHTAG.match(part.strip())
+            if hashtag and (not starts_line or HASHTAG_AS_FRAME.match(part)):
+                log.warning(
+                    f"{path}, line {before.end_mark.line + offset + 1}: YAML reads {hashtag[0]} "
+                    "as a comment, so it is left out. To keep it, put it in quotes."
+                )
+
+
 def tree_entries(source: str, tree: Any) -> list[Entry]:
-    """The frames are the top level's keys, and each has the seeds of all the groups under it."""
+    """Read nested mappings. Each top-level key is a frame, with all the seeds under it."""
     while isinstance(tree, Mapping) and len(tree) == 1:  # such as `frames:` above them all
         if not isinstance(inner := next(iter(tree.values())), Mapping | list):
             break
@@ -131,11 +177,11 @@ def tree_entries(source: str, tree: Any) -> list[Entry]:
 
 def _leaves(place: str, tree: Any) -> str:
     if isinstance(tree, str):
-        return " ".join(tree.split())
+        return "" if tree == "null" else " ".join(tree.split())  # YAML's way to write no seeds
     leaves, pending, visited = [], [tree], set()  # YAML's aliases may repeat a part, or loop
     while pending:
         if isinstance(node := pending.pop(), bool):
-            raise InputError(f"{place}: a seed such as no or on reads as {node}; put it in quotes")
+            raise InputError(f"{place}: the seed {node} is not text; put it in quotes")
         if isinstance(node, str) or not isinstance(node, Iterable):
             leaves += [] if node is None else [" ".join(str(node).split())]
         elif id(node) not in visited:

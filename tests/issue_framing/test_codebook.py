@@ -69,7 +69,9 @@ def test_every_form_gives_the_same_codebook(tmp_path, suffix, content):
     ("suffix", "content", "cause"),
     [
         ("yml", "A: [tax]\nB: [police]\nA: [cost]\n", "'A' comes twice"),
-        ("yml", "A: [tax]\nB: [yes, no]\n", "B: .* put it in quotes"),
+        ("yml", "frames:\n  A: [tax]\n  B: [police]\n  A: [cost]\n", "'A' comes twice"),
+        ("json", '{"A": ["tax"], "B": ["police"], "A": ["cost"]}', "'A' comes twice"),
+        ("json", '{"A": ["tax"], "B": [true]}', "B: .* put it in quotes"),
         ("yml", "A: [tax]\nB: [police\n", "line 2: not YAML"),
         ("yml", "A: [tax]\nB: !!python/name:os.getcwd\n", "line 2: not YAML"),
         ("yml", "", "at least two frames"),
@@ -103,6 +105,42 @@ def test_a_doubtful_codebook_is_refused(tmp_path, suffix, content, cause):
 )
 def test_seeds_as_people_write_them(text, seeds):
     assert seed_words(text) == seeds.split("|")
+
+
+def test_yaml_keeps_names_and_seeds_as_written(inputs, caplog):
+    assert read_codebook(inputs / "book-numbers.yml") == {
+        "1.1": ["tax", "price"],
+        "1.10": ["police", "prison"],
+        "07": ["doctor", "disease"],
+        "No": ["vote", "007"],
+    }
+    assert "line 7: YAML reads #metoo as a comment" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "second", "warning"),
+    [
+        ("yml", "A: [tax]\nB: [yes, no, 1:30]\n", ["yes", "no", "1:30"], None),
+        ("yml", "A: [tax]\nB: null\n", [], None),
+        ("yml", "#note\nA: [tax] # see #metoo\nB: ['#metoo']\n", ["metoo"], None),
+        ("yml", "A: [tax]\nB: vote, #metoo\n", ["vote"], "line 2: YAML reads #metoo"),
+        ("yml", "A: [tax]\nB: vote\n#blm: [race]\n", ["vote"], "line 3: YAML reads #blm"),
+        ("txt", "A: tax\nB: vote, #metoo\n#blm: race\n", ["vote", "metoo"], "line 3: #blm"),
+        ("json", '{"A": ["tax"], "B": [1.10]}', ["1.10"], None),
+    ],
+)
+def test_no_seed_is_lost_in_silence(tmp_path, caplog, suffix, content, second, warning):
+    (path := tmp_path / f"book.{suffix}").write_text(content)
+    assert read_codebook(path) == {"A": ["tax"], "B": second}
+    assert [warning in message for message in caplog.messages] == ([True] if warning else [])
+
+
+def test_the_memos_of_codes_are_their_descriptions(inputs):
+    assert read_codebook(inputs / "code-memo.xlsx") == {
+        "Economy": ["Prices", "wages", "jobs", "taxes"],
+        "Crime": ["Police", "theft", "prison", "violence"],
+        "Health": ["Doctors", "disease", "hospitals"],
+    }
 
 
 @given(st.text("ab *_-,.\"'é/\n", max_size=30))
