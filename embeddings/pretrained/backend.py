@@ -1,7 +1,10 @@
 """The only module that imports the extra `pretrained`, and it does so only when called."""
 
+import multiprocessing
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,8 +17,10 @@ from embeddings.pretrained.folders import NEEDED, NOT_NEEDED
 from experiment_kit.errors import InputError
 from experiment_kit.storage import downloads
 
-PADDED_TOKENS = 1024  # in one batch of pairs; attention's memory grows with length squared
+# The most tokens in one batch of pairs, padding included. This bounds the memory of attention.
+PADDED_TOKENS = 1024
 _DATA_ONLY = {"local_files_only": True, "trust_remote_code": False}
+_IMPORTING_PROCESS = os.getpid()
 
 
 def is_installed() -> bool:
@@ -27,7 +32,7 @@ def versions() -> dict[str, str]:
 
 
 def download(name: str, revision: str | None) -> Path:
-    """The folder in the hub's own cache, which is named by its commit and also serves offline."""
+    """Return a model's folder in the hub's own cache. The folder is named after its commit."""
     from huggingface_hub import snapshot_download
 
     class Bar(tqdm):
@@ -37,27 +42,33 @@ def download(name: str, revision: str | None) -> Path:
             super().__init__(*arguments, **options | {"delay": 1, "leave": False, "disable": None})
             bars.callback(self.close)
 
-    bars = ExitStack()
     mirror = downloads.mirror() or None
-    try:
-        folder = snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=list(NEEDED),
-            ignore_patterns=list(NOT_NEEDED),
-            tqdm_class=Bar,
-            endpoint=mirror,
-            token=False if mirror else None,  # the user's token is for the hub alone
-        )
-    except Exception as error:  # the client's errors have no common base
-        raise InputError(
-            f"{name}: is no folder, and could not be fetched from {mirror or 'huggingface.co'} "
-            f"({_cause(error.__cause__ or error)}); check the name and the connection, "
-            "or name a folder that holds the model"
-        ) from error
-    finally:
-        bars.close()
-    return Path(folder)
+    snapshot = partial(
+        snapshot_download,
+        name,
+        revision=revision,
+        allow_patterns=list(NEEDED),
+        ignore_patterns=list(NOT_NEEDED),
+        tqdm_class=Bar,
+        endpoint=mirror,
+        token=False if mirror else None,  # the user's token is for the hub alone
+    )
+    with ExitStack() as bars:
+        try:
+            return Path(snapshot())
+        except Exception as error:  # the client's errors have no common base
+            # The client turns to its cache after some failures, but not if a proxy refuses.
+            with suppress(Exception):
+                return Path(snapshot(local_files_only=True))
+            cause = _cause(error.__cause__ or error)
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                cause += "; SSL_CERT_FILE names the certificates to trust"
+            at_revision = f" at revision {revision}" if revision else ""
+            raise InputError(
+                f"{name}: is no folder, and could not be fetched{at_revision} from "
+                f"{mirror or 'huggingface.co'} ({cause}); check the name and the connection, "
+                "or name a folder that holds the model"
+            ) from error
 
 
 def _cause(error: BaseException) -> str:
@@ -66,7 +77,7 @@ def _cause(error: BaseException) -> str:
 
 @contextmanager
 def in_one_line(name: str, failure: str) -> Iterator[None]:
-    """The libraries may fail in any way on a model that is damaged or of an unusual kind."""
+    """Report any error in one line. The libraries fail in many ways on a damaged or odd model."""
     try:
         yield
     except InputError:
@@ -75,14 +86,26 @@ def in_one_line(name: str, failure: str) -> Iterator[None]:
         raise InputError(f"{name}: {failure} ({_cause(error)})") from error
 
 
+def _use_one_thread_in_a_worker() -> None:
+    """Keep PyTorch from hanging in a forked process, such as a worker of spaCy's `nlp.pipe`.
+
+    A fork copies PyTorch's pool of threads but not the threads, so it would wait for them for ever.
+    """
+    import torch
+
+    if multiprocessing.parent_process() or os.getpid() != _IMPORTING_PROCESS:
+        torch.set_num_threads(1)
+
+
 @contextmanager
 def _loading(name: str, device: str) -> Iterator[dict[str, Any]]:
-    """Yield the options for weights."""
+    """Get ready to load a model, and yield the options with which its weights are read."""
     import torch
     from transformers.utils import logging
 
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("--device cuda: PyTorch finds no GPU that it can use")
+    _use_one_thread_in_a_worker()
     logging.disable_progress_bar()
     with in_one_line(name, "cannot be loaded"):
         yield {"use_safetensors": True, "dtype": torch.float32}
@@ -107,11 +130,12 @@ class SentenceTransformer:
         return [start for start, _ in tokens.offset_mapping]
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
+        _use_one_thread_in_a_worker()
         return np.asarray(self.model.encode(list(texts), batch_size=16, show_progress_bar=False))
 
 
 class CrossEncoder:
-    """Loaded by transformers itself, as the class of sentence-transformers hides the layers."""
+    """An NLI model, loaded by transformers itself, as sentence-transformers hides the layers."""
 
     def __init__(self, name: str, folder: Path, device: str) -> None:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -134,9 +158,10 @@ class CrossEncoder:
         return list(map(len, self.tokenizer(list(pairs), verbose=False).input_ids))
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> tuple[np.ndarray, np.ndarray]:
-        """The logits, and the token means that `Inferences` describes."""
+        """Return the logits, and the token means that `Inferences` describes."""
         import torch
 
+        _use_one_thread_in_a_worker()
         size = max(1, PADDED_TOKENS // min(self.window, max(self.lengths(pairs))))
         logits, means = [], []
         for start in range(0, len(pairs), size):

@@ -1,10 +1,10 @@
-"""Features on disk, so that a transformer reads no text twice."""
+"""A transformer's features on disk, so that it reads no text twice."""
 
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,59 +12,80 @@ import numpy as np
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import locked
 
-Text = str | tuple[str, str]
+TextOrPair = str | tuple[str, str]
 
+# The column `seal` holds a checksum of the rest of its row.
 _CREATE = "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, numbers BLOB, seal BLOB)"
 _SELECT = "SELECT CAST(numbers AS BLOB), CAST(seal AS BLOB) FROM features WHERE key = ?"
 _INSERT = "INSERT OR REPLACE INTO features VALUES (?, ?, ?)"
-_NO_DAMAGE = ("database or disk is full", "disk I/O error", "database is locked")
+# SQLite's words for a file that is sound, but cannot be written just now.
+_NOT_WRITABLE = (
+    "attempt to write a readonly database",
+    "database is locked",
+    "database or disk is full",
+    "disk I/O error",
+    "unable to open database file",
+)
+
+_warned_about: set[Path] = set()
 
 
 class FeatureCache:
-    """One file of float32 rows. It holds hashes of the texts, never the texts themselves."""
+    """One SQLite file of float32 rows. It holds hashes of the texts, never the texts themselves.
+
+    The cache only saves time, so no fault of it stops the work.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def read(self, texts: Iterable[Text]) -> dict[Text, np.ndarray]:
-        """The rows of those texts that are there and undamaged."""
+    def read(self, texts: Iterable[TextOrPair]) -> dict[TextOrPair, np.ndarray]:
+        """Return the rows of those texts that are there and undamaged. This writes nothing."""
         found = {}
-        with self._open() as database:
-            database.execute(_CREATE)
+        read_only = f"{self.path.absolute().as_uri()}?mode=ro"
+        with (
+            suppress(sqlite3.Error, UnicodeDecodeError),
+            closing(sqlite3.connect(read_only, uri=True)) as database,
+        ):
             for text in texts:
-                for numbers, seal in database.execute(_SELECT, [key := _key(text)]):
-                    if numbers and seal == _seal(key, numbers):
+                key = _key(text)
+                for numbers, checksum in database.execute(_SELECT, [key]):
+                    if numbers and checksum == _checksum(key, numbers):
                         found[text] = np.frombuffer(numbers, "<f4")
         return found
 
-    def write(self, rows: Mapping[Text, np.ndarray]) -> None:
-        entries = [(_key(text), row.astype("<f4").tobytes()) for text, row in rows.items()]
-        with self._open() as database:
+    def write(self, rows: Mapping[TextOrPair, np.ndarray]) -> None:
+        """Add these rows, or warn once that they cannot be kept. A damaged file is begun anew."""
+        try:
+            # The lock keeps other writers away while a damaged file is replaced.
+            with locked(self.path.with_suffix(".lock")):
+                try:
+                    self._insert(rows)
+                except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                    if str(error) in _NOT_WRITABLE:
+                        raise
+                    self.path.unlink()
+                    log.warning(f"{self.path}: the cache is damaged, and will be filled again")
+                    self._insert(rows)
+        except (InputError, OSError, sqlite3.Error) as error:
+            if self.path not in _warned_about:
+                _warned_about.add(self.path)
+                log.warning(
+                    f"New features are not kept, as {self.path} cannot be written "
+                    f"({error.__cause__ or error}). FRAMING_ARCT_CACHE names another cache folder."
+                )
+
+    def _insert(self, rows: Mapping[TextOrPair, np.ndarray]) -> None:
+        with closing(sqlite3.connect(self.path)) as database, database:
             database.execute(_CREATE)
-            database.executemany(_INSERT, [(*entry, _seal(*entry)) for entry in entries])
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        """A transaction. If the file proves damaged, the block ends and the file starts afresh."""
-        # Under a lock of our own, so that nobody is using a file when it is deleted.
-        with locked(self.path.with_suffix(".lock")):
-            try:
-                database = sqlite3.connect(self.path)
-            except sqlite3.Error as error:
-                raise InputError(f"{self.path}: cannot be written: {error}") from error
-            try:
-                with closing(database), database:
-                    yield database
-            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-                if str(error) in _NO_DAMAGE:
-                    raise InputError(f"{self.path}: cannot be written: {error}") from error
-                log.warning(f"{self.path}: the cache is damaged, and will be filled again")
-                self.path.unlink()
+            for text, row in rows.items():
+                key, numbers = _key(text), row.astype("<f4").tobytes()
+                database.execute(_INSERT, (key, numbers, _checksum(key, numbers)))
 
 
-def _key(text: Text) -> bytes:
+def _key(text: TextOrPair) -> bytes:
     return hashlib.sha256(json.dumps(text).encode()).digest()
 
 
-def _seal(key: bytes, numbers: bytes) -> bytes:
+def _checksum(key: bytes, numbers: bytes) -> bytes:
     return hashlib.sha256(key + numbers).digest()[:8]

@@ -12,6 +12,20 @@ from experiment_kit.storage.files import checksum, digest, read_json
 WEIGHTS = ("model.safetensors", "model-*.safetensors", "*/model.safetensors")
 NEEDED = (*WEIGHTS, "*.json", "*vocab.txt", "*merges.txt", "*.model")
 NOT_NEEDED = ("onnx/*", "openvino/*", "checkpoint-*/*", ".*")
+# Those of the needed files that the libraries read. Copies of one model may differ in the others.
+DEFINING = (
+    "*.safetensors",
+    "*.index.json",
+    "*.model",
+    "*merges.txt",
+    "*vocab.*",
+    "added_tokens.json",
+    "config*.json",
+    "modules.json",
+    "sentence_*_config.json",
+    "special_tokens_map.json",
+    "tokenizer*.json",
+)
 
 # sentence-transformers imports the classes that modules.json names, and some of its own read
 # pickles. The value says whether a module has weights.
@@ -41,11 +55,22 @@ def needed_files(folder: Path) -> list[str]:
 
 
 def content_hash(folder: Path) -> str:
+    """Return the revision of a folder. Records and cached features are found by it."""
     return digest({name: checksum(folder / name) for name in needed_files(folder)})
 
 
+def files_hash(folder: Path) -> str:
+    """Return a hash that every copy of a model shares, whichever tool downloaded it."""
+    names = [
+        name
+        for name in needed_files(folder)
+        if any(fnmatch(Path(name).name, pattern) for pattern in DEFINING)
+    ]
+    return digest({name: checksum(folder / name) for name in names})
+
+
 def labels(folder: Path) -> list[str]:
-    """The names of a classifier's outputs."""
+    """Return the names of a classifier's outputs."""
     try:
         return list(map(str, read_json(folder / "config.json")["id2label"].values()))
     except (KeyError, TypeError, AttributeError):

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -12,70 +12,131 @@ import numpy as np
 from tqdm import tqdm
 
 from embeddings.pretrained import backend, folders
-from embeddings.pretrained.cache import FeatureCache, Text
+from embeddings.pretrained.cache import FeatureCache, TextOrPair
 from experiment_kit.errors import InputError, log
+from experiment_kit.storage import files
 from experiment_kit.storage.files import cache_folder, digest
 
-INSTALL = "pip install '.[pretrained]' in this project's folder"
+INSTALL = "pip install '.[pretrained]' in this project's folder (see docs/encoder.md for its size)"
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 # Raise this when a change of code changes the features, so that cached ones go unused.
 FEATURES_REVISION = 1
-CHUNK_TEXTS = 64  # between two writes to the cache
+CHUNK_TEXTS = 64  # texts that are read between two writes to the cache
 # A window that starts within a word is split into tokens anew, and may get a few more.
 SPARE_TOKENS = 8
+
+HUB_NAME = re.compile(r"(?P<name>(\w[\w.-]*/)?\w[\w.-]*)(@(?P<revision>\w[\w./-]*))?")
+COMMIT = re.compile(r"[0-9a-f]{40}")
 
 Self = TypeVar("Self", bound="Transformer")
 
 
 @dataclass(frozen=True)
 class Transformer:
-    """Only a reference, so it is cheap to copy or pickle. The weights load on first use."""
+    """A reference to a model, which is cheap to copy or pickle. The weights load on first use."""
 
-    name: str  # on the hub, or the absolute path of a folder
-    revision: str  # the commit, or a hash of the folder's files
+    name: str  # a name on the Hugging Face hub, or the absolute path of a folder
+    revision: str  # the hub's commit, or a hash of the folder's files
     device: str = "cpu"
+    # This is the same on the hub and in any copy. Release 1.1.0 did not record it.
+    files_hash: str | None = field(default=None, compare=False, repr=False)
 
-    publisher: ClassVar[str]  # of a name that has none
+    publisher: ClassVar[str]  # where on the hub to look for a name that gives no publisher
 
     @classmethod
     def open(
         cls: type[Self], name: Path | str, revision: str | None = None, device: str = "cpu"
     ) -> Self:
-        """Find or download a model. Given the `revision` that was recorded, refuse any other."""
-        return cls(*cls._locate(str(name), revision)[:2], device)
+        """Find a model in a folder or on the hub, where `NAME@REVISION` pins a revision.
+
+        Given the `revision` that was recorded earlier, this refuses any other.
+        """
+        if revision:
+            return cls(str(name), revision).reopen(device=device)
+        found, folder = cls._locate(str(name))
+        return replace(found, device=device, files_hash=folders.files_hash(folder))
+
+    def reopen(self: Self, name: Path | str | None = None, device: str = "cpu") -> Self:
+        """Find this model again, under its own name or under `name`, and refuse any other.
+
+        A folder may stand for a model on the hub, and the reverse, if they hold the same files.
+        """
+        found, folder = self._locate_same(str(name or self.name))
+        files_hash = self.files_hash or folders.files_hash(folder)
+        return replace(found, device=device, files_hash=files_hash)
+
+    def check_output(self, output: Path | None) -> None:
+        """Refuse an output in the model's folder, where even a new file may change the model."""
+        if output is None:
+            return
+        folder = Path(self.name)
+        if not folder.is_absolute():
+            folder = backend.download(self.name, self.revision)
+        # Both the output and the files in the hub's cache may be links to somewhere else.
+        places = (output.parent.resolve(), output.resolve().parent)
+        if any(place.is_relative_to(folder.resolve()) for place in places):
+            raise InputError(
+                f"{output}: is in the folder of the model {self.name}; choose another output file"
+            )
+        files.check_output(output, [folder / name for name in folders.needed_files(folder)])
 
     @classmethod
-    def _locate(cls, name: str, revision: str | None) -> tuple[str, str, Path]:
+    def _locate(cls: type[Self], name: str, commit: str | None = None) -> tuple[Self, Path]:
+        """Return a model and its folder. The hub gives `commit`, unless the name pins another."""
         if not backend.is_installed():
             raise InputError(f"{name}: needs the extra `pretrained`; run {INSTALL}")
         if (folder := Path(name).expanduser().absolute()).is_dir():
             cls._check(name, folder)
-            name, found = str(folder), folders.content_hash(folder)
-        elif re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
-            name = name if "/" in name else f"{cls.publisher}/{name}"
-            folder = backend.download(name, revision)
-            cls._check(name, folder)
-            found = folder.name
-        else:
+            return cls(str(folder), folders.content_hash(folder)), folder
+        if not (parts := HUB_NAME.fullmatch(name)):
             raise InputError(f"{name}: no such folder, and no name of a model on the hub")
-        if revision not in (None, found):
-            raise InputError(f"{name}: is at revision {found}, but {revision} is needed")
-        return name, found, folder
+        name = parts["name"] if "/" in parts["name"] else f"{cls.publisher}/{parts['name']}"
+        folder = backend.download(name, parts["revision"] or commit)
+        cls._check(name, folder)
+        return cls(name, folder.name), folder
+
+    def _locate_same(self: Self, name: str) -> tuple[Self, Path]:
+        commit = self.revision if COMMIT.fullmatch(self.revision) else None
+        found, folder = self._locate(name, commit)
+        if found.revision != self.revision and not self._is_copied_in(folder):
+            raise InputError(
+                f"{found.name}: is at revision {found.revision}, but {self.revision} is needed, "
+                "whose files differ; give the model that was used for training"
+            )
+        return found, folder
+
+    def _is_copied_in(self, folder: Path) -> bool:
+        """Tell whether this folder holds the very files of this model."""
+        if self.files_hash:
+            return folders.files_hash(folder) == self.files_hash
+        if not COMMIT.fullmatch(self.revision):
+            return folders.content_hash(folder) == self.revision
+        # Only the commit was recorded, so the folder must be compared with the hub's copy.
+        try:
+            original = backend.download(self.name, self.revision)
+        except InputError:
+            log.warning(
+                f"{folder} is used unchecked. The saved model records only the commit "
+                f"{self.revision} of {self.name}, which cannot be fetched for comparison. "
+                "If the folder holds another model, the answers will be wrong."
+            )
+            return True
+        return folders.files_hash(folder) == folders.files_hash(original)
 
     @classmethod
     def _check(cls, name: str, folder: Path) -> None:
         folders.check_is_plain_data(name, folder)
 
     def _rows(
-        self, texts: Sequence[Text], compute: Callable[[Any], np.ndarray], cached: bool
+        self, texts: Sequence[TextOrPair], compute: Callable[[Any], np.ndarray], cached: bool
     ) -> np.ndarray:
-        """A row of features for each text, computed once for each distinct one."""
+        """Return a row of features for each text. Each distinct text is computed once."""
         key = digest([type(self).__name__, self.revision, FEATURES_REVISION])
         cache = FeatureCache(cache_folder() / "features" / f"{key}.sqlite")
         rows = cache.read(set(texts)) if cached else {}
-        # By length, so that a batch holds little padding.
+        # The texts are sorted by length, so that a batch holds little padding.
         lacking = sorted(set(texts) - set(rows), key=lambda text: (len("".join(text)), text))
-        # A stream has a bar for each of its many calls, so only a terminal gets them, for a while.
+        # Streaming makes many calls, so their bars show only on a terminal, and do not stay.
         style = {} if cached else {"disable": None, "leave": False}
         with tqdm(desc=Path(self.name).name, total=len(lacking), delay=1, **style) as bar:
             for start in range(0, len(lacking), CHUNK_TEXTS):
@@ -93,20 +154,23 @@ class Transformer:
 
 @lru_cache(maxsize=2)
 def _loaded(model: Transformer, load: Callable[[str, Path, str], Any]) -> Any:
-    """Shared by equal references, such as an estimator's clones."""
-    return load(model.name, model._locate(model.name, model.revision)[2], model.device)
+    """Load the weights once for all equal references, such as an estimator's clones."""
+    _, folder = model._locate_same(model.name)
+    return load(model.name, folder, model.device)
 
 
 def _encodable(text: str) -> str:
-    """Tokenisers fail on a lone surrogate."""
+    """Replace lone surrogates, on which tokenisers fail."""
     return text.encode(errors="replace").decode()
 
 
 class SentenceModel(Transformer):
+    """A sentence encoder of the library sentence-transformers."""
+
     publisher = "sentence-transformers"
 
     def vectors(self, texts: Sequence[str], *, cached: bool = True) -> np.ndarray:
-        """A row of length 1 for each text. A long text gets the mean of its windows.
+        """Return a unit vector for each text. A long text gets the mean of its windows.
 
         Without `cached`, nothing is read from disk or kept there.
         """
@@ -126,7 +190,7 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 
 
 def _windows(text: str, token_starts: Sequence[int], window: int) -> list[str]:
-    """The text in as few parts as will fit, of equal length so that they may weigh the same."""
+    """Cut a text into as few parts as will fit, of equal length so that they weigh the same."""
     if (tokens := len(token_starts)) <= window:
         return [text]
     count = math.ceil(tokens / max(1, window - SPARE_TOKENS))
@@ -141,6 +205,8 @@ class Inferences(NamedTuple):
 
 
 class NliModel(Transformer):
+    """A transformer that judges whether a premise entails a hypothesis."""
+
     publisher = "cross-encoder"
 
     @classmethod
@@ -149,7 +215,7 @@ class NliModel(Transformer):
         _label_order(name, folders.labels(folder))
 
     def read(self, pairs: Sequence[tuple[str, str]], *, cached: bool = True) -> Inferences:
-        """Of (premise, hypothesis) pairs. One that is too long loses its start, with a warning.
+        """Read (premise, hypothesis) pairs. One that is too long loses its start, with a warning.
 
         Without `cached`, nothing is read from disk or kept there.
         """
@@ -164,7 +230,7 @@ class NliModel(Transformer):
         return Inferences(logits[: len(pairs)], means[: len(pairs)])
 
     def _compute(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        """All that `read` needs in one row, so that with a full cache no weights are loaded."""
+        """Put all that `read` needs in one row, so that a full cache needs no weights."""
         encoder = _loaded(self, backend.CrossEncoder)
         order = _label_order(self.name, encoder.labels)
         logits, means = encoder.read(pairs)
@@ -173,7 +239,7 @@ class NliModel(Transformer):
 
 
 def _label_order(name: str, labels: Sequence[str]) -> list[int]:
-    """Where a model has each of `NLI_LABELS`. "Not entailment" stands for the last two."""
+    """Find each of `NLI_LABELS` among a model's. "Not entailment" stands for the last two."""
     found = [label.lower() for label in labels]
     wanted = NLI_LABELS if len(found) != 2 else ("entailment", *["not_entailment"] * 2)
     if set(found) != set(wanted):

@@ -185,5 +185,6 @@ def checksum(path: Path) -> str:
             return remembered
         found = file_hash(str(path))
     if is_large:
-        write_text(memo, found)
+        with suppress(InputError):  # a read-only cache only costs time
+            write_text(memo, found)
     return found

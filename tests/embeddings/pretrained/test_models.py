@@ -1,8 +1,12 @@
 import json
+import os
 import pickle
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -173,3 +177,94 @@ def test_what_is_lacking_is_named(fake_transformers, monkeypatch):
     monkeypatch.setattr(backend, "is_installed", lambda: False)
     with pytest.raises(InputError, match=r"needs the extra `pretrained`; run pip install"):
         NliModel.open("some/model")
+
+
+def test_a_name_pins_a_revision(fake_transformers):
+    model = SentenceModel.open(f"all-MiniLM-L6-v2@{'a' * 40}")
+    assert (model.name, model.revision) == ("sentence-transformers/all-MiniLM-L6-v2", "a" * 40)
+    assert model.reopen() == model
+    folder = fake_transformers.folder("my@copy")
+    assert SentenceModel.open(folder).name == str(folder)
+
+
+@pytest.mark.parametrize("by_release_1_1", [False, True])
+def test_a_folder_and_a_name_stand_for_each_other(fake_transformers, by_release_1_1, caplog):
+    def recorded(name):
+        model = SentenceModel.open(name)
+        return SentenceModel(model.name, model.revision) if by_release_1_1 else model
+
+    copy, other = fake_transformers.folder("copy"), fake_transformers.folder("other", b"tuned")
+    vectors = recorded("some/model").vectors(TEXTS, cached=False)
+    assert (recorded("some/model").reopen(copy).vectors(TEXTS) == vectors).all()
+    assert (recorded(copy).reopen("some/model").vectors(TEXTS) == vectors).all()
+    for trained_with, offered in (("some/model", other), (other, "some/model")):
+        with pytest.raises(InputError, match="whose files differ"):
+            recorded(trained_with).reopen(offered)
+    assert not caplog.text
+
+
+def test_without_the_hub_a_folder_is_checked_or_said_to_be_unchecked(
+    fake_transformers, monkeypatch, caplog
+):
+    model, copy = SentenceModel.open("some/model"), fake_transformers.folder("copy")
+    (copy / "data_config.json").write_text("{}")  # which only some tools download
+    monkeypatch.setattr(backend, "download", Mock(side_effect=InputError("no network")))
+    assert model.reopen(copy).vectors(TEXTS).shape == (4, WIDTH)
+    with pytest.raises(InputError, match="whose files differ"):
+        model.reopen(fake_transformers.folder("other", b"tuned"))
+    assert not caplog.text
+    SentenceModel(model.name, model.revision).reopen(copy).vectors(TEXTS, cached=False)
+    assert caplog.text.count("copy is used unchecked") == 1
+
+
+@pytest.mark.parametrize("is_on_the_hub", [False, True])
+def test_no_output_goes_into_the_models_folder(fake_transformers, tmp_path, is_on_the_hub):
+    folder = fake_transformers.folder(fake_transformers.commit)
+    model = SentenceModel.open("some/model" if is_on_the_hub else folder)
+    (blob := tmp_path / "blob").touch()
+    (folder / "vocab.txt").symlink_to(blob)
+    (tmp_path / "link").symlink_to(folder / "config.json")
+    names = ("config.json", "vocab.txt", "1_Pooling/config.json", "frames.model")
+    for output in (*(folder / name for name in names), tmp_path / "link", blob):
+        with pytest.raises(InputError, match="choose another output file"):
+            model.check_output(output)
+    model.check_output(folder.parent / "frames.model")
+    model.check_output(None)
+
+
+@contextmanager
+def as_an_ordinary_user():
+    """Permissions do not bind root."""
+    user = os.geteuid()
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+
+
+@pytest.mark.parametrize("protected", ["file", "folder", "both"])
+def test_a_write_protected_cache_is_read_and_left_alone(protected, caplog):
+    with TemporaryDirectory() as name:  # `tmp_path` is closed to other users
+        folder = Path(name)
+        cache = FeatureCache(folder / "rows.sqlite")
+        cache.write({"old": np.ones(3)})
+        content = cache.path.read_bytes()
+        for path in folder.iterdir():
+            path.chmod(0o666)
+        cache.path.chmod(0o666 if protected == "folder" else 0o444)
+        folder.chmod(0o777 if protected == "file" else 0o555)
+        with as_an_ordinary_user():
+            for _ in range(2):
+                cache.write({"new": np.zeros(3)})
+            assert list(cache.read(["old", "new"])) == ["old"]
+        assert cache.path.read_bytes() == content
+    assert caplog.text.count("New features are not kept") == 1
+    assert "damaged" not in caplog.text
+
+
+def test_a_cache_that_cannot_be_made_stops_nothing(fake_transformers, cache, monkeypatch, caplog):
+    cache.touch()
+    monkeypatch.setattr("experiment_kit.storage.files.REMEMBER_CHECKSUM_BYTES", 0)
+    assert SentenceModel.open(fake_transformers.folder()).vectors(TEXTS).shape == (4, WIDTH)
+    assert "New features are not kept" in caplog.text
