@@ -1,17 +1,19 @@
-"""The authors' precision, recall and F for one prediction against several gold labels (section 5).
+"""Precision, recall and F, as the paper counts them (section 5) and as scikit-learn does.
 
-Every gold label counts on its own: it is a true positive if it was predicted, and otherwise a
-false negative for itself and a false positive for the prediction. So micro P = R = F, and no
-single prediction gets full marks on a sentence with two frames.
+The paper scores one prediction against several gold labels. Every gold label counts on its own: it
+is a true positive if it was predicted, and otherwise a false negative for itself and a false
+positive for the prediction. So micro P = R = F, and no single prediction gets full marks on a
+sentence with two frames.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from issue_framing.data.inputs import Task
+from issue_framing.data.labels import each_label, indicators
 from issue_framing.settings import Settings
 
 
@@ -25,10 +27,28 @@ def _precision_recall_f(hits: int, predicted: int, gold: int) -> dict[str, float
 
 
 def score(
-    gold: Sequence[Sequence[Hashable]], predicted: Sequence[Hashable], labels: Sequence[Hashable]
+    gold: Iterable[Any], predicted: Iterable[Any], labels: Iterable[Hashable]
 ) -> dict[str, Any]:
-    """`macro_p` … `micro_f`, and `per_class` with p, r and f for each of `labels`."""
+    """Score one prediction for each sentence by the paper's metric.
+
+    `gold` gives each sentence a label or a list of labels. `predicted` gives each sentence one
+    label, or None for no prediction, which counts as wrong. `labels` are the labels that the macro
+    scores average over.
+
+    The result has `macro_p`, `macro_r`, `macro_f`, `micro_p`, `micro_r` and `micro_f`, and under
+    `per_class` the `p`, `r` and `f` of each label.
+    """
+    for name, argument in (("gold", gold), ("predicted", predicted), ("labels", labels)):
+        if isinstance(argument, str) or hasattr(argument, "columns"):
+            raise ValueError(f"{name} must be a sequence, not a string or a table")
+    gold, labels = list(map(each_label, gold)), list(dict.fromkeys(labels))
+    predicted = list(map(_one_prediction, predicted))
+    if len(gold) != len(predicted):
+        raise ValueError(f"gold has {len(gold):,} sentences, but predicted has {len(predicted):,}")
+    if not labels:
+        raise ValueError("labels is empty")
     pairs = [(label, guess) for each, guess in zip(gold, predicted, strict=True) for label in each]
+    _check_types(pairs, labels)
     hits = Counter(label for label, guess in pairs if label == guess)
     golds, guesses = Counter(label for label, _ in pairs), Counter(guess for _, guess in pairs)
     per_class = {x: _precision_recall_f(hits[x], guesses[x], golds[x]) for x in labels}
@@ -40,10 +60,63 @@ def score(
     }
 
 
+def _one_prediction(given: Any) -> Hashable:
+    if len(labels := each_label(given)) > 1:
+        raise ValueError(f"the paper's metric takes one prediction for a sentence, not {labels}")
+    return labels[0] if labels else None
+
+
+def _check_types(pairs: Sequence[tuple[Hashable, Hashable]], labels: Sequence[Hashable]) -> None:
+    """The code 5 never equals the string "5", so mixing them would silently give a score of 0."""
+    by_spelling: dict[str, Hashable] = {}
+    for label in {*labels, *(label for pair in set(pairs) for label in pair)} - {None}:
+        if (other := by_spelling.setdefault(str(label), label)) != label:
+            raise ValueError(f"the labels include both {other!r} and {label!r}; use one type")
+
+
+def standard_scores(
+    gold: Sequence[Iterable[Hashable]],
+    predicted: Sequence[Iterable[Hashable]],
+    labels: Sequence[Hashable],
+) -> dict[str, Any]:
+    """scikit-learn's scores, with the keys of `score`. Each label of a text is one yes or no."""
+    return _standard_scores(indicators(gold, labels), indicators(predicted, labels), labels)
+
+
+def standard_f(gold: np.ndarray, chosen: np.ndarray, sample_weight: Any = None) -> dict[str, float]:
+    """scikit-learn's F for two indicator matrices, over the labels that occur in either."""
+    occurs = np.any(gold, axis=0) | np.any(chosen, axis=0)
+    if not occurs.any():
+        return {"macro_f": 0.0, "micro_f": 0.0}
+    labels = np.flatnonzero(occurs).tolist()
+    scores = _standard_scores(gold[:, labels], chosen[:, labels], labels, sample_weight)
+    return {"macro_f": scores["macro_f"], "micro_f": scores["micro_f"]}
+
+
+def _standard_scores(
+    gold: np.ndarray, chosen: np.ndarray, labels: Sequence[Hashable], sample_weight: Any = None
+) -> dict[str, Any]:
+    from sklearn.metrics import precision_recall_fscore_support
+
+    # An empty last column keeps a lone label from being taken for a two-class problem.
+    matrices = [np.pad(matrix, [(0, 0), (0, 1)]) for matrix in (gold, chosen)]
+    options = {"labels": range(len(labels)), "sample_weight": sample_weight, "zero_division": 0}
+    by_label = np.array(precision_recall_fscore_support(*matrices, average=None, **options)[:3])
+    micro = precision_recall_fscore_support(*matrices, average="micro", **options)[:3]
+    return {
+        **{f"macro_{key}": float(x.mean()) for key, x in zip("prf", by_label, strict=True)},
+        **{f"micro_{key}": float(x) for key, x in zip("prf", micro, strict=True)},
+        "per_class": {
+            label: dict(zip("prf", values, strict=True))
+            for label, values in zip(labels, by_label.T.tolist(), strict=True)
+        },
+    }
+
+
 def score_classes(
     gold: Sequence[Sequence[int]], predicted: Sequence[int], labels: Sequence[str]
 ) -> dict[str, Any]:
-    """`score` for indices into `labels`."""
+    """Like `score`, for gold labels and predictions that are indices into `labels`."""
     named = [[labels[index] for index in each] for each in gold]
     return score(named, [labels[index] for index in predicted], labels)
 
@@ -53,7 +126,7 @@ def target_splits(settings: Settings) -> tuple[str, ...]:
 
 
 def scored(task: Task, predictions: Mapping[str, list[int]]) -> dict[str, Any]:
-    """The scores of each predicted split, and the predictions themselves."""
+    """Return the scores of each predicted split, together with the predictions."""
     scores = {
         split: score_classes([each.classes for each in getattr(task, split)], classes, task.labels)
         for split, classes in predictions.items()
@@ -62,7 +135,7 @@ def scored(task: Task, predictions: Mapping[str, list[int]]) -> dict[str, Any]:
 
 
 def scored_by_probability(task: Task, probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """`scored` for the likeliest labels, with the probabilities too."""
+    """Like `scored`, where the likeliest label is the prediction. It keeps the probabilities."""
     predictions = {split: each.argmax(axis=1).tolist() for split, each in probabilities.items()}
     rounded = {split: each.round(5).tolist() for split, each in probabilities.items()}
     return scored(task, predictions) | {"probabilities": rounded}

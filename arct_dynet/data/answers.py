@@ -1,13 +1,13 @@
 """Files that say which warrant is correct for each id, and scoring one against another."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from experiment_kit.classifiers.predictions import OUR_PREDICTIONS
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, Row, open_sheet, row_key
+from experiment_kit.spreadsheets import Column, Row, Sheet, is_missing, open_sheet
+from experiment_kit.spreadsheets.pairing import KeyedRows, pair_every_row, row_key
 from experiment_kit.storage.files import write_text
 
 LABEL_COLUMN = "correctLabelW0orW1"
@@ -19,7 +19,7 @@ TEXT_NAMES = {
     "warrant0": ("warrant0", "w0", "warrant a"),
     "warrant1": ("warrant1", "w1", "warrant b"),
 }
-# By these, the rows of two tables without ids are matched.
+# These columns pair the rows of two tables that have no ids, and check the ids of those that do.
 TEXTS = [Column(role, names, required=False) for role, names in TEXT_NAMES.items()]
 
 
@@ -30,35 +30,21 @@ def parse_label(place: str, label: object) -> int:
 
 
 def read_answers(path: Path) -> dict[str, int]:
-    """The official format, with an id and 0 or 1 on each line, or a table."""
+    """Read the shared task's format, which has an id and 0 or 1 on each line, or else a table."""
     _, rows = _read(path, [ID, Column("label", (*OUR_PREDICTIONS, *GOLD_NAMES))])
-    return {key: parse_label(row.place, row.values["label"]) for key, row in _by_id(rows).items()}
+    answers = {}
+    for row in rows:
+        if (identifier := row_key(row.values["id"])) in answers:
+            raise InputError(f"{row.place}: the id {identifier} comes twice")
+        answers[identifier] = parse_label(row.place, row.values["label"])
+    return answers
 
 
-def _read(path: Path, columns: Sequence[Column]) -> tuple[str, list[Row]]:
-    """The name of the column of labels, and the rows."""
+def _read(path: Path, columns: Sequence[Column]) -> tuple[Sheet, list[Row]]:
     with open_sheet(path, columns, numbers=True) as sheet:
         if not (rows := list(sheet.rows_of_any_length())):
             raise InputError(f"{path}: the file is empty")
-    return sheet.found["label"], rows
-
-
-def _by_id(rows: Sequence[Row]) -> dict[str, Row]:
-    keyed = {}
-    for row in rows:
-        if (identifier := row_key(row.values["id"])) in keyed:
-            raise InputError(f"{row.place}: the id {identifier} comes twice")
-        keyed[identifier] = row
-    return keyed
-
-
-def _by_texts(rows: Sequence[Row], roles: Sequence[str]) -> dict[Any, Row]:
-    """Rows that have the same texts, as all do if there are none, are told apart by order."""
-    keyed, seen = {}, Counter[tuple[str, ...]]()
-    for row in rows:
-        seen[texts := tuple(row_key(row.values[role]) for role in roles)] += 1
-        keyed[texts, seen[texts]] = row
-    return keyed
+    return sheet, rows
 
 
 def write_answers(path: Path, answers: Mapping[str, int], comment: str) -> None:
@@ -77,22 +63,17 @@ def check_same_ids(
             raise InputError(f"{path}: lacks {len(absent)} id(s) of {other}, first {absent[0]}")
 
 
-def _paired(
-    gold: list[Row], gold_path: Path, guesses: list[Row], guesses_path: Path
-) -> list[tuple[Row, Row]]:
-    shared = gold[0].values.keys() & guesses[0].values.keys()
-    if "id" in shared:
-        ones, others = _by_id(gold), _by_id(guesses)
-        check_same_ids(ones, gold_path, others, guesses_path)
-    else:
-        roles = sorted(shared - {"label"})
-        ones, others = _by_texts(gold, roles), _by_texts(guesses, roles)
-        for rows, there, path in ((ones, others, guesses_path), (others, ones, gold_path)):
-            if lone := next((row for key, row in rows.items() if key not in there), None):
-                raise InputError(f"{lone.place}: this item is not in {path}")
-        if not roles:
-            log.warning("The files share no ids or texts, so their rows are matched by position.")
-    return [(row, others[key]) for key, row in ones.items()]
+def _keyed(path: Path, label: Column) -> tuple[str, KeyedRows]:
+    """Return the name of the column of labels, and the rows with their labels as the answers."""
+    sheet, rows = _read(path, [Column("id", ID.names, required=False), label, *TEXTS])
+    if (name := sheet.found["label"]) not in OUR_PREDICTIONS:
+        sheet.point_out_rivals("label")
+    return name, KeyedRows.of(sheet, rows, ["id", *TEXT_NAMES], answer_columns=[name])
+
+
+def _label(file: KeyedRows, row: int) -> int | None:
+    cell = str(file.answers[row])
+    return None if is_missing(cell) else parse_label(file.place(row), cell)
 
 
 def score_answers(
@@ -100,25 +81,28 @@ def score_answers(
     predictions_path: Path,
     label_column: str | None = None,
     prediction_column: str | None = None,
+    id_column: str | None = None,
+    by_position: bool = False,
 ) -> dict[str, float]:
     """An item with no prediction counts as wrong, and one with no gold label is left out."""
-    identifier = Column("id", ID.names, required=False)
-    column = Column("label", GOLD_NAMES, label_column, "--label-column")
-    gold_name, gold = _read(gold_path, [identifier, column, *TEXTS])
+    gold_name, gold = _keyed(gold_path, Column("label", GOLD_NAMES, label_column, "--label-column"))
     names = (*OUR_PREDICTIONS, "predicted", *GOLD_NAMES)
     column = Column("label", names, prediction_column, "--prediction-column")
-    guess_name, guesses = _read(predictions_path, [identifier, column, *TEXTS])
-    if (gold_path, gold_name) == (predictions_path, guess_name):
-        log.warning(f"{gold_path}: the column {gold_name!r} is scored against itself.")
-    pairs = [
-        [parse_label(x.place, x.values["label"]) if x.values["label"] else None for x in pair]
-        for pair in _paired(gold, gold_path, guesses, predictions_path)
-    ]
+    guess_name, guesses = _keyed(predictions_path, column)
+    if gold_path != predictions_path:
+        rows = pair_every_row(gold, guesses, id_column, by_position)
+    else:
+        rows = [(row, row) for row in range(len(gold))]
+        if gold_name == guess_name:
+            log.warning(f"{gold_path}: the column {gold_name!r} is scored against itself.")
+    pairs = [(_label(gold, one), _label(guesses, other)) for one, other in rows]
     if not (scored := [(label, guess) for label, guess in pairs if label is not None]):
         raise InputError(f"{gold_path}: no labels in column {gold_name!r}")
     if unlabelled := len(pairs) - len(scored):
         log.warning(f"{gold_path}: {unlabelled:,} item(s) have no label, and are left out.")
     if unanswered := sum(guess is None for _, guess in scored):
-        log.warning(f"{predictions_path}: {unanswered:,} item(s) have no prediction, so are wrong.")
+        log.warning(
+            f"{predictions_path}: {unanswered:,} item(s) have no prediction, and count as wrong."
+        )
     correct = sum(label == guess for label, guess in scored)
     return {"accuracy": correct / len(scored), "correct": correct, "total": len(scored)}

@@ -106,6 +106,8 @@ def locate(name: str, header: list[str], columns: Sequence[Column]) -> dict[str,
         present = ", ".join(map(quoted, names[:MAX_NAMES_SHOWN]))
         more = ", …" if len(names) > MAX_NAMES_SHOWN else ""
         advice = f"; name one with {column.option}" if column.option else ""
+        if column.chosen and column.chosen.isdecimal():
+            advice += ", or give --no-header if the file has none"
         raise InputError(f"{name}: no column {sought}; the columns are {present}{more}{advice}")
     keys = list(map(simplified, header))
     for position in positions.values():
@@ -120,8 +122,20 @@ def usual_names(column: Column) -> list[str]:
     return [name for name in column.names if not re.search(r"_\d$", name)][:5]
 
 
+def first_row(top: list[NumberedCells], columns: Sequence[Column]) -> Header | None:
+    """Like `find_header`, for a user who has said that the table starts in the first row."""
+    if not (filled := [(number, cells) for number, cells in top if not is_blank(cells)]):
+        return None
+    number, cells = filled[0]
+    positions = match(distinct([cell.strip() for cell in cells]), columns)
+    as_wide = sum(len(others) == len(cells) for _, others in filled)
+    heads_a_table = len(cells) > 1 and 2 * as_wide > len(filled)
+    is_complete = not missing(positions, columns)
+    return Header(is_complete, len(positions), heads_a_table, -number, len(cells), cells)
+
+
 def find_header(top: list[NumberedCells], columns: Sequence[Column]) -> Header | None:
-    """The likeliest header among the top rows; None if all are blank."""
+    """Return the likeliest header among the top rows, or None if they are all blank."""
     candidates: list[Header] = []
     fullest_above = 0
     widths_below = Counter(len(cells) for _, cells in top if not is_blank(cells))

@@ -10,7 +10,14 @@ from itertools import islice
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets.cells import MAX_CELL_CHARACTERS, is_blank
-from experiment_kit.spreadsheets.columns import TOP_ROWS, Column, Header, NumberedCells, find_header
+from experiment_kit.spreadsheets.columns import (
+    TOP_ROWS,
+    Column,
+    Header,
+    NumberedCells,
+    find_header,
+    first_row,
+)
 from experiment_kit.spreadsheets.sheet import Sheet, grid_sheet
 from experiment_kit.spreadsheets.source import TextFile
 
@@ -94,7 +101,11 @@ class Body:
 
 
 def read_delimited(
-    file: TextFile, columns: Sequence[Column], separator: str | None, may_be_plain: bool
+    file: TextFile,
+    columns: Sequence[Column],
+    separator: str | None,
+    may_be_plain: bool,
+    has_header: bool | None = None,
 ) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     top = top_lines(file)
@@ -110,10 +121,11 @@ def read_delimited(
         return read_lines(file, required[0])
     if top and (declared := EXCEL_SEPARATOR_LINE.fullmatch(top[0][1])):
         separator, top = separator or declared[1], top[1:]
+    find = find_header if has_header is None else first_row
     headers = {
         mark: header
         for mark in (named_separator(separator) if separator else SEPARATORS)
-        if (header := find_header(list(top_records(top, mark)), columns))
+        if (header := find(list(top_records(top, mark)), columns))
     }
     if not headers:
         raise InputError(f"{file.name}: the file is empty")
@@ -121,14 +133,18 @@ def read_delimited(
     header = headers[mark]
     padded = mark not in "\t " and f"{mark} " in dict(top)[header.number]
 
-    may_be_plain &= len(required) == 1 and not any(column.chosen for column in columns)
+    is_one_text = len(required) == 1 and not any(column.chosen for column in columns)
+    if has_header is False and is_one_text and not header.heads_a_table:
+        return read_lines(file, required[0])
+    may_be_plain = may_be_plain and is_one_text and has_header is None
     if may_be_plain and not separator and is_prose(header, header.number == top[0][0], padded):
         return read_lines(file, required[0])
 
     header, start = whole_header(file, header, mark)
     body = Body(file, start, header.width, mark if header.width > 1 else ONE_COLUMN, padded)
     read = body.literal_records if body.quotes_are_text() else body.quoted_records
-    return grid_sheet(file.name, header, body.with_warnings(read()), read(), columns, "line")
+    records = body.with_warnings(read())
+    return grid_sheet(file.name, header, records, read(), columns, "line", has_header)
 
 
 def read_lines(file: TextFile, column: Column) -> Sheet:

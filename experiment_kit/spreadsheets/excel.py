@@ -1,27 +1,41 @@
-"""Reading Excel workbooks. Imported only when one is met, as openpyxl is slow to load."""
+"""Reading and writing Excel workbooks. openpyxl is slow to load, so import this only for one."""
 
 import datetime
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import islice
+from numbers import Real
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
-from openpyxl import load_workbook
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell.cell import WriteOnlyCell
 from openpyxl.utils import range_boundaries
+from openpyxl.worksheet._writer import WorksheetWriter
+from openpyxl.writer.excel import ExcelWriter
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets.cells import TypedCell, as_text, quoted
-from experiment_kit.spreadsheets.columns import TOP_ROWS, Column, NumberedCells, find_header
+from experiment_kit.spreadsheets.cells import EXCEL_MAX_CHARACTERS, TypedCell, as_text, quoted
+from experiment_kit.spreadsheets.columns import (
+    TOP_ROWS,
+    Column,
+    NumberedCells,
+    find_header,
+    first_row,
+)
 from experiment_kit.spreadsheets.sheet import Sheet, grid_sheet
+from experiment_kit.storage.scratch import scratch_file
 
 # Excel stores the carriage return of a pasted line end as an escape.
 LINE_END = re.compile(r"(_x000D_|\r)\n?")
 MERGED_RANGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 BLOCK = 1 << 20
+EXCEL_MAX_ROWS, EXCEL_MAX_COLUMNS = 1_048_576, 16_384
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @contextmanager
@@ -35,7 +49,12 @@ def parsing(name: str) -> Iterator[None]:
 
 
 def read_workbook(
-    name: str, path: Path, columns: Sequence[Column], title: str | None, cleanup: ExitStack
+    name: str,
+    path: Path,
+    columns: Sequence[Column],
+    title: str | None,
+    cleanup: ExitStack,
+    has_header: bool | None = None,
 ) -> Sheet:
     with parsing(name):
         stream = cleanup.enter_context(path.open("rb"))
@@ -43,7 +62,8 @@ def read_workbook(
     tabs = {tab.title: tab for tab in candidate_tabs(name, workbook.worksheets, title)}
     stated_widths = {title: tab.max_column or 0 for title, tab in tabs.items()}
     tops = {title: top_rows(name, tab) for title, tab in tabs.items()}
-    headers = {title: header for title in tabs if (header := find_header(tops[title], columns))}
+    find = find_header if has_header is None else first_row
+    headers = {title: header for title in tabs if (header := find(tops[title], columns))}
     if not headers:
         raise InputError(f"{name}: the sheet is empty")
     title = max(headers, key=lambda title: (headers[title].complete, headers[title].matches))
@@ -55,7 +75,7 @@ def read_workbook(
         width = max([width, *(len(cells) for _, cells in filled_rows(name, tab, start))])
         header = header._replace(cells=padded(header.cells, width), width=width)
     body, preview = tab_records(name, tab, start, width), tab_records(name, tab, start, width)
-    return grid_sheet(name, header, body, preview, columns, "row")
+    return grid_sheet(name, header, body, preview, columns, "row", has_header)
 
 
 def candidate_tabs(name: str, tabs: list[Any], title: str | None) -> list[Any]:
@@ -144,3 +164,50 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return LINE_END.sub("\n", as_text(value))
+
+
+def write_workbook(name: str, path: Path, rows: Iterable[list[Any]]) -> None:
+    workbook = Workbook(write_only=True)
+    with _new_tab(workbook) as tab:
+        for number, row in enumerate(rows, 1):
+            if number > EXCEL_MAX_ROWS or len(row) > EXCEL_MAX_COLUMNS:
+                size = f"{EXCEL_MAX_ROWS:,} rows and {EXCEL_MAX_COLUMNS:,} columns"
+                raise InputError(f"{name}: Excel holds {size}; write a .csv")
+            tab.append([excel_cell(tab, value, f"{name}, row {number}") for value in row])
+        # `Workbook.save` would leave the archive open on a full disk, to fail again at exit.
+        with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(workbook, archive).write_data()
+
+
+@contextmanager
+def _new_tab(workbook: Workbook) -> Iterator[Any]:
+    """Its rows wait in a scratch file of ours, since openpyxl's would outlive a killed process."""
+    tab = workbook.create_sheet()
+    with scratch_file() as path:
+        writer = tab._writer = WorksheetWriter(tab, str(path))
+        writer.cleanup = lambda: None
+        try:
+            writer.write_top()
+            yield tab
+        finally:
+            for unfinished in filter(None, (tab._rows, writer)):
+                with suppress(Exception):  # It only repeats the error that is on its way.
+                    unfinished.close()
+
+
+def excel_cell(tab: Any, value: Any, place: str) -> Any:
+    if isinstance(value, TypedCell):
+        cell = WriteOnlyCell(tab, value.value)
+        cell.number_format = value.number_format
+        return cell
+    # Excel keeps 15 digits, so a longer number, such as a post's id, is stored as text.
+    if isinstance(value, Real) and -1e15 < value < 1e15:  # type: ignore[operator]
+        return value
+    text = NOT_IN_XML.sub(" ", as_text(value))
+    if len(text) > EXCEL_MAX_CHARACTERS:
+        raise InputError(f"{place}: an Excel cell holds 32,767 characters; write a .csv")
+    if not text:
+        return None
+    cell = WriteOnlyCell(tab, text)
+    cell.data_type = "s"  # Otherwise text that starts with = is stored as a formula.
+    return cell

@@ -34,6 +34,7 @@ class ReaderOptions:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    header: bool | None = None
 
     def open(self, path: Path, columns: Sequence[Column]) -> AbstractContextManager[Sheet]:
         return open_sheet(path, columns, **vars(self))
@@ -47,6 +48,7 @@ def open_sheet(
     encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
+    header: bool | None = None,
     numbers: bool = False,
 ) -> Iterator[Sheet]:
     """Open a table, or standard input for "-", and find `columns` in it.
@@ -62,11 +64,11 @@ def open_sheet(
             if is_workbook(name, plain):
                 from experiment_kit.spreadsheets.excel import read_workbook
 
-                opened = read_workbook(name, plain, columns, sheet, cleanup)
+                opened = read_workbook(name, plain, columns, sheet, cleanup, header)
             else:
                 file = text_file(name, plain, encoding)
                 answers = read_answer_lines(file, columns) if numbers else None
-                opened = answers or read_text(file, suffix, columns, separator)
+                opened = answers or read_text(file, suffix, columns, separator, header)
         yield opened
 
 
@@ -114,10 +116,14 @@ def is_workbook(name: str, path: Path) -> bool:
 
 
 def read_text(
-    file: TextFile, suffix: str, columns: Sequence[Column], separator: str | None
+    file: TextFile,
+    suffix: str,
+    columns: Sequence[Column],
+    separator: str | None,
+    has_header: bool | None = None,
 ) -> Sheet:
     with file.open() as stream:
         start = stream.read(4096).lstrip()
     if suffix in JSON_SUFFIXES or JSON_START.match(start):
         return read_json_objects(file, columns, is_list=start.startswith("["))
-    return read_delimited(file, columns, separator, may_be_plain=suffix in PLAIN_SUFFIXES)
+    return read_delimited(file, columns, separator, suffix in PLAIN_SUFFIXES, has_header)

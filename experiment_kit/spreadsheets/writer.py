@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets.cells import EXCEL_MAX_CHARACTERS, as_text, defuse
+from experiment_kit.spreadsheets.cells import EXCEL_MAX_CHARACTERS, as_text, escape_formula
 from experiment_kit.spreadsheets.columns import distinct
 from experiment_kit.storage.files import atomic_path, is_stream
 
@@ -24,7 +24,7 @@ def write_rows(out: Path | None, header: list[str], rows: Rows, *, as_json: bool
     if out is None:
         print_text((json_list if as_json else delimited)(header, started(rows)))
     elif is_excel(out):
-        from experiment_kit.spreadsheets.excel_writer import write_workbook
+        from experiment_kit.spreadsheets.excel import write_workbook
 
         with atomic_path(out) as temporary:
             write_workbook(str(out), temporary, chain([header], rows))
@@ -83,7 +83,7 @@ def delimited(header: list[str], rows: Rows, separator: str = ",") -> Iterator[s
     # a cell that holds either character, so the line end is swapped afterwards.
     writer = csv.writer(SimpleNamespace(write=lambda line: line[:-2] + "\n"), delimiter=separator)
     for row in chain([header], rows):
-        yield writer.writerow([defuse(as_text(cell).replace("\0", "")) for cell in row])
+        yield writer.writerow([escape_formula(as_text(cell).replace("\0", "")) for cell in row])
 
 
 def json_objects(header: list[str], rows: Rows) -> Iterator[str]:

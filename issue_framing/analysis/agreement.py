@@ -1,7 +1,8 @@
-"""How far people's labels for the same sentences agree. An empty `Labels` is a missing one."""
+"""Measuring how far coders' labels for the same texts agree. An empty tuple is a missing label."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from itertools import chain, combinations
 from statistics import fmean
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 from sklearn.metrics import cohen_kappa_score
 
 from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets.pairing import pair_rows
 from issue_framing.data.label_files import LabelFile
-from issue_framing.data.labels import Labels
+from issue_framing.data.labels import Labels, in_common_terms
 from issue_framing.metric import score
 
 
@@ -20,7 +22,10 @@ def _kappa(first: Sequence[object], second: Sequence[object]) -> float:
 
 
 def agreement(first: Sequence[Labels], second: Sequence[Labels]) -> dict[str, Any]:
-    """Of sentences that both labelled. For F, each is gold for the other's first label."""
+    """Cohen's κ and macro-F on the texts that both coders labelled.
+
+    For F, each coder in turn is the gold standard, and the other's first label is the prediction.
+    """
     first, second = zip(
         *(pair for pair in zip(first, second, strict=True) if all(pair)), strict=True
     )
@@ -48,11 +53,14 @@ def alpha(units: Sequence[Sequence[Hashable]]) -> float:
     values = list(chain(*units))
     observed = sum(unlike_pairs(unit) / (len(unit) - 1) for unit in units)
     expected = unlike_pairs(values) / (len(values) - 1)
-    return 1 - observed / expected if expected else 1.0  # as in `_kappa`
+    return 1 - observed / expected if expected else 1.0  # As for κ, 0/0 is full agreement.
 
 
 def reliability(coders: Sequence[Sequence[Labels]]) -> dict[str, Any]:
-    """α, and `agreement` for each pair. Like κ, α with several labels is the mean over labels."""
+    """Krippendorff's α for all coders, and the `agreement` of each pair of them.
+
+    If any text has several labels, α is the mean over labels of α for that label's presence.
+    """
     units = [unit for row in zip(*coders, strict=True) if len(unit := [x for x in row if x]) > 1]
     given = set(chain(*units))
     by_label = {
@@ -75,28 +83,50 @@ def reliability(coders: Sequence[Sequence[Labels]]) -> dict[str, Any]:
     }
 
 
-def side_by_side(files: Sequence[LabelFile]) -> list[list[Labels]]:
-    """By id or text where all files have one, so that a coder may lack rows; else by position."""
-    first = files[0]
-    if all(file.path == first.path for file in files):  # a column may end in empty cells
-        length = max(len(file.rows) for file in files)
-        return [file.rows + [()] * (length - len(file.rows)) for file in files]
-    role = next((role for role in first.keys if all(role in x.keys for x in files)), None)
-    if role is None or all(file.keys[role] == first.keys[role] for file in files):
-        return [file.rows_in_order_of(first) for file in files]
-    for file in files:
-        if repeated := [key for key, count in Counter(file.keys[role]).items() if count > 1]:
-            raise InputError(
-                f"{file.path}: the {role} {repeated[0][:40]!r} is repeated, so the {role}s do not "
-                "match the other files' one to one"
+def side_by_side(
+    files: Sequence[LabelFile],
+    id_column: str | None = None,
+    by_position: bool = False,
+    may_be_apart: bool = False,
+) -> list[list[Labels]]:
+    """Line up the coders' labels, with one name for each label. A coder may lack some rows.
+
+    A file that has hardly a row in common with the others is refused, unless `may_be_apart`.
+    """
+    columns = in_common_terms([file.rows for file in files])
+    keyed = [replace(x.keyed(), answers=y) for x, y in zip(files, columns, strict=True)]
+    if len({each.name for each in keyed}) == 1:  # These are columns of one table.
+        return columns
+    units = pair_rows(keyed, id_column, by_position)
+    for side, file in enumerate(keyed):
+        rows = [unit[side] for unit in units if unit.count(None) == len(files) - 1]
+        alone = [row for row in rows if row is not None]
+        if alone and len(file) - len(alone) < 2 and not may_be_apart:
+            raise InputError(f"{file.name}: its rows do not match those of any other file")
+        if labelled := [row for row in alone if columns[side][row]]:
+            log.warning(
+                f"{file.place(min(labelled))}: no other coder has this row, so it does not count. "
+                f"{file.name} has {len(labelled):,} such row(s)."
             )
-    holders = Counter(key for file in files for key in file.keys[role])
-    for file in files:
-        shared = sum(holders[key] > 1 for key in file.keys[role])
-        if shared < 2:
-            raise InputError(f"{file.path}: its {role}s do not match those of any other file")
-        if alone := len(file.rows) - shared:
-            log.warning(f"{file.path}: {alone:,} {role}s are in no other file, and do not count.")
-    log.info(f"The rows were matched by {role}.")
-    by_key = [dict(zip(file.keys[role], file.rows, strict=True)) for file in files]
-    return [[labels.get(key, ()) for key in holders] for labels in by_key]
+    return [
+        [() if (row := unit[side]) is None else column[row] for unit in units]
+        for side, column in enumerate(columns)
+    ]
+
+
+def by_coder(file: LabelFile, coder_column: str) -> dict[str, LabelFile]:
+    """Split a file that has a row for each text and coder. The coders are sorted by name."""
+    whole, rows_of = file.keyed(), defaultdict(list)
+    for row, coder in enumerate(whole.column(coder_column)):
+        if coder.strip():
+            rows_of[coder.strip()].append(row)
+        elif file.rows[row]:
+            raise InputError(f"{whole.place(row)}: the row has a label but no coder")
+    if len(rows_of) < 2:
+        raise InputError(f"{file.path}: column {coder_column!r} names only one coder")
+    files = {}
+    for coder, rows in sorted(rows_of.items()):
+        part = whole.select(f"coder {coder!r}", rows)
+        keys = {role: list(cells) for role, cells in part.keys.items()}
+        files[coder] = LabelFile(file.path, [file.rows[row] for row in rows], keys, part)
+    return files

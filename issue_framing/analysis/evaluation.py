@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from experiment_kit.errors import InputError
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.analysis.predicted import only_frames
-from issue_framing.analysis.scores import f_intervals, standard_scores
 from issue_framing.classifier.model import FrameModel
 from issue_framing.data.labels import Labels
-from issue_framing.metric import score
+from issue_framing.metric import score, standard_scores
+
+DRAWS = 4000
+TAIL = 0.025  # A 95% interval leaves out this much on each side.
+
+Guesses = tuple[str | None, ...]
 
 
 def evaluate(
@@ -70,3 +77,42 @@ def _likeliest_first(model: FrameModel, texts: list[str], threshold: float | Non
 
 def _means(scores: dict[str, Any]) -> dict[str, Any]:
     return {key: scores[key] for key in ("macro_f", "micro_f")}
+
+
+def f_intervals(
+    gold: Sequence[Labels], guesses: Sequence[Guesses], labels: Sequence[str]
+) -> dict[str, Any]:
+    """95% intervals, by a Bayesian bootstrap of the texts.
+
+    Each limit imagines one more text, wrong for the lower and right for the upper, so that ten
+    right of ten is no certainty. For accuracy that gives Clopper and Pearson's interval.
+    """
+    kinds = Counter(zip(gold, guesses, strict=True))
+    hits = _counts([tuple(set(x) & set(y)) for x, y in kinds], labels)
+    totals = _counts([x + y for x, y in kinds], labels)
+    random, sizes = np.random.default_rng(0), np.array(list(kinds.values()))
+    weights = (random.gamma(sizes) for _ in range(DRAWS))
+    hit, total = np.array([(hits @ each, totals @ each) for each in weights]).transpose(1, 0, 2)
+    extra = random.exponential(size=(DRAWS, 1))
+    halves = random.gamma(0.5, size=(DRAWS, len(labels)))  # for macro-F, half a text a label
+
+    def limit(is_right: bool, quantile: float) -> np.ndarray:
+        def f(hit: np.ndarray, total: np.ndarray, extra: np.ndarray) -> np.ndarray:
+            return 2 * (hit + is_right * extra) / (total + 2 * extra)
+
+        micro = f(hit.sum(axis=1, keepdims=True), total.sum(axis=1, keepdims=True), extra)
+        macro = f(hit[:, :-1], total[:, :-1], halves).mean(axis=1, keepdims=True)
+        draws = np.hstack([micro, macro, f(hit[:, :-1], total[:, :-1], extra)])
+        return np.quantile(draws, quantile, axis=0)
+
+    micro, macro, *each = np.array([limit(False, TAIL), limit(True, 1 - TAIL)]).T.tolist()
+    return {"micro_f": micro, "macro_f": macro, "per_class": dict(zip(labels, each, strict=True))}
+
+
+def _counts(texts: Sequence[Guesses], labels: Sequence[str]) -> csr_array:
+    """A row for each label and a last one for None; a column for each text."""
+    rows = {label: row for row, label in enumerate([*labels, None])}
+    places = [(rows[label], column) for column, each in enumerate(texts) for label in each]
+    return csr_array(
+        (np.ones(len(places)), np.array(places, int).reshape(-1, 2).T), (len(rows), len(texts))
+    )

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, open_sheet, undefuse
-from issue_framing.data.labels import Labels, lengthened
+from experiment_kit.spreadsheets import Column, open_sheet, unescape_formula
+from issue_framing.data.labels import Labels, full_name_of
 
 COLUMNS = (Column("from", ("from", "old")), Column("to", ("to", "new")))
 
@@ -33,12 +33,12 @@ class FrameMap:
         distinct = list(dict.fromkeys(frames))
         spelling, names = {frame.lower(): frame for frame in distinct}, {}
         for old, new in self.names.items():
-            names[old if old in spelling else (lengthened(old, distinct) or old).lower()] = new
+            names[old if old in spelling else (full_name_of(old, distinct) or old).lower()] = new
         if unknown := [old for old in names if old not in spelling]:
             log.warning(f"--map names frames that do not occur: {'; '.join(unknown)}")
         spelling = {key: frame for key, frame in spelling.items() if key not in names}
         for new in dict.fromkeys(names.values()):
-            if longer := lengthened(new, list(spelling.values())):
+            if longer := full_name_of(new, list(spelling.values())):
                 log.info(f"--map: {new!r} is read as {longer!r}.")
                 spelling[new.lower()] = longer
                 names.setdefault(new.lower(), new)
@@ -53,4 +53,7 @@ def _pairs(entry: str) -> list[tuple[str, str, str]]:
         old, _, new = entry.partition("=")
         return [(f"--map {entry!r}", old.strip(), new.strip())]
     with open_sheet(entry, COLUMNS) as sheet:
-        return [(x.place, undefuse(x.values["from"]), undefuse(x.values["to"])) for x in sheet]
+        return [
+            (x.place, unescape_formula(x.values["from"]), unescape_formula(x.values["to"]))
+            for x in sheet
+        ]

@@ -1,16 +1,18 @@
-"""`issue-framing agreement`."""
+"""`issue-framing agreement`, which measures how far coders agree."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
-from experiment_kit.cli.table_options import reading_options
-from experiment_kit.errors import InputError
+from experiment_kit.cli.table_options import pairing_options, reading_options
+from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
-from issue_framing.data.label_files import LabelFile, read_labels
+from issue_framing.data.label_files import LabelFile, read_label_columns, read_labels
 from issue_framing.data.labels import PREDICTION_NAMES
 
 
@@ -19,10 +21,29 @@ from issue_framing.data.labels import PREDICTION_NAMES
 @click.argument("second", type=PATH, required=False)
 @click.argument("more", type=PATH, nargs=-1)
 @click.option(
-    "--column", "columns", multiple=True, help="Each coder's in one file, or each file's."
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME",
+    help="The column of labels. Give it once for all files, once for each file, or, with a single "
+    "file, once for each coder. Default: prediction, or else a name such as label or frame.",
 )
-@click.option("--first-column", help="Default: prediction, else label or frame.")
-@click.option("--second-column", help="Likewise.")
+@click.option(
+    "--first-column",
+    metavar="NAME",
+    help="The column of labels in the first file. Default: as for --column.",
+)
+@click.option(
+    "--second-column",
+    metavar="NAME",
+    help="The column of labels in the second file. Default: as for --column.",
+)
+@click.option(
+    "--coder-column",
+    metavar="NAME",
+    help="The column that names the coder, in a file with a row for each text and coder.",
+)
+@pairing_options
 @reading_options
 @commands.json_option
 def agreement(
@@ -34,45 +55,89 @@ def agreement(
     as_json: bool,
     more: tuple[Path, ...] = (),
     columns: tuple[str, ...] = (),
+    coder_column: str | None = None,
+    id_column: str | None = None,
+    by_position: bool = False,
 ) -> None:
-    """Krippendorff's α, Cohen's κ and macro-F of coders who label the same sentences.
+    """Measure how far coders agree, by Krippendorff's α and Cohen's κ.
 
-    Give a file for each coder, or one file and a --column for each. An empty cell is a missing
-    label.
+    Give a file for each coder, or one file and a --column for each coder, or one file with a row
+    for each text and coder and its --coder-column. An empty cell, or a mark such as NA or #, is a
+    missing label.
     """
-    from issue_framing.analysis.agreement import reliability, side_by_side
+    from issue_framing.analysis.agreement import by_coder, reliability, side_by_side
 
-    paths = [first, second, *more] if second else [first] * len(columns)
-    if len(paths) < 2:
-        raise InputError("give a file for each coder, or one file and a --column for each")
-    if len(columns) not in (0, 1, len(paths)):
-        raise InputError(f"{len(paths)} files, but {len(columns)} columns; give one, or one each")
-    chosen = {0: (first_column, "--first-column"), 1: (second_column, "--second-column")}
-    files: list[LabelFile] = []
-    for number, path in enumerate(paths):
-        name, option = chosen.get(number, (None, "--column"))
-        if columns and not name:
-            name, option = columns[number % len(columns)], "--column"
-        known = sorted({label for file in files for label in file.labels})
-        files.append(
-            read_labels(path, Column("label", PREDICTION_NAMES, name, option), reading, known)
-        )
-    coders = side_by_side(files)
-    if not any(sum(map(bool, row)) > 1 for row in zip(*coders, strict=True)):
-        raise InputError(f"{paths[1]}: labels none of the sentences that {first} labels")
-    scores = reliability(coders)
-    if len(coders) == 2:
-        text = (
-            "{sentences:,} sentences. Macro-F {macro_f_first_as_gold:.3f} with the first as gold, "
-            "{macro_f_second_as_gold:.3f} with the second. Cohen's κ {kappa:.3f}."
-        )
+    paths = [first, second, *more] if second else [first]
+    if coder_column:
+        if len(paths) > 1 or len(columns) > 1:
+            raise InputError("with --coder-column, give one file and at most one --column")
+        [column] = _label_columns(1, columns, first_column, None)
+        files = by_coder(read_labels(first, column, reading), coder_column)
+        coders = side_by_side(list(files.values()), id_column, by_position, may_be_apart=True)
+        names = {"coder_names": list(files)}
     else:
-        text = (
-            "{sentences:,} sentences, {coders} coders. Cohen's κ {kappa:.3f}, the mean over pairs."
+        named = max(len(columns), 2 if first_column and second_column else 0)
+        count = len(paths) if second else named
+        if count < 2:
+            raise InputError(
+                "give a file for each coder, or one file and a --column for each, "
+                "or one file and its --coder-column"
+            )
+        wanted = _label_columns(count, columns, first_column, second_column)
+        coders, names = side_by_side(_read(paths, wanted, reading), id_column, by_position), {}
+    if not any(sum(map(bool, row)) > 1 for row in zip(*coders, strict=True)):
+        raise InputError(f"{first}: no text has labels from two coders")
+    scores = reliability(coders) | names
+    emit(scores, as_json, _describe(scores))
+
+
+def _label_columns(
+    count: int, columns: Sequence[str], first: str | None, second: str | None
+) -> list[Column]:
+    """Return the column to read for each of `count` coders."""
+    if len(columns) not in (0, 1, count):
+        raise InputError(
+            f"there are {count} files but {len(columns)} columns; give --column once, "
+            "or once for each file"
         )
-    by_label = text_table(["label", "α"], scores["alpha_by_label"].items())
-    emit(
-        scores,
-        as_json,
-        f"{text.format(**scores)} Krippendorff's α {scores['alpha']:.3f}.\n{by_label}",
-    )
+    chosen = {0: (first, "--first-column"), 1: (second, "--second-column")}
+    wanted = []
+    for number in range(count):
+        name, option = chosen.get(number, (None, "--column"))
+        if not name and (columns or count == 1):
+            name, option = columns[number % len(columns)] if columns else None, "--column"
+        wanted.append(Column("label", PREDICTION_NAMES, name, option))
+    return wanted
+
+
+def _read(
+    paths: Sequence[Path], columns: Sequence[Column], reading: ReaderOptions
+) -> list[LabelFile]:
+    sources = paths if len(paths) > 1 else [paths[0]] * len(columns)
+    if len({(path, x.chosen) for path, x in zip(sources, columns, strict=True)}) < len(columns):
+        log.warning("The same column is given twice, so one coder is compared with themselves.")
+    if len(paths) == 1:
+        return read_label_columns(paths[0], columns, reading)
+    # Class indices get their meaning from the labels of the other files, so they are read last.
+    files: dict[int, LabelFile] = {}
+    for number in sorted(range(len(paths)), key=lambda x: paths[x].suffix == ".predictions"):
+        path = paths[number]
+        known = {x for file in files.values() for x in file.labels if path.suffix == ".predictions"}
+        files[number] = read_labels(path, columns[number], reading, sorted(known))
+    return [files[number] for number in range(len(paths))]
+
+
+def _describe(scores: Mapping[str, Any]) -> str:
+    lines = [
+        f"{scores['coders']} coders; {scores['sentences']:,} texts have labels from two or more.",
+        f"Krippendorff's α {scores['alpha']:.3f}",
+    ]
+    if scores["coders"] == 2:
+        lines += [
+            f"Cohen's κ {scores['kappa']:.3f}",
+            f"Macro-F {scores['macro_f_first_as_gold']:.3f} with the first coder as gold, and "
+            f"{scores['macro_f_second_as_gold']:.3f} with the second",
+        ]
+    else:
+        lines.append(f"Cohen's κ {scores['kappa']:.3f}, as the mean over pairs of coders")
+    return "\n".join([*lines, "", text_table(["label", "α"], scores["alpha_by_label"].items())])

@@ -1,6 +1,6 @@
-"""`issue-framing score`, for files of labels."""
+"""`issue-framing score`, which scores a file of predictions against gold labels."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import click
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
-from experiment_kit.cli.table_options import reading_options
+from experiment_kit.cli.table_options import pairing_options, reading_options
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.storage import downloads
@@ -18,27 +18,59 @@ from experiment_kit.storage.files import read_json
 from issue_framing import metric
 from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 from issue_framing.data.label_files import LabelFile, read_labels
-from issue_framing.data.labels import LABEL_NAMES, PREDICTION_NAMES, split_labels
+from issue_framing.data.labels import (
+    LABEL_NAMES,
+    PREDICTION_NAMES,
+    Labels,
+    in_common_terms,
+    split_labels,
+)
 
 
 def describe(scores: Mapping[str, Any]) -> str:
-    """Scores as a table for the terminal."""
+    """Lay out the scores as a table for the terminal."""
     rows = [[label, *(each[key] for key in "prf")] for label, each in scores["per_class"].items()]
     rows += [[mean, *(scores[f"{mean}_{key}"] for key in "prf")] for mean in ("macro", "micro")]
     return text_table(["label", "precision", "recall", "F"], rows)
 
 
 @click.command()
-@click.option("--predictions", type=PATH, required=True, help="Labels, or a .predictions file.")
-@click.option("--gold", type=PATH, help="Labels, or a .json split file. Default: the forum's.")
-@click.option("--split", type=click.Choice(["dev", "test"]), default="test")
-@click.option("--label-column", help="Of the gold file. Default: found by name.")
-@click.option("--prediction-column", help="Default: found by name.")
+@click.option(
+    "--predictions",
+    type=PATH,
+    required=True,
+    help="The predicted labels: a table, a file with a label on each line, or a .predictions "
+    "file from the original code.",
+)
+@click.option(
+    "--gold",
+    type=PATH,
+    help="The correct labels: a table, a file with a label on each line, or a .json file in the "
+    "authors' layout. Default: the paper's forum corpus.",
+)
+@click.option(
+    "--split",
+    type=click.Choice(["dev", "test"]),
+    default="test",
+    help="The split to score, if the gold labels are in the authors' layout.",
+)
+@click.option(
+    "--label-column",
+    metavar="NAME",
+    help="The column of gold labels. Default: a name such as label, frame or gold.",
+)
+@click.option(
+    "--prediction-column",
+    metavar="NAME",
+    help="The column of predictions. Default: prediction, or else a name such as label.",
+)
 @click.option(
     "--classes",
     metavar="A;B;…",
-    help="What the indices of a .predictions file stand for. Default: the paper's five frames.",
+    help="The labels that the indices of a .predictions file stand for, in order. "
+    "Default: the paper's five frames.",
 )
+@pairing_options
 @commands.data_option
 @reading_options
 @commands.json_option
@@ -52,8 +84,15 @@ def score(
     folder: Path | None,
     reading: ReaderOptions,
     as_json: bool,
+    id_column: str | None = None,
+    by_position: bool = False,
 ) -> None:
-    """Score one prediction for each sentence by the authors' metric."""
+    """Score one file of predictions against gold labels.
+
+    It uses the paper's metric, and needs no model. To score a saved model, use `evaluate`. To test
+    whether one of two runs is better, use `contrast`. To check this package against the original
+    code, use `compare` or `diff`.
+    """
     if gold is None:
         data = DataFolder.choose(folder)
         downloads.fetch(data.downloadable([FILES["forum"]]))
@@ -70,20 +109,43 @@ def score(
     column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
     [order] = split_labels([classes or ""], ";" if ";" in (classes or "") else ",", labels)
     if not order and is_split_file and not set(labels) <= set(FRAMES):
-        order = tuple(labels)  # as the original code numbers them
-    guesses = read_labels(predictions, column, reading, labels, order).rows_in_order_of(truth)
-    allowed = {*labels, *(order or FRAMES)}
-    for number, guess in enumerate(guesses, 1):
-        place = f"{predictions}, prediction {number}: {'; '.join(guess)!r}"
+        order = tuple(labels)  # The original code numbers them in this order.
+    guessed = read_labels(predictions, column, reading, labels, order)
+    _check_predictions(guessed, labels, {*labels, *(order or FRAMES)} if is_split_file else None)
+    answers, guesses = truth.rows, guessed.rows_in_order_of(truth, id_column, by_position)
+    if not is_split_file:
+        answers, guesses = in_common_terms([answers, guesses])
+        labels = sorted({label for answer in answers for label in answer})
+    if gold == predictions and guesses == answers:
+        log.warning(f"{gold}: every prediction is right; was one column read as both?")
+    _count_gaps(gold, answers, predictions, guesses)
+    pairs = [(answer, guess) for answer, guess in zip(answers, guesses, strict=True) if answer]
+    labels += sorted({label for _, guess in pairs for label in guess} - set(labels))
+    scores = metric.score(answers, guesses, labels)
+    emit(scores, as_json, describe(scores))
+
+
+def _check_predictions(
+    file: LabelFile, labels: Sequence[str], allowed: Collection[str] | None
+) -> None:
+    rows = file.keyed()
+    for row, guess in enumerate(file.rows):
         if len(guess) > 1:
-            raise InputError(f"{place} is several labels, but this metric takes one; use evaluate")
-        if is_split_file and not set(guess) <= allowed:
             raise InputError(
-                f"{place} is not one of {', '.join(labels)}; "
+                f"{rows.place(row)}: {'; '.join(guess)!r} is several labels, but the paper's "
+                "metric takes one; score the model with evaluate"
+            )
+        if guess and allowed and guess[0] not in allowed:
+            raise InputError(
+                f"{rows.place(row)}: {guess[0]!r} is not one of {', '.join(labels)}; "
                 "class indices need a file named *.predictions"
             )
-    if gold == predictions and guesses == truth.rows:
-        log.warning(f"{gold}: every prediction is right; was one column read as both?")
-    labels += sorted({label for guess in guesses for label in guess} - set(labels))
-    scores = metric.score(truth.rows, [guess[0] if guess else None for guess in guesses], labels)
-    emit(scores, as_json, describe(scores))
+
+
+def _count_gaps(
+    gold: Path, answers: Sequence[Labels], predictions: Path, guesses: Sequence[Labels]
+) -> None:
+    if unlabelled := answers.count(()):
+        log.warning(f"{gold}: {unlabelled:,} row(s) have no label, and are left out.")
+    if unanswered := sum(bool(x) and not y for x, y in zip(answers, guesses, strict=True)):
+        log.warning(f"{predictions}: {unanswered:,} row(s) have no prediction, and count as wrong.")

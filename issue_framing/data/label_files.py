@@ -1,4 +1,4 @@
-"""Files with one row of labels for each sentence, to be set side by side."""
+"""Reading the labels of a whole file: which columns hold them, and which rows count."""
 
 import re
 from collections.abc import Sequence
@@ -8,62 +8,104 @@ from pathlib import Path
 import numpy as np
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, ReaderOptions, Row, Sheet, open_sheet, row_key
-from issue_framing.classifier.label_kinds import NO_FRAME, means_no_frame
+from experiment_kit.spreadsheets import Column, ReaderOptions, Row, Sheet, open_sheet
+from experiment_kit.spreadsheets.cells import is_missing, quoted
+from experiment_kit.spreadsheets.columns import simplified
+from experiment_kit.spreadsheets.pairing import (
+    KeyedRows,
+    check_same_length,  # noqa: F401  # TEMPORARY FORWARD
+    pair_every_row,
+    row_key,
+)
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES
-from issue_framing.data.label_structures import UnreadableLabelError
-from issue_framing.data.labels import OUR_PREDICTIONS, TEXT_NAMES, Labels, labels_in, split_labels
+from issue_framing.data.labels import (
+    NO_FRAME,
+    OUR_PREDICTIONS,
+    TEXT_NAMES,
+    Labels,
+    UnreadableLabelError,
+    annotators_disagree,
+    labels_in,
+    means_no_frame,
+    split_labels,
+)
 from issue_framing.data.probability_columns import are_multi_label, probability, probability_columns
 
+SAMPLE_KEY = Column("key", ("sample_key",), required=False)  # `sample` writes this column.
 KEYS = (
+    SAMPLE_KEY,
     Column("id", ("id", "post id", "sentence id", "tweet id"), required=False),
-    Column("text", TEXT_NAMES, required=False),
+    # A `comment` may be the coder's own note. If it is the text, pairing finds it by its content.
+    Column("text", tuple(name for name in TEXT_NAMES if name != "comment"), required=False),
 )
 # Prodigy exports every label that it proposed, with the annotator's answer beside it.
 VERDICT = Column("verdict", ("answer",), required=False)
-SAMPLE_KEY = Column("key", ("sample_key",), required=False)  # how `sample` drew the row
 VERDICTS = {"accept", "reject", "ignore", ""}
+# How a column for one label says that the label applies, or that it does not.
+YES, NO = {"1", "1.0", "1,0", "true", "yes", "y", "x"}, {"0", "0.0", "0,0", "false", "no", "n"}
 
 
 @dataclass(frozen=True)
 class LabelFile:
+    """One column of labels, and the ids and texts by which its rows can be recognised."""
+
     path: Path
     rows: list[Labels]
-    keys: dict[str, list[str]]  # the rows' ids and texts, if the file has them
+    keys: dict[str, list[str]]
+    details: KeyedRows | None = None  # The rows' places and other columns, if it is a table.
 
     @property
     def labels(self) -> list[str]:
         return sorted({label for row in self.rows for label in row})
 
-    def rows_in_order_of(self, other: "LabelFile") -> list[Labels]:
-        """Matched by id or text where both files have one, and else by position."""
-        check_same_length(len(other.rows), other.path, len(self.rows), self.path)
-        role = next((role for role in self.keys if role in other.keys), None)
-        if role is None or self.keys[role] == other.keys[role]:
+    def keyed(self) -> KeyedRows:
+        details = self.details or KeyedRows(str(self.path), {})
+        return replace(details, keys=self.keys, answers=self.rows)
+
+    def rows_in_order_of(
+        self, other: "LabelFile", id_column: str | None = None, by_position: bool = False
+    ) -> list[Labels]:
+        """Return this file's labels for each row of `other`. Both must hold the same items."""
+        if self.path == other.path:
             return self.rows
-        by_key = dict(zip(self.keys[role], self.rows, strict=True))
-        if len(by_key) < len(self.rows) or set(by_key) != set(other.keys[role]):
-            raise InputError(f"{self.path}: its {role}s do not match {other.path}'s one to one")
-        log.info(f"{self.path}: the rows are in another order, and were matched by {role}.")
-        return [by_key[key] for key in other.keys[role]]
+        pairs = pair_every_row(other.keyed(), self.keyed(), id_column, by_position)
+        return [self.rows[row] for _, row in pairs]
 
 
 def labels_of_rows(
     sheet: Sheet, rows: Sequence[Row], known: Sequence[str] = (), separator: str | None = None
 ) -> list[Labels]:
-    """From the roles `label` and, if there is one, `verdict`."""
-    cells = [row.values["label"] for row in rows]
-    verdicts = [row.values.get("verdict", "").lower() for row in rows]
-    if (others := sum(x not in ("accept", "") for x in verdicts)) and set(verdicts) <= VERDICTS:
-        log.warning(f"{sheet.name}: left out {others:,} labels whose answer is reject or ignore.")
-        cells = [x if y in ("accept", "") else "" for x, y in zip(cells, verdicts, strict=True)]
-    try:
-        if separator:
-            return split_labels(cells, separator, known)
-        return labels_in(sheet.found["label"], cells, known, sheet.header)
-    except UnreadableLabelError as error:
-        place = next((x.place for x in rows if error.cell in x.values["label"]), sheet.name)
-        raise InputError(f"{place}: {error}") from error
+    """Read the labels of texts to train or test on, from the roles `label` and `verdict`."""
+    labels = _labels_under(sheet, rows, "label", known, separator)
+    _point_out_disagreement(rows, labels)
+    return labels
+
+
+def indicator_columns(names: Sequence[str]) -> list[Column]:
+    """The columns to ask for in a file that has a column of 0 and 1 for each label."""
+    return [Column(f"label {name}", (), name, "--label-column") for name in names]
+
+
+def labels_of_columns(sheet: Sheet, rows: Sequence[Row], names: Sequence[str]) -> list[Labels]:
+    """Read a sheet that was opened with `indicator_columns(names)`.
+
+    A row of zeros has no frame, and a row whose cells are all empty has not been labelled.
+    """
+    roles = {sheet.found[column.role]: column.role for column in indicator_columns(names)}
+    labels: list[Labels] = []
+    for row in rows:
+        cells = {name: row.values[role].lower() for name, role in roles.items()}
+        for name, cell in cells.items():
+            if cell not in YES and cell not in NO and not is_missing(cell):
+                raise InputError(
+                    f"{row.place}: column {quoted(name)} holds {quoted(cell)}, but with a column "
+                    "for each label, the cells must be 0 or 1"
+                )
+        given = tuple(name for name, cell in cells.items() if cell in YES)
+        is_labelled = not all(map(is_missing, cells.values()))
+        labels.append(given or ((NO_FRAME,) if is_labelled else ()))
+    _point_out_disagreement(rows, labels)
+    return labels
 
 
 def read_labels(
@@ -73,38 +115,115 @@ def read_labels(
     known: list[str] | None = None,
     classes: Sequence[str] = (),
 ) -> LabelFile:
-    """A table's label column, plain lines, or a `.predictions` file's indices into `classes`."""
+    """Read a table's column of labels, plain lines, or a `.predictions` file.
+
+    A `.predictions` file is what the original code writes. It holds indices into `classes`.
+    """
     if path.suffix == ".predictions":
         classes = classes or class_order(path, known or ())
         return LabelFile(path, [(classes[x],) for x in read_indices(path, len(classes))], {})
-    with reading.open(path, [replace(column, role="label"), *KEYS, VERDICT]) as sheet:
-        rows = _naming_no_frame(sheet, known or ())
-    while rows and not any(rows[-1].values.values()):
+    return read_label_columns(path, [column], reading, known or ())[0]
+
+
+def read_label_columns(
+    path: Path, columns: Sequence[Column], reading: ReaderOptions, known: Sequence[str] = ()
+) -> list[LabelFile]:
+    """Read several columns of labels in one pass, so that the file may be a pipe."""
+    wanted = [replace(column, role=f"label {number}") for number, column in enumerate(columns)]
+    with reading.open(path, [*wanted, *KEYS, VERDICT]) as sheet:
+        rows = list(sheet.rows_of_any_length())
+    while rows and not any(map(str, rows[-1].cells)):
         rows.pop()
-    if not any(labels := labels_of_rows(sheet, rows, known or ())):
-        raise InputError(f"{path}: no labels")
-    if len(sheet.header) > 1:
-        log.info(f"{path}: reading column {sheet.found['label']!r}.")
+    names = [sheet.found[column.role] for column in wanted]
     roles = [key.role for key in KEYS if key.role in sheet.found and len(sheet.header) > 1]
-    return LabelFile(path, labels, {x: [row_key(row.values[x]) for row in rows] for x in roles})
+    details = KeyedRows.of(sheet, rows, roles, answer_columns=names)
+    keys = {role: list(cells) for role, cells in details.keys.items()}
+    files = []
+    for column, name in zip(wanted, names, strict=True):
+        labels = _labels_under(sheet, rows, column.role, known)
+        if name in OUR_PREDICTIONS:
+            labels = _naming_no_frame(sheet, rows, name, labels, known)
+        if not any(labels):
+            raise InputError(f"{path}: column {quoted(name)} has no labels")
+        files.append(LabelFile(path, labels, keys, details))
+    if reading.header is None:
+        _check_header(sheet, [sheet.found[x.role] for x in wanted if x.chosen], files)
+    if len(sheet.header) > 1:
+        log.info(f"{path}: reading the labels in {' and '.join(map(repr, names))}.")
+    return files
 
 
-def _naming_no_frame(sheet: Sheet, known: Sequence[str]) -> list[Row]:
-    """A multi-label model's empty prediction beside probabilities is an answer, not a gap."""
-    name, rows, numbers = sheet.found["label"], [], []
-    positions = probability_columns(sheet.header, name) if name in OUR_PREDICTIONS else {}
-    for row in sheet.rows_of_any_length():
-        rows.append(replace(row, cells=[]))
-        numbers.append([probability(row.cells[position]) for position in positions.values()])
-    if positions and rows and are_multi_label(given := np.array(numbers)):
-        no_frame = next(filter(means_no_frame, known), NO_FRAME)
-        for row, is_unread in zip(rows, np.isnan(given).any(axis=1), strict=True):
-            row.values["label"] = row.values["label"] or ("" if is_unread else no_frame)
-    return rows
+def _labels_under(
+    sheet: Sheet, rows: Sequence[Row], role: str, known: Sequence[str], separator: str | None = None
+) -> list[Labels]:
+    if sheet.found[role] not in OUR_PREDICTIONS:  # Beside a prediction, a label is to be expected.
+        sheet.point_out_rivals(role)
+    cells = [row.values[role] for row in rows]
+    verdicts = [row.values.get("verdict", "").lower() for row in rows]
+    if (others := sum(x not in ("accept", "") for x in verdicts)) and set(verdicts) <= VERDICTS:
+        log.warning(f"{sheet.name}: left out {others:,} labels whose answer is reject or ignore.")
+        cells = [x if y in ("accept", "") else "" for x, y in zip(cells, verdicts, strict=True)]
+    try:
+        if separator:
+            labels = split_labels(cells, separator, known)
+        else:
+            labels = labels_in(sheet.found[role], cells, known, sheet.header)
+        disputed = [row for row, x in zip(rows, cells, strict=True) if annotators_disagree(x)]
+    except UnreadableLabelError as error:
+        place = next((x.place for x in rows if error.cell in x.values[role]), sheet.name)
+        raise InputError(f"{place}: {error}") from error
+    if disputed:
+        log.warning(
+            f"{disputed[0].place}: the annotators disagree here, and on {len(disputed):,} text(s) "
+            "in all. Each such text gets all of their labels; to avoid that, settle them first."
+        )
+    return labels
+
+
+def _point_out_disagreement(rows: Sequence[Row], labels: Sequence[Labels]) -> None:
+    """An export has a row for each annotator of a text, and the rows may contradict each other."""
+    first: dict[str, tuple[Row, set[str]]] = {}
+    disputed: dict[str, tuple[Row, Row]] = {}
+    for row, given in zip(rows, labels, strict=True):
+        if given and (text := row_key(row.values.get("text", ""))):
+            earlier, earlier_labels = first.setdefault(text, (row, set(given)))
+            if earlier_labels != set(given):
+                disputed.setdefault(text, (earlier, row))
+    if disputed:
+        earlier, row = next(iter(disputed.values()))
+        log.warning(
+            f"{row.place}: this text has other labels in {earlier.place.rpartition(', ')[2]}, and "
+            f"{len(disputed):,} text(s) in all have rows that disagree. Every one of those labels "
+            "counts as right. If the rows are from different annotators, settle them first."
+        )
+
+
+def _naming_no_frame(
+    sheet: Sheet, rows: Sequence[Row], column: str, labels: list[Labels], known: Sequence[str]
+) -> list[Labels]:
+    """When a multi-label model has read a text and predicts nothing, its answer is `No frame`."""
+    positions = probability_columns(sheet.header, column).values()
+    numbers = np.array([[probability(row.cells[x]) for x in positions] for row in rows])
+    if not numbers.size or not are_multi_label(numbers):
+        return labels
+    no_frame = next(filter(means_no_frame, known), NO_FRAME)
+    was_read = ~np.isnan(numbers).any(axis=1)
+    return [x or ((no_frame,) if read else ()) for x, read in zip(labels, was_read, strict=True)]
+
+
+def _check_header(sheet: Sheet, names: Sequence[str], files: Sequence[LabelFile]) -> None:
+    """In a file with no header, the first row of labels would be lost as the columns' names."""
+    labels = {simplified(label) for file in files for label in file.labels}
+    if doubtful := [name for name in names if simplified(name) in labels]:
+        raise InputError(
+            f"{sheet.name}: {quoted(doubtful[0])} is both a column's name and a label, so the "
+            "file may have no header. If it has none, give --no-header and name the columns by "
+            "number; if it has one, give --header"
+        )
 
 
 def class_order(path: Path, labels: Sequence[str]) -> Sequence[str]:
-    """What indices stand for: the paper's five frames, even if `labels` lacks some of them."""
+    """Work out what the indices stand for: the paper's five frames, even if `labels` lacks some."""
     if set(labels) <= set(FRAMES) or (set(FRAMES) < set(labels) and _are_five_classes(path)):
         return FRAMES
     codes = {name.lower(): code for code, name in FRAME_NAMES.items()}
@@ -131,11 +250,6 @@ def read_indices(path: Path, classes: int | None = None) -> list[int]:
             text = row.values["class index"]
             if not text.isdecimal() or (classes and int(text) >= classes):
                 limit = f" below {classes}" if classes else ""
-                raise InputError(f"{row.place}: {text[:30]!r} is no class index{limit}")
+                raise InputError(f"{row.place}: {quoted(text)} is not a class index{limit}")
             indices.append(int(text))
     return indices
-
-
-def check_same_length(first: int, first_path: Path, second: int, second_path: Path) -> None:
-    if first != second:
-        raise InputError(f"{second_path}: {second:,} rows, but {first_path} has {first:,}")

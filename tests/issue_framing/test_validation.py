@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from issue_framing.analysis.agreement import alpha
-from issue_framing.analysis.scores import f_intervals, standard_scores
+from issue_framing.analysis.evaluation import f_intervals
+from issue_framing.metric import standard_scores
 
 # The four observers of Krippendorff's usual example. The `krippendorff` package, 0.9.0, gives this.
 CODERS, ALPHA = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."], 0.743421052631579

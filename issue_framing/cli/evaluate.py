@@ -1,0 +1,92 @@
+"""`issue-framing evaluate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from experiment_kit.cli import table_options
+from experiment_kit.cli.commands import PATH, Number, device_option
+from experiment_kit.cli.printing import emit, text_table
+from experiment_kit.errors import log
+from experiment_kit.spreadsheets import unescape_formula
+from experiment_kit.storage.files import check_output
+from issue_framing.analysis.frame_map import FrameMap
+from issue_framing.classifier.reading import PostReader
+from issue_framing.cli.classifier import reader_options
+
+PAPER = "The paper's metric: one prediction for a text, scored against each of its gold labels"
+STANDARD = "scikit-learn's metric: each label of each text is one yes or no"
+
+map_option = click.option(
+    "--map",
+    "renamings",
+    multiple=True,
+    metavar="OLD=NEW|FILE",
+    help="Rename or merge frames; a file has the columns from and to.",
+)
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL", type=PATH)
+@click.argument("file", type=PATH)
+@click.option("--threshold", type=Number(0, 1), help="As in predict.")
+@map_option
+@click.option("--sentence-encoder", metavar="NAME", help="As in predict.")
+@device_option
+@reader_options
+@table_options.plot_options
+def evaluate(
+    model_file: Path,
+    file: Path,
+    reader: PostReader,
+    out: Path,
+    plot: Path | None,
+    as_json: bool,
+    threshold: float | None = None,
+    renamings: tuple[str, ...] = (),
+    sentence_encoder: str | None = None,
+    device: str = "cpu",
+) -> None:
+    """Score a model on the labelled texts in FILE, and plot what it confuses."""
+    from experiment_kit.report.confusion import plot_confusion
+    from experiment_kit.report.plots import plot_path
+    from issue_framing.analysis import evaluation
+    from issue_framing.classifier.model import FrameModel
+
+    plot = plot_path(plot, out, file, "confusion", model_file)
+    model = FrameModel.load(model_file, sentence_encoder, device)
+    check_output(plot, renamings)
+    frame_map = FrameMap.read(renamings)
+    known = [*frame_map.names.values(), *model.labels]
+    posts = reader.labelled(file, known, strict=False, scoring=True)
+    if seen := sum(model.trained_on(unescape_formula(text) for text, _ in posts) or ()):
+        log.warning(f"The model trained on {seen:,} of these texts, so its scores are too high.")
+    scores = evaluation.evaluate(model, posts, threshold, frame_map)
+    if unknown := scores["lacking"]:
+        log.warning(f"The model lacks these labels, so it always misses them: {'; '.join(unknown)}")
+    plot_confusion(scores["confusion"], scores["labels"], plot)
+    if model.multi_label:
+        title = f"{PAPER} (the likeliest frame, on texts that have one)"
+        parts = [_table(STANDARD, scores["standard"]), _table(title, scores)]
+    elif scores["without_prediction"] or any(len(x) != 1 for _, x in posts):
+        parts = [_table(PAPER, scores), _table(STANDARD, scores["standard"])]
+    else:
+        parts = [
+            _table("The paper's metric, here also scikit-learn's; micro-F is accuracy", scores)
+        ]
+    ending = f"{scores['without_prediction']:,} of {scores['rows']:,} texts got no prediction."
+    emit(scores | {"plot": str(plot)}, as_json, "\n\n".join([*parts, f"{ending} Plot: {plot}"]))
+
+
+def _table(title: str, scores: dict[str, Any]) -> str:
+    intervals, baseline = scores["intervals"], scores["majority_baseline"]
+    rows = [
+        [label, *(each[key] for key in "prf"), *intervals["per_class"][label]]
+        for label, each in scores["per_class"].items()
+    ]
+    for mean in ("macro", "micro"):
+        rows.append([mean, *(scores[f"{mean}_{key}"] for key in "prf"), *intervals[f"{mean}_f"]])
+    table = text_table(["label", "precision", "recall", "F", "95% from", "to"], rows)
+    majority = "Majority baseline ({label}): macro-F {macro_f:.3f}, micro-F {micro_f:.3f}"
+    return f"{title}\n{table}\n{majority.format(**baseline)}"
