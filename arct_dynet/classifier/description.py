@@ -6,6 +6,7 @@ from arct_dynet.classifier.loading import AnyModel
 from arct_dynet.classifier.model import WarrantModel
 from arct_dynet.classifier.nli_model import NliWarrantModel
 from arct_dynet.models import MODELS
+from experiment_kit.classifiers.saved_runs import run_sentences
 
 NIVEN_AND_KAO = (
     "Niven and Kao (2018). NLITrans at SemEval-2018 Task 12: Transfer of Semantic Knowledge for "
@@ -15,36 +16,74 @@ CONNEAU = "Conneau et al. (2017), for the BiLSTM-max sentence encoder."
 
 
 def describe(model: AnyModel) -> dict[str, Any]:
-    facts = _nli(model) if isinstance(model, NliWarrantModel) else _lstm(model)
-    made_with = ", ".join(f"{name} {x}" for name, x in model.training.get("versions", {}).items())
-    ending = f"Software: {made_with}." if made_with else "The file records no software versions."
-    return facts | {"methods": f"{facts['methods']} {ending}", "training": model.training}
+    """The facts of a model, with a paragraph under "methods" and references under "cite"."""
+    if isinstance(model, NliWarrantModel):
+        facts = _describe_nli(model)
+    else:
+        facts = _describe_lstm(model)
+    methods = " ".join([facts["methods"], *run_sentences(model.training)])
+    return facts | {"methods": methods, "training": model.training}
 
 
-def _lstm(model: WarrantModel) -> dict[str, Any]:
-    training, equations = model.training, MODELS[model.model]
+def _describe_lstm(model: WarrantModel) -> dict[str, Any]:
     size = model.weights["encoder.weight_hh_l0"].shape[1]
-    origin = "our variant of the COMP model" if model.model == "interaction" else "a model"
+    origin = {
+        "interaction": "our variant of the COMP model of Niven and Kao (2018)",
+        "linear": "the transfer baseline of Conneau et al. (2017)",
+    }.get(model.model, "a model of Niven and Kao (2018)")
+    is_tuned = model.training.get("settings", {}).get("vector_rate_factor")
     sentences = [
-        f"Warrants were chosen by the {model.model} model, {origin} of Niven and Kao (2018), on a "
-        f"BiLSTM-max encoder of size {size} and the frozen word vectors {model.vectors.name}."
+        f"Warrants were chosen by the {model.model} model, {origin}, on a BiLSTM-max encoder of "
+        f"size {size} and the {'tuned' if is_tuned else 'frozen'} word vectors "
+        f"{model.vectors.name}."
     ]
-    if equations.argument_cancels:
+    if MODELS[model.model].argument_cancels:
         sentences.append("It chooses by the warrants alone, as the claim and reason cancel out.")
+    if model.run_vectors:
+        sentences += _trained_by_run(model)
+    else:
+        sentences += _trained_by_train(model.training)
+    return {
+        "model": model.model,
+        "vectors": model.vectors.name,
+        "cite": [NIVEN_AND_KAO, CONNEAU],
+        "methods": " ".join(sentences),
+    }
+
+
+def _trained_by_run(model: WarrantModel) -> list[str]:
+    training, settings = model.training, model.training["settings"]
+    start = "pre-trained" if settings["transfer"] else "random"
+    frozen = "" if settings["encoder_rate_factor"] else ", and stayed frozen"
+    sentences = [
+        f"The encoder started from {start} weights{frozen}.",
+        f"The model was trained on {training['items']:,} labelled items. Its epoch was chosen on "
+        f"{training['dev_items']:,} dev items, so its dev accuracy is optimistic.",
+    ]
+    if model.zero_padded:
+        sentences.append(
+            "In the run, padding entered the max-pooling of all but the longest sentences of a "
+            "batch. The saved model treats every sentence as padded, so that no prediction depends "
+            "on other items, and its scores may differ slightly from the run's."
+        )
+    return sentences
+
+
+def _trained_by_train(training: dict[str, Any]) -> list[str]:
+    """Older files record fewer of these facts."""
+    sentences = []
     if "encoder" in training:
-        start = f"from {training['encoder']}" if training["encoder"] else "from random weights"
-        sentences.append(f"The encoder started {start}.")
+        sentences.append(f"The encoder started from {training['encoder'] or 'random weights'}.")
     if "dev_accuracy" in training:
         sentences.append(
             "It was trained on {items:,} labelled items for {epochs} epoch(s), with seed {seed}. "
             "Its accuracy of {dev_accuracy:.3f} on {dev_items:,} dev items is optimistic, as "
             "they chose the epoch.".format(**training)
         )
-    facts = {"model": model.model, "vectors": model.vectors.name, "cite": [NIVEN_AND_KAO, CONNEAU]}
-    return facts | {"methods": " ".join(sentences)}
+    return sentences
 
 
-def _nli(model: NliWarrantModel) -> dict[str, Any]:
+def _describe_nli(model: NliWarrantModel) -> dict[str, Any]:
     training, name, revision = model.training, model.transformer.name, model.transformer.revision
     score = "its entailment logit less its contradiction logit, with no training on labelled items"
     if model.head is not None:
