@@ -33,7 +33,7 @@ def stepper(workload: Workload, engine: Engine, whole: bool) -> Callable[[int], 
         optimiser.model.skips_argument &= not whole
         return lambda number: optimiser.step(batches[number], settings.dropout)
     start = pretraining.initial_weights(
-        pretraining.PretrainingSettings(workload.size), matrix.shape[1]
+        pretraining.PretrainingRecipe(workload.size), matrix.shape[1]
     )
     model = nli_model.PairClassifier(start, matrix, engine, tanh=False)
     trainer = graphs.adam(model.collection, 0.001, nli_model.CLIP_NORM)

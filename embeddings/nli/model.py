@@ -11,7 +11,7 @@ from embeddings.encoder.bilstm_max import BiLstmMax
 from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
 from embeddings.encoder.lstm import WordTable
 from embeddings.nli.corpora import EncodedPairs
-from embeddings.nli.settings import NliInputs, PretrainingSettings
+from embeddings.nli.recipe import NliInputs, PretrainingRecipe
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine, graphs
 from experiment_kit.engine.processes import report_progress
@@ -59,7 +59,7 @@ class PairClassifier:
 
 
 def train_epoch(
-    settings: PretrainingSettings,
+    recipe: PretrainingRecipe,
     inputs: NliInputs,
     weights: Weights,
     rate: float,
@@ -72,18 +72,18 @@ def train_epoch(
 
     `part` selects some of the pass's pairs. The accuracy is NaN unless that part ends the pass.
     """
-    graphs.start(engine, settings.seed)
-    model = PairClassifier(weights, inputs.matrix, engine, settings.tanh)
-    if settings.optimizer == "adam":
+    graphs.start(engine, recipe.seed)
+    model = PairClassifier(weights, inputs.matrix, engine, recipe.tanh)
+    if recipe.optimizer == "adam":
         trainer = graphs.adam(model.collection, rate)
     else:
         trainer = dy.SimpleSGDTrainer(model.collection, rate)
     trainer.set_clip_threshold(CLIP_NORM)
-    order = np.random.default_rng([settings.seed, epoch]).permutation(len(inputs.train))
+    order = np.random.default_rng([recipe.seed, epoch]).permutation(len(inputs.train))
     is_last = not part or part.stop >= len(order)
     order = order[part] if part else order
-    for start in range(0, len(order), settings.batch_size):
-        fields, labels = inputs.train.batch(order[start : start + settings.batch_size])
+    for start in range(0, len(order), recipe.batch_size):
+        fields, labels = inputs.train.batch(order[start : start + recipe.batch_size])
         graphs.backward(engine, partial(model.loss, fields, labels))
         trainer.update()
         report_progress(len(labels))

@@ -16,7 +16,7 @@ from embeddings.encoder import initialisers
 from embeddings.encoder.files import Encoder
 from embeddings.encoder.initialisers import Weights, pytorch_layer, under_prefix, with_prefix
 from embeddings.nli.corpora import ALL_TRAINING_PAIRS, LABELS, EncodedPairs, NliFiles, read_pairs
-from embeddings.nli.settings import NliInputs, PretrainingSettings
+from embeddings.nli.recipe import NliInputs, PretrainingRecipe
 from embeddings.vectors.sources import VectorSource
 from embeddings.vectors.table import load_vectors
 from embeddings.vectors.vocabulary import Vocabulary, arct_boundaries, vectors_or_random
@@ -32,38 +32,39 @@ from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 REVISION = 2
 MINIMUM_RATE = 1e-5
 BATCHES_PER_PROCESS = 1500
+PretrainingSettings = PretrainingRecipe  # TEMPORARY FORWARD
 
 
-def next_rate(settings: PretrainingSettings, accuracies: list[float]) -> float | None:
+def next_rate(recipe: PretrainingRecipe, accuracies: list[float]) -> float | None:
     """The next epoch's rate, or None to stop (Conneau et al. 2017, section 3.3).
 
     `accuracies` holds the dev accuracy of every epoch so far.
     """
-    assert settings.learning_rate and settings.max_epochs
+    assert recipe.learning_rate and recipe.max_epochs
     failures = sum(x <= max(accuracies[:epoch]) for epoch, x in enumerate(accuracies) if epoch)
-    decay = 0.99 ** len(accuracies) if settings.optimizer == "sgd" else 1.0
-    rate = settings.learning_rate * decay / 5**failures
-    is_over = len(accuracies) >= settings.max_epochs or (failures and rate < MINIMUM_RATE)
+    decay = 0.99 ** len(accuracies) if recipe.optimizer == "sgd" else 1.0
+    rate = recipe.learning_rate * decay / 5**failures
+    is_over = len(accuracies) >= recipe.max_epochs or (failures and rate < MINIMUM_RATE)
     return None if is_over else rate
 
 
-def initial_weights(settings: PretrainingSettings, input_size: int) -> Weights:
-    random, width = np.random.default_rng(settings.seed), settings.classifier_size
+def initial_weights(recipe: PretrainingRecipe, input_size: int) -> Weights:
+    random, width = np.random.default_rng(recipe.seed), recipe.classifier_size
     return {
-        **with_prefix("encoder.", initialisers.pytorch_bilstm(random, input_size, settings.size)),
-        **pytorch_layer(random, "first", width, 8 * settings.size),
+        **with_prefix("encoder.", initialisers.pytorch_bilstm(random, input_size, recipe.size)),
+        **pytorch_layer(random, "first", width, 8 * recipe.size),
         **pytorch_layer(random, "second", width, width),
         **pytorch_layer(random, "output", len(LABELS), width),
     }
 
 
-def parts_of_epoch(settings: PretrainingSettings, pairs: int) -> list[slice]:
+def parts_of_epoch(recipe: PretrainingRecipe, pairs: int) -> list[slice]:
     """The parts of an epoch that get a process each, so that a lost worker costs only one.
 
     SGD has no state but the weights, so cutting its epoch changes nothing. Adam's is not cut.
     """
-    is_cut = settings.optimizer == "sgd"
-    length = BATCHES_PER_PROCESS * settings.batch_size if is_cut else pairs
+    is_cut = recipe.optimizer == "sgd"
+    length = BATCHES_PER_PROCESS * recipe.batch_size if is_cut else pairs
     return [slice(start, start + length) for start in range(0, pairs, length)]
 
 
@@ -78,39 +79,34 @@ def _train_part(part: slice, *arguments: Any) -> tuple[Weights, float]:
 class Pretraining:
     """One job of pre-training."""
 
-    settings: PretrainingSettings
+    recipe: PretrainingRecipe
     files: NliFiles
     vectors: VectorSource
     engine: Engine
     stand_ins: tuple[str, ...] = ()
 
-    @property
-    def recipe(self) -> PretrainingSettings:
-        """The name that `settings` had in release 1.0.0."""
-        return self.settings
-
     def key(self, revision: int = REVISION) -> str:
         """A hash of all that the encoder depends on, under which it is cached."""
         inputs = [self.files.checksums(), self.vectors.checksum()]
-        return digest([asdict(self.settings), asdict(self.engine), inputs, revision])
+        return digest([asdict(self.recipe), asdict(self.engine), inputs, revision])
 
     def run(self, out: Path, call: Call = call_in_process, *, progress: bool = False) -> Encoder:
         """Train, or continue from the state file beside `out`, and save the best epoch there."""
         vectors, vocabulary = load_vectors(self.vectors), Vocabulary()
         train, dev = self._read(vocabulary)
         log.info(vocabulary.coverage(vectors))
-        settings = self.settings.completed(len(train))
+        recipe = self.recipe.completed(len(train))
         state_path = out.with_name(out.name + ".state")
         weights, best, accuracies, revision = self._resume(state_path)
         # A job that release 1.0.0 began goes on with the start token that it began with.
         boundaries = arct_boundaries(vectors) if revision > 1 else None
         inputs = NliInputs(vectors_or_random(vocabulary.words, vectors, boundaries), train, dev)
-        weights = weights or initial_weights(settings, vectors.dimension)
-        while (rate := next_rate(settings, accuracies)) is not None:
+        weights = weights or initial_weights(recipe, vectors.dimension)
+        while (rate := next_rate(recipe, accuracies)) is not None:
             epoch = len(accuracies) + 1
             with tqdm(total=len(train), unit="pair", leave=False, disable=not progress) as bar:
-                for part in parts_of_epoch(settings, len(train)):
-                    arguments = (settings, inputs, weights, rate, epoch, self.engine)
+                for part in parts_of_epoch(recipe, len(train)):
+                    arguments = (recipe, inputs, weights, rate, epoch, self.engine)
                     function = partial(_train_part, part)
                     weights, accuracy = call(function, *arguments, on_progress=bar.update)
             if accuracy > max(accuracies, default=-1):
@@ -119,8 +115,8 @@ class Pretraining:
             tensors = with_prefix("last.", weights) | with_prefix("best.", best)
             state = {"key": self._resume_key(revision), "dev_accuracies": accuracies}
             save_tensors(state_path, "pretraining state", tensors, state)
-            log.info(f"NLI, d = {settings.size}, epoch {epoch}: dev accuracy {accuracy:.4f}")
-        origin = self._origin(settings, len(train), accuracies)
+            log.info(f"NLI, d = {recipe.size}, epoch {epoch}: dev accuracy {accuracy:.4f}")
+        origin = self._origin(recipe, len(train), accuracies)
         encoder = Encoder(best, origin=origin, boundaries=boundaries)
         encoder.with_vectors(vectors).save(out)
         state_path.unlink(missing_ok=True)
@@ -129,14 +125,14 @@ class Pretraining:
     def _read(self, vocabulary: Vocabulary) -> tuple[EncodedPairs, EncodedPairs]:
         train = [pair for path in self.files.train for pair in read_pairs(path)]
         dev = read_pairs(self.files.dev, "dev")
-        if (limit := self.settings.max_pairs) and limit < len(train):
-            chosen = np.random.default_rng(self.settings.seed).choice(len(train), limit, False)
+        if (limit := self.recipe.max_pairs) and limit < len(train):
+            chosen = np.random.default_rng(self.recipe.seed).choice(len(train), limit, False)
             train = [train[number] for number in chosen]
         return EncodedPairs(train, vocabulary), EncodedPairs(dev, vocabulary)
 
     def _resume_key(self, revision: int) -> str:
         """The key without the cap on epochs, as a job may be resumed with another cap."""
-        return replace(self, settings=replace(self.settings, max_epochs=None)).key(revision)
+        return replace(self, recipe=replace(self.recipe, max_epochs=None)).key(revision)
 
     def _resume(self, state_path: Path) -> tuple[Weights, Weights, list[float], int]:
         if not state_path.exists():
@@ -158,13 +154,13 @@ class Pretraining:
         return last, best, accuracies, revisions[state["key"]]
 
     def _origin(
-        self, settings: PretrainingSettings, pairs: int, accuracies: list[float]
+        self, recipe: PretrainingRecipe, pairs: int, accuracies: list[float]
     ) -> dict[str, Any]:
         stand_ins = list(self.stand_ins)
         if pairs < ALL_TRAINING_PAIRS:
             stand_ins.append(f"an NLI subset ({pairs:,} of {ALL_TRAINING_PAIRS:,} pairs)")
         return {
-            "recipe": asdict(settings),
+            "recipe": asdict(recipe),
             "pairs": pairs,
             "checksums": self.files.checksums(),
             "dev_accuracies": accuracies,

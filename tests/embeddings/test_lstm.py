@@ -10,7 +10,7 @@ from embeddings.encoder.initialisers import pytorch_bilstm
 from embeddings.encoder.lstm import DYNET_GATES, LayerWeights, Lstm, WordTable
 from embeddings.encoder.packing import pack
 from embeddings.nli.model import PairClassifier
-from embeddings.nli.pretraining import PretrainingSettings, initial_weights
+from embeddings.nli.pretraining import PretrainingRecipe, initial_weights
 from experiment_kit.engine import Engine, graphs
 
 MATRIX = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
@@ -69,7 +69,7 @@ def test_two_layers_equal_dynets_own_builder(batching):
 
 
 def loss_and_gradients(pairs, batching, gpu_operations=False):
-    weights = initial_weights(PretrainingSettings(5, classifier_size=4), 3)
+    weights = initial_weights(PretrainingRecipe(5, classifier_size=4), 3)
     model = PairClassifier(weights, MATRIX, Engine(batching), tanh=True)
     fields, labels = list(zip(*pairs, strict=True)), [number % 3 for number in range(len(pairs))]
     with pytest.MonkeyPatch.context() as patch:

@@ -6,7 +6,7 @@ import pytest
 from embeddings.encoder.files import load_encoder
 from embeddings.encoder.initialisers import with_prefix
 from embeddings.nli.corpora import locate_nli, read_pairs
-from embeddings.nli.pretraining import Pretraining, PretrainingSettings, initial_weights, next_rate
+from embeddings.nli.pretraining import Pretraining, PretrainingRecipe, initial_weights, next_rate
 from embeddings.vectors.sources import GLOVE_840B, locate_vectors
 from embeddings.vectors.table import load_vectors
 from embeddings.vectors.vocabulary import START, random_vector
@@ -69,7 +69,7 @@ def test_bad_files(tmp_path, name, content, cause):
 
 
 def test_conneaus_schedule():
-    recipe = PretrainingSettings(8).completed(pairs=942_069)
+    recipe = PretrainingRecipe(8).completed(pairs=942_069)
     assert (recipe.optimizer, recipe.max_epochs) == ("sgd", 20)
     # The fourth epoch beats the third, but not the best.
     accuracies = [0.6, 0.7, 0.65, 0.68]
@@ -77,14 +77,14 @@ def test_conneaus_schedule():
     assert rates == pytest.approx([0.1, 0.099, 0.1 * 0.99**2, 0.02 * 0.99**3, 0.004 * 0.99**4])
     assert next_rate(recipe, [0.5] * 6) > 1e-5
     assert next_rate(recipe, [0.5] * 7) is None
-    assert PretrainingSettings(8).completed(pairs=70_000).optimizer == "adam"
+    assert PretrainingRecipe(8).completed(pairs=70_000).optimizer == "adam"
 
 
 def test_an_interrupted_job_continues_to_the_same_encoder(sample, tmp_path):
     data, epochs = DataFolder(sample), []
 
     def job(size):
-        recipe = PretrainingSettings(size, max_epochs=3, classifier_size=8)
+        recipe = PretrainingRecipe(size, max_epochs=3, classifier_size=8)
         return Pretraining(
             recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine()
         )
@@ -113,7 +113,7 @@ def test_the_best_epoch_is_saved(sample, tmp_path):
         return {name: values * 0 + epoch for name, values in weights.items()}, accuracies[epoch - 1]
 
     job = Pretraining(
-        PretrainingSettings(2), locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine()
+        PretrainingRecipe(2), locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine()
     )
     job.run(tmp_path / "encoder", scripted)
     assert (load_encoder(tmp_path / "encoder").weights["bias_ih_l0"] == 2).all()
@@ -135,7 +135,7 @@ def test_the_command_learns_and_names_its_stand_ins(cli, tmp_path):
 
 def test_a_job_that_the_first_release_began_keeps_its_start_token(sample, tmp_path):
     data, starts = DataFolder(sample), []
-    recipe = PretrainingSettings(2, max_epochs=2)
+    recipe = PretrainingRecipe(2, max_epochs=2)
     job = Pretraining(recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
 
     def scripted(function, recipe, inputs, weights, *_, **__):
@@ -154,7 +154,7 @@ def test_a_job_that_the_first_release_began_keeps_its_start_token(sample, tmp_pa
 
 def test_an_epoch_of_sgd_in_parts_ends_with_the_same_encoder(sample, tmp_path, monkeypatch):
     data, calls = DataFolder(sample), []
-    recipe = PretrainingSettings(2, "sgd", max_epochs=1, classifier_size=4)
+    recipe = PretrainingRecipe(2, "sgd", max_epochs=1, classifier_size=4)
     job = Pretraining(recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
     job.run(tmp_path / "whole")
     monkeypatch.setattr("embeddings.nli.pretraining.BATCHES_PER_PROCESS", 2)

@@ -1,4 +1,4 @@
-"""What pre-training on NLI is given: its settings, and the pairs as token ids."""
+"""What pre-training on NLI is given: its recipe, and the pairs as token ids."""
 
 from dataclasses import dataclass, replace
 
@@ -11,8 +11,8 @@ DEFAULTS = {"sgd": (0.1, 20), "adam": (0.001, 3)}  # each optimiser's rate and n
 
 
 @dataclass(frozen=True)
-class PretrainingSettings:
-    """A setting that is None is chosen by `completed`, from the amount of data."""
+class PretrainingRecipe:
+    """How to pre-train. `completed` chooses what is None here, from the amount of data."""
 
     size: int
     optimizer: str | None = None
@@ -24,7 +24,7 @@ class PretrainingSettings:
     batch_size: int = 64
     seed: int = 1
 
-    def completed(self, pairs: int) -> "PretrainingSettings":
+    def completed(self, pairs: int) -> "PretrainingRecipe":
         optimizer = self.optimizer or ("sgd" if pairs >= SGD_FROM_PAIRS else "adam")
         rate, epochs = DEFAULTS[optimizer]
         rate, epochs = self.learning_rate or rate, self.max_epochs or epochs
