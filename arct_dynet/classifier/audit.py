@@ -18,10 +18,14 @@ FOLDS = 5
 
 
 def audit(items: Sequence[Item], top: int) -> dict[str, Any]:
-    """Needs at least `FOLDS` different pairs of warrants."""
+    """Score a classifier that sees only the warrants, and list the `top` cue words.
+
+    The items must have at least `FOLDS` different pairs of warrants.
+    """
     labels = np.array([item.label for item in items])
     margins = _cross_validated_margins(items, labels)
-    credit = float(np.sum(np.where(margins == 0, 0.5, (margins > 0) == labels)))  # a tie is a coin
+    # A tie counts as half right, as a coin toss would.
+    credit = float(np.sum(np.where(margins == 0, 0.5, (margins > 0) == labels)))
     interval = binomtest(round(credit), len(items)).proportion_ci(method="wilson")
     return {
         "items": len(items),
@@ -41,7 +45,7 @@ def _cross_validated_margins(items: Sequence[Item], labels: np.ndarray) -> np.nd
     features = DictVectorizer().fit_transform([row | {"": 0} for row in rows])
     groups, margins = ["\n".join(warrant_pair(item)) for item in items], np.zeros(len(items))
     for train, test in GroupKFold(FOLDS).split(features, labels, groups):
-        # Each item also with its warrants swapped, so that position cannot help.
+        # Each item is also given with its warrants swapped, so that position cannot help.
         both = sparse.vstack([features[train], -features[train]])
         regression = logistic_regression(0.3, fit_intercept=False, max_iter=500)
         regression.fit(both, np.concatenate([labels[train], 1 - labels[train]]))

@@ -1,4 +1,4 @@
-"""Training an argument model on a user's items. Only held-out scores are ever computed."""
+"""Training an argument model on word vectors, as `arct train` and the estimator do."""
 
 import heapq
 import math
@@ -24,7 +24,7 @@ from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
 from experiment_kit.runs.records import versions
 
-# A smaller set is repeated within each epoch, or annealing would end training before it learns.
+# Fewer items than this are repeated within an epoch, or annealing would end training too soon.
 EPOCH_ITEMS = 600
 # At size 100 a token takes about 30 kB in a graph. The task's longest item has 94.
 ITEM_TOKENS = 2000
@@ -32,7 +32,7 @@ BATCH_TOKENS = 8000
 
 
 def warrant_pair(item: Item) -> tuple[str, ...]:
-    """What a swapped copy of an item, or one with its claim negated, has in common with it."""
+    """A key that an item shares with its copies that swap the warrants or negate the claim."""
     return tuple(sorted(warrant.lower() for warrant in item.warrants))
 
 
@@ -47,6 +47,7 @@ def fit(
     seed: int,
     engine: Engine,
 ) -> WarrantModel:
+    """Train on `items`, and keep the epoch that is best on `dev`, which may be empty."""
     engine.check()
     encoder = load_encoder(encoder_file) if encoder_file else None
     if encoder:
@@ -55,7 +56,7 @@ def fit(
     items, dev = list(map(cleaned, items)), list(map(cleaned, dev))
     train, dev = train_and_dev(items, dev, seed)
     tokens = [[word for text in x.texts for word in tokenize(text)] for x in (*train, *dev)]
-    settings = _for_lengths(settings, [*train, *dev], list(map(len, tokens)))
+    settings = _limit_batch_size(settings, [*train, *dev], list(map(len, tokens)))
     words = [word for each in tokens for word in each]
     check_coverage(words, vectors)
     boundaries = arct_boundaries(vectors) | (encoder.boundaries_with(vectors) if encoder else {})
@@ -80,19 +81,21 @@ def fit(
 def train_and_dev(
     items: Sequence[Item], dev: Sequence[Item], seed: int
 ) -> tuple[list[Item], list[Item]]:
-    """Set some items aside, unless `dev` is given."""
+    """Set some of `items` aside as a dev set, unless `dev` is given."""
     train, dev = (list(items), list(dev)) if items and dev else _split(items, seed)
     seen = set(map(warrant_pair, train))
     shared = sum(warrant_pair(item) in seen for item in dev)
     log.info(
-        f"{len(train):,} items to train on and {len(dev):,} for dev, "
-        f"of which {shared:,} share warrants with them."
+        f"Training on {len(train):,} items, with {len(dev):,} dev items, "
+        f"of which {shared:,} share their warrants with a training item."
     )
     return train, dev
 
 
-def _for_lengths(settings: Settings, items: Sequence[Item], lengths: Sequence[int]) -> Settings:
-    """Bound the memory: long items get smaller batches, and longer ones are refused."""
+def _limit_batch_size(
+    settings: Settings, items: Sequence[Item], lengths: Sequence[int]
+) -> Settings:
+    """Bound the memory by giving long items smaller batches, and refusing very long ones."""
     if (longest := max(lengths)) > ITEM_TOKENS:
         raise InputError(
             f"the item whose claim begins {items[lengths.index(longest)].claim[:40]!r} has "
@@ -109,13 +112,15 @@ def _for_lengths(settings: Settings, items: Sequence[Item], lengths: Sequence[in
 def _best_weights(
     settings: Settings, inputs: Inputs, seed: int, engine: Engine
 ) -> tuple[Weights, list[float]]:
+    """This runs in the child process, which alone may import DyNet."""
     from arct_dynet.learner import best_weights
 
     return best_weights(settings, inputs, seed, engine)
 
 
 def _split(items: Sequence[Item], seed: int) -> tuple[list[Item], list[Item]]:
-    if len(set(pairs := list(map(warrant_pair, items)))) < 2:
+    pairs = list(map(warrant_pair, items))
+    if len(set(pairs)) < 2:
         raise InputError("training needs at least two items with different warrants")
     marked = list(zip(items, split_off_dev([0] * len(items), pairs, seed), strict=True))
     return [x for x, is_dev in marked if not is_dev], [x for x, is_dev in marked if is_dev]

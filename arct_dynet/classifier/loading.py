@@ -11,7 +11,7 @@ AnyModel = WarrantModel | NliWarrantModel
 
 
 def read_model(path: Path | str) -> AnyModel:
-    """The file alone, which needs neither the extra `pretrained` nor a transformer."""
+    """Read what the file holds. This needs neither the extra `pretrained` nor a transformer."""
     tensors, description = load_tensors(Path(path), KIND)
     with building_model(path):
         kind = NliWarrantModel if "nli_model" in description else WarrantModel
@@ -21,7 +21,7 @@ def read_model(path: Path | str) -> AnyModel:
 def load_model(
     path: Path | str, nli_model: Path | str | None = None, device: str = "cpu"
 ) -> AnyModel:
-    """Ready to predict. `nli_model` says where the transformer is now."""
+    """Open a model to predict with. `nli_model` says where its transformer is now."""
     model = read_model(path)
     if isinstance(model, NliWarrantModel):
         try:
@@ -31,3 +31,9 @@ def load_model(
     if nli_model:
         raise InputError(f"{path}: was not trained with --nli-model, so it takes none")
     return model
+
+
+def check_output_beside(model: AnyModel, output: Path | None) -> None:
+    """Refuse to write into the folder of the model's transformer."""
+    if isinstance(model, NliWarrantModel):
+        model.transformer.check_output(output)

@@ -1,4 +1,4 @@
-"""An argument model for users on a pre-trained NLI transformer: zero-shot, or with a head."""
+"""An argument model on a pre-trained NLI transformer, either zero-shot or with a trained head."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -32,7 +32,7 @@ class NliWarrantModel:
     training: dict[str, Any] = field(default_factory=dict)
 
     def probabilities(self, items: Sequence[Item]) -> np.ndarray:
-        """Of each warrant, through the cache. An item gets NaN if one of its texts has no word."""
+        """A column for each warrant, or NaN if a text has no word. This uses the feature cache."""
         return in_chunks(lambda chunk: self.answer(chunk, cached=True).probabilities, items, 2)
 
     def answer(self, items: Iterable[Item], *, cached: bool = False) -> Answers:
@@ -40,24 +40,29 @@ class NliWarrantModel:
         probabilities = np.full((len(given), 2), np.nan)
         if readable := [number for number, item in enumerate(given) if _is_readable(item)]:
             chosen = [given[number] for number in readable]
-            contrasts = nli_scores.contrasts(self.transformer, chosen, cached=cached)
-            probabilities[readable] = nli_scores.probabilities(self.head, contrasts)
+            differences = nli_scores.warrant_differences(self.transformer, chosen, cached=cached)
+            probabilities[readable] = nli_scores.probabilities(self.head, differences)
         return Answers(probabilities)
 
     def opened(self, name: Path | str | None = None, device: str = "cpu") -> "NliWarrantModel":
-        """With its transformer at hand, perhaps under another `name` but never another revision."""
-        recorded = self.transformer
-        found = NliModel.open(name or recorded.name, recorded.revision, device)
-        return replace(self, transformer=found)
+        """Find the transformer again. `name` may give another place, but not other weights."""
+        return replace(self, transformer=self.transformer.reopen(name, device))
 
     def save(self, path: Path | str) -> None:
-        recorded = {"name": self.transformer.name, "revision": self.transformer.revision}
+        recorded = {
+            "name": self.transformer.name,
+            "revision": self.transformer.revision,
+            "files_hash": self.transformer.files_hash,
+        }
         tensors = {} if self.head is None else {"head": self.head}
         save_tensors(Path(path), KIND, tensors, {"nli_model": recorded, "training": self.training})
 
     @classmethod
     def from_tensors(cls, tensors: Weights, description: dict[str, Any]) -> "NliWarrantModel":
-        transformer = NliModel(*(description["nli_model"][key] for key in ("name", "revision")))
+        recorded = description["nli_model"]
+        transformer = NliModel(
+            recorded["name"], recorded["revision"], files_hash=recorded.get("files_hash")
+        )
         return cls(transformer, tensors.get("head"), description["training"])
 
 
@@ -69,21 +74,24 @@ def fit_nli(
     *,
     seed: int,
 ) -> NliWarrantModel:
-    """With no `items` the model is zero-shot. Dev chooses nothing, so its score is held out."""
+    """Train a head on `items`, or make a zero-shot model if there are none.
+
+    Nothing is chosen on `dev`, so its score is a held-out one.
+    """
     train, dev = (list(filter(_is_readable, map(cleaned, each))) for each in (items, dev))
     head = None
     if items:
         train, dev = train_and_dev(train, dev, seed)
-        contrasts = nli_scores.contrasts(transformer, train)
-        # On the CPU, so that a GPU for the transformer needs no DyNet built for it.
-        head = call_in_process(nli_scores.train_head, settings, contrasts, Engine())
+        differences = nli_scores.warrant_differences(transformer, train)
+        # The head trains on the CPU, so that a transformer on a GPU needs no CUDA build of DyNet.
+        head = call_in_process(nli_scores.train_head, settings, differences, Engine())
     else:
         transformer.read([("", "")], cached=False)  # so that weights that do not load fail now
     training: dict[str, Any] = {"items": len(train), "dev_items": len(dev), "dev_accuracy": None}
     if dev:
-        contrasts = nli_scores.contrasts(transformer, dev)
+        differences = nli_scores.warrant_differences(transformer, dev)
         for key, weights in (("dev_accuracy", head), ("zero_shot_dev_accuracy", None)):
-            training[key] = float(nli_scores.are_correct(weights, contrasts).mean())
+            training[key] = float(nli_scores.are_correct(weights, differences).mean())
     training |= {"epochs": settings.max_epochs if items else 0, "seed": seed}
     training |= {"settings": asdict(settings), "versions": versions() | backend.versions()}
     return NliWarrantModel(transformer, head, training)

@@ -1,4 +1,4 @@
-"""Scoring warrants by a frozen NLI model. As in COMP, both get the same weights."""
+"""Scoring warrants with a frozen NLI model. As in COMP, the same weights score both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,41 +11,49 @@ from embeddings.pretrained import NliModel
 from experiment_kit.engine import Engine
 from experiment_kit.runs.settings import ABOVE_ZERO, COUNT, NOT_NEGATIVE, check_settings, setting
 
-# Raw logits are far too sure. This scale gave the least loss on ARCT's dev set.
+# The raw logits are far too confident. This factor gave the lowest loss on ARCT's dev set.
 ZERO_SHOT_SCALE = 0.2
 
 
 @dataclass(frozen=True)
 class HeadSettings:
-    """Chosen on ARCT's original and adversarial dev sets."""
+    """How the linear head is trained. The defaults were chosen on ARCT's two dev sets."""
 
-    # It stands beside the summed loss, so it fades as labels grow.
-    penalty: float = setting(0.1, "For nli-head…: the weight of ½‖z‖² in the loss.", NOT_NEGATIVE)
-    learning_rate: float = setting(0.2, "Adam's rate.", ABOVE_ZERO)
-    max_epochs: int = setting(200, "Each is one step on all items.", COUNT)
+    # The penalty is added to the summed loss, so it matters less as the labels grow in number.
+    penalty: float = setting(
+        0.1,
+        "Strength of the L2 penalty on the head that the nli-head experiments train.",
+        NOT_NEGATIVE,
+    )
+    learning_rate: float = setting(0.2, "Adam's learning rate in the first epoch.", ABOVE_ZERO)
+    max_epochs: int = setting(
+        200, "Number of epochs, each of which is one step on all items.", COUNT
+    )
 
     def __post_init__(self) -> None:
         check_settings(self)
 
 
-class Contrasts(NamedTuple):
+class WarrantDifferences(NamedTuple):
     """For each item, the second warrant's features less the first's.
 
     A linear score needs no more, as the softmax over two scores sees only their difference.
     """
 
-    entailment: np.ndarray  # of the entailment logit less the contradiction logit
-    means: np.ndarray  # of the token means
+    entailment: np.ndarray  # the entailment logit less the contradiction logit
+    means: np.ndarray  # the hidden states, averaged over tokens
     labels: np.ndarray
 
 
 def as_sentence(text: str) -> str:
-    """Warrants come as clauses, and NLI models learnt from sentences."""
+    """Add a capital and a full stop, as warrants are clauses and NLI models expect sentences."""
     text = " ".join(text.split())
     return text[:1].upper() + text[1:] + ("." if text[-1:].isalnum() else "")
 
 
-def contrasts(model: NliModel, items: Sequence[Item], *, cached: bool = True) -> Contrasts:
+def warrant_differences(
+    model: NliModel, items: Sequence[Item], *, cached: bool = True
+) -> WarrantDifferences:
     """The premise is "Reason. Warrant." and the hypothesis "Claim."."""
     pairs = [
         (f"{as_sentence(item.reason)} {as_sentence(warrant)}", as_sentence(item.claim))
@@ -54,21 +62,23 @@ def contrasts(model: NliModel, items: Sequence[Item], *, cached: bool = True) ->
     ]
     logits, means = (each[1::2] - each[::2] for each in model.read(pairs, cached=cached))
     entailment, _, contradiction = logits.T
-    return Contrasts(entailment - contradiction, means, np.array([item.label for item in items]))
+    return WarrantDifferences(
+        entailment - contradiction, means, np.array([item.label for item in items])
+    )
 
 
-def probabilities(head: np.ndarray | None, items: Contrasts) -> np.ndarray:
-    """Of each warrant, by z · its token means or, with no head, by the model's own logits."""
+def probabilities(head: np.ndarray | None, items: WarrantDifferences) -> np.ndarray:
+    """A column for each warrant, from the head or, without one, from the model's own logits."""
     margins = ZERO_SHOT_SCALE * items.entailment if head is None else items.means @ head
     return (1 + np.outer(np.tanh(margins.astype(float) / 2), [-1, 1])) / 2  # their softmax
 
 
-def are_correct(head: np.ndarray | None, items: Contrasts) -> np.ndarray:
+def are_correct(head: np.ndarray | None, items: WarrantDifferences) -> np.ndarray:
     return probabilities(head, items).argmax(axis=1) == items.labels
 
 
-def train_head(settings: HeadSettings, train: Contrasts, engine: Engine) -> np.ndarray:
-    """z, by Adam from zero. The loss is convex and no step is random, so it needs no seed.
+def train_head(settings: HeadSettings, train: WarrantDifferences, engine: Engine) -> np.ndarray:
+    """Train the head z with Adam. It starts from zero and no step is random, so it needs no seed.
 
     This imports DyNet, so call it in a process of its own.
     """
@@ -99,3 +109,6 @@ def train_head(settings: HeadSettings, train: Contrasts, engine: Engine) -> np.n
         graphs.backward(engine, objective)
         trainer.update()
     return graphs.values_of(head) / scale
+
+
+Contrasts, contrasts = WarrantDifferences, warrant_differences  # TEMPORARY FORWARD

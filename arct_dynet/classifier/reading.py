@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arct_dynet.data.answers import GOLD_NAMES, TEXT_NAMES
-from arct_dynet.data.items import FIELDS, Item, parse_label
+from arct_dynet.data.answers import GOLD_NAMES, TEXT_NAMES, parse_label
+from arct_dynet.data.items import FIELDS, Item
 from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, ReaderOptions, Row
+from experiment_kit.spreadsheets import Column, ReaderOptions, Row, is_missing
 
 NAMES = {**TEXT_NAMES, "label": GOLD_NAMES}
+OPTIONAL_ID = Column("id", ("id",), required=False)
 
 
 def item_of(row: Row) -> Item:
@@ -30,26 +31,38 @@ class ItemReader:
     def columns(self, *roles: str) -> list[Column]:
         return [Column(x, NAMES[x], self.chosen[x], f"--{x}-column") for x in (*FIELDS, *roles)]
 
-    def labelled(self, path: Path, *, or_none: bool = False) -> list[Item]:
-        """With `or_none`, a file that has no label at all gives no items, and a warning."""
-        items, incomplete, has_label = [], 0, False
+    def labelled(self, path: Path, *, labels_optional: bool = False) -> list[Item]:
+        """The rows that have all four texts and a label, with their ids if the file has any.
+
+        With `labels_optional`, a file that has no label at all gives a warning and no items.
+        """
+        items, incomplete, has_label = [], [], False
         *texts, labels = self.columns("label")
-        with self.reading.open(path, [*texts, replace(labels, required=not or_none)]) as sheet:
+        wanted = [*texts, replace(labels, required=not labels_optional), OPTIONAL_ID]
+        with self.reading.open(path, wanted) as sheet:
             for row in sheet:
-                has_label |= bool(cell := row.values.get("label"))
-                if all((item := item_of(row)).texts) and cell:
-                    items.append(replace(item, label=parse_label(row.place, cell)))
+                item, cell = item_of(row), row.values.get("label", "")
+                is_labelled = not is_missing(cell)
+                has_label = has_label or is_labelled
+                if is_labelled and all(item.texts):
+                    label = parse_label(row.place, cell)
+                    items.append(replace(item, label=label, id=row.values.get("id", "")))
                 else:
-                    incomplete += 1
-        if or_none and not has_label:
+                    incomplete.append(row.place)
+        if labels_optional and not has_label:
             log.warning(f"{path}: no labels to learn from; --label-column names their column.")
             return []
         if not items:
             raise InputError(f"{path}: no row has a claim, a reason, two warrants and a label")
+        if incomplete:
+            log.warning(
+                f"Skipped {len(incomplete):,} row(s) that lack a claim, a reason, a warrant or a "
+                f"label. The first is {incomplete[0]}."
+            )
         second = sum(item.label for item in items)
+        empty = f" Skipped {sheet.empty_rows:,} empty row(s)." if sheet.empty_rows else ""
         log.info(
             f"{path}: {len(items):,} items, {len(items) - second:,} with label 0 and "
-            f"{second:,} with label 1; "
-            f"skipped {incomplete:,} incomplete and {sheet.empty_rows:,} empty rows."
+            f"{second:,} with label 1.{empty}"
         )
         return items

@@ -21,42 +21,87 @@ from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import check_output
 
+COLUMN_CONTENTS = {
+    "claim": "the claim",
+    "reason": "the reason",
+    "warrant0": "the first warrant",
+    "warrant1": "the second warrant",
+    "label": "the label, which is 0 if the first warrant is correct and 1 if the second is",
+}
 reader_options = commands.bundle(
     "reader",
     ItemReader.from_options,
     ("reading", *(f"{role}_column" for role in NAMES)),
-    *(click.option(f"--{role}-column", help="Default: found by name.") for role in NAMES),
+    *(
+        click.option(
+            f"--{role}-column",
+            metavar="NAME",
+            help=f"The column that holds {contents}. Default: found by a name such as {role}.",
+        )
+        for role, contents in COLUMN_CONTENTS.items()
+    ),
     table_options.reading_options,
 )
 transformer_options = commands.stack(
-    click.option("--nli-model", metavar="FOLDER", help="Where the model's transformer is now."),
+    click.option(
+        "--nli-model",
+        metavar="FOLDER",
+        help="A folder or hub name that holds the model's NLI transformer, if that has moved. "
+        "Default: where it was in training.",
+    ),
     commands.device_option,
 )
+# These options of `train` have no effect with --nli-model.
 LSTM_OPTIONS = ("model", "encoder_file", "size", "learning_rate", "vectors", "frequent_words")
 
 
 @click.command()
 @click.argument("file", type=PATH, required=False)
-@click.option("--dev", type=PATH, help="Items to score, and choose the epoch on. [15% of FILE]")
+@click.option(
+    "--dev",
+    type=PATH,
+    help="Labelled items on which to choose the epoch and report a score. Default: 15% of FILE.",
+)
 @click.option("--out", type=PATH, required=True, help="The model file to write.")
 @click.option(
     "--nli-model",
     metavar="NAME",
-    help="Build on this NLI transformer, such as cross-encoder/nli-deberta-v3-base, or on a "
-    "folder. It needs the extra `pretrained`, and works even with no labels or FILE.",
+    help="Build on an NLI transformer, such as cross-encoder/nli-deberta-v3-base or a folder. "
+    "Write NAME@REVISION to pin a commit, tag or branch. This needs the extra `pretrained`, and "
+    "works even without labels or FILE. Default: train a BiLSTM on word vectors.",
 )
 @click.option(
     "--model",
     type=click.Choice(list(MODELS)),
     default=USER_DEFAULTS.model,
-    help="comp never sees the claim or the reason.",
+    help="What scores the warrants. The paper's model is comp, which never sees the claim or the "
+    "reason, and interaction is our variant that does.",
 )
-@click.option("--encoder", "encoder_file", type=PATH, help="Start from this encoder, at its size.")
-@click.option("--size", type=POSITIVE, default=USER_DEFAULTS.size, help="Of a random encoder.")
 @click.option(
-    "--learning-rate", type=commands.Number(0, min_open=True), default=USER_DEFAULTS.learning_rate
+    "--encoder",
+    "encoder_file",
+    type=PATH,
+    help="Start from this pre-trained sentence encoder, which also sets the size. "
+    "Default: random weights.",
 )
-@click.option("--max-epochs", type=POSITIVE, default=USER_DEFAULTS.max_epochs)
+@click.option(
+    "--size",
+    type=POSITIVE,
+    default=USER_DEFAULTS.size,
+    help="Number of units in each direction of the BiLSTM, unless --encoder is given.",
+)
+@click.option(
+    "--learning-rate",
+    type=commands.Number(0, min_open=True),
+    default=USER_DEFAULTS.learning_rate,
+    help="Adam's learning rate in the first epoch.",
+)
+@click.option(
+    "--max-epochs",
+    type=POSITIVE,
+    default=USER_DEFAULTS.max_epochs,
+    help="Train for at most this many epochs.",
+)
 @vector_options
 @frequent_words_option
 @reader_options
@@ -77,27 +122,38 @@ def train(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Train a model on the items in FILE: claim, reason, warrant0, warrant1 and label (0 or 1)."""
+    """Train a model on your own argument items, and save it.
+
+    FILE is a table with the columns claim, reason, warrant0, warrant1 and label (0 or 1). The
+    default model is our variant of the paper's. To train exactly as the paper did, use
+    `arct run NAME --train FILE --test FILE --save MODEL`.
+    """
     from arct_dynet.classifier.fitting import fit
     from arct_dynet.classifier.loading import AnyModel
     from arct_dynet.classifier.nli_model import fit_nli
 
     if nli_model is not None:
         check_output(out, [file, dev])
-        items = reader.labelled(file, or_none=True) if file else []
+        items = reader.labelled(file, labels_optional=True) if file else []
         held_out = reader.labelled(dev) if dev else []
-        transformer = _transformer(nli_model, engine.device)
+        _warn_of_unused_options()
+        transformer = NliModel.open(nli_model, device=engine.device)
+        transformer.check_output(out)
         head = HeadSettings(max_epochs=settings["max_epochs"])
         model: AnyModel = fit_nli(items, held_out, transformer, head, seed=seed)
-        text = ", with a head trained on {items:,} items" if items else ", zero-shot"
+        text = "a head trained on {items:,} items." if items else "a zero-shot model."
         if model.training["dev_items"]:
-            text += ": accuracy {dev_accuracy:.3f} on {dev_items:,} held-out items"
-            text += " (zero-shot: {zero_shot_dev_accuracy:.3f})" if items else ""
+            text += " Its accuracy on {dev_items:,} held-out items is {dev_accuracy:.3f}."
+            if items:
+                text += " Without the head it is {zero_shot_dev_accuracy:.3f}."
     elif file:
         check_output(out, [file, dev, encoder_file, choice.locate().path])
         items, held_out = reader.labelled(file), reader.labelled(dev) if dev else []
         model = fit(
-            *(items, held_out, choice.load(), replace(USER_DEFAULTS, **settings)),
+            items,
+            held_out,
+            choice.load(),
+            replace(USER_DEFAULTS, **settings),
             encoder_file=encoder_file,
             frequent_words=frequent_words,
             seed=seed,
@@ -105,21 +161,23 @@ def train(
         )
         model.training["vectors"] = choice.vectors
         choice.warn_of_sample()
-        text = ": accuracy {dev_accuracy:.3f} on the {dev_items:,} items that chose the epoch"
+        text = (
+            "a model trained on {items:,} items. Its accuracy on the {dev_items:,} dev items that "
+            "chose its epoch is {dev_accuracy:.3f}."
+        )
     else:
         raise InputError("training needs a FILE of labelled items, or --nli-model")
     model.save(out)
-    summary = f"Wrote {out}{text.format(**model.training)}"
+    summary = f"Wrote {out}, {text.format(**model.training)}"
     emit({"model": str(out), **model.training}, as_json, summary)
 
 
-def _transformer(name: str, device: str) -> NliModel:
+def _warn_of_unused_options() -> None:
     context = click.get_current_context()
     for option in context.command.params:
         source = context.get_parameter_source(option.name or "")
         if option.name in LSTM_OPTIONS and source == click.core.ParameterSource.COMMANDLINE:
             log.warning(f"{option.opts[0]} has no effect with --nli-model.")
-    return NliModel.open(name, device=device)
 
 
 @click.command()
@@ -136,11 +194,16 @@ def predict(
     reader: ItemReader,
     **output: Any,
 ) -> None:
-    """Add the chosen warrant and both probabilities to every row of FILE (- for standard input)."""
-    from arct_dynet.classifier.loading import load_model
+    """Choose a warrant for every row of FILE with a saved model.
+
+    MODEL comes from `train` or `run --save`. Each row is written out with the chosen warrant and
+    both probabilities added. Give - as FILE to read standard input.
+    """
+    from arct_dynet.classifier.loading import check_output_beside, load_model
 
     check_output(output["out"], [model_file, file])
     model = load_model(model_file, nli_model, device)
+    check_output_beside(model, output["out"])
     with reader.reading.open(file, reader.columns()) as sheet:
         write_predictions(sheet, lambda rows: model.answer(map(item_of, rows)), (0, 1), **output)
 
@@ -161,15 +224,21 @@ def evaluate(
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    """Score a model on the labelled items in FILE. An item with no prediction counts as wrong."""
+    """Score a saved model on the labelled items in FILE.
+
+    This prints the accuracy, and plots the confusion matrix. An item that gets no prediction
+    counts as wrong.
+    """
     from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-    from arct_dynet.classifier.loading import load_model
+    from arct_dynet.classifier.loading import check_output_beside, load_model
     from experiment_kit.report.confusion import plot_confusion
     from experiment_kit.report.plots import plot_path
 
     plot = plot_path(plot, out, file, "confusion", model_file)
-    model, items = load_model(model_file, nli_model, device), reader.labelled(file)
+    model = load_model(model_file, nli_model, device)
+    check_output_beside(model, plot)
+    items = reader.labelled(file)
     probabilities, gold = model.probabilities(items), [item.label for item in items]
     predicted = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
     measures = precision_recall_fscore_support(
@@ -187,16 +256,18 @@ def evaluate(
         "plot": str(plot),
     }
     plot_confusion(scores["confusion"], ["warrant 0", "warrant 1"], plot)
-    ending = "Accuracy {accuracy:.3f}; no prediction for {without_prediction:,} of {rows:,}."
+    ending = "The accuracy on {rows:,} items is {accuracy:.3f}."
+    if scores["without_prediction"]:
+        ending += " {without_prediction:,} of them got no prediction, and count as wrong."
     table = text_table(["label", "precision", "recall", "F", "items"], rows)
-    emit(scores, as_json, f"{table}\n{ending.format(**scores)} Plot: {plot}")
+    emit(scores, as_json, f"{table}\n{ending.format(**scores)} The confusion matrix is in {plot}.")
 
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @commands.json_option
 def describe(model_file: Path, as_json: bool) -> None:
-    """Say what a model is, what it learnt from and what to cite, as for a methods section."""
+    """Say what a saved model is, what it learnt from and what to cite."""
     from arct_dynet.classifier import description
     from arct_dynet.classifier.loading import read_model
 
@@ -211,7 +282,12 @@ def describe(model_file: Path, as_json: bool) -> None:
 @reader_options
 @commands.json_option
 def audit(file: Path, top: int, reader: ItemReader, as_json: bool) -> None:
-    """Measure how far the warrants alone solve the items in FILE, and by which words."""
+    """Check whether the items in FILE can be solved from their warrants alone.
+
+    A sound data set scores 50%. The words that best give the answer away are listed too. A word's
+    applicability is the number of items that have it in just one warrant, its productivity is the
+    share of those in which that warrant is correct, and its coverage is their share of all items.
+    """
     from arct_dynet.classifier import audit as auditing
 
     items = reader.labelled(file)
@@ -223,7 +299,7 @@ def audit(file: Path, top: int, reader: ItemReader, as_json: bool) -> None:
         f"Warrants alone solve {found['warrant_only_accuracy']:.1%} of {len(items):,} items "
         f"(95% interval {low:.1%} to {high:.1%}, {auditing.FOLDS}-fold cross-validation): "
         + ("better than chance." if low > 0.5 else "not clearly better than chance."),
-        f"The second warrant is correct in {found['share_of_label_1']:.1%}.",
+        f"The second warrant is correct in {found['share_of_label_1']:.1%} of the items.",
     ]
     header = ["word", "applicability", "productivity", "coverage"]
     cues = [list(cue.values()) for cue in found["cues"]]

@@ -114,7 +114,10 @@ class PaperModel(FramePredictor):
                 source = "Pennington, Socher and Manning (2014), GloVe, EMNLP: the word vectors"
             else:
                 source = f"The makers of the word vectors {self.system.vectors.name}"
-            references += [source, "Neubig et al. (2017), DyNet: The Dynamic Neural Network Toolkit"]
+            references += [
+                source,
+                "Neubig et al. (2017), DyNet: The Dynamic Neural Network Toolkit",
+            ]
         return references
 
     def save(self, path: Path | str) -> None:

@@ -5,8 +5,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from arct_dynet.classifier.estimator import WarrantClassifier
-from arct_dynet.classifier.estimator_items import items_of
+from arct_dynet.classifier.estimator import WarrantClassifier, items_of
 from arct_dynet.data.items import Item
 from experiment_kit.spreadsheets import write_rows
 
