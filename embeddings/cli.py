@@ -63,12 +63,12 @@ def encode(
     as_json: bool,
 ) -> None:
     """Encode each line of SENTENCES (- for standard input) with NumPy alone."""
-    from embeddings.encoder.array_files import save_blocks
     from embeddings.encoder.conneau import SentenceEncoder
     from embeddings.encoder.files import load_encoder
     from embeddings.vectors.sources import ARCHIVES
     from embeddings.vectors.table import load_vectors
     from experiment_kit.spreadsheets import plain_lines
+    from experiment_kit.storage.tensor_files import save_blocks
 
     loaded = load_encoder(encoder_file, infersent_version)
     preferred = loaded.vectors_name if loaded.vectors_name in ARCHIVES else None

@@ -7,20 +7,22 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, RunError, log
-from experiment_kit.runs.machine import Machine, memory_bytes
+from experiment_kit.runs.machine import Machine, memory_bytes, visible_gpus
 
 CONNECT_SECONDS = 10
 # Workers may still be in a batch queue, so keep some runs waiting for them.
 MINIMUM_IN_FLIGHT = 16
 # Dask gives a task up when it has lost three workers, as may happen when many retire together.
 SUBMISSIONS = 3
+# The Dask resource of which a worker has one for each GPU, and a run on a GPU takes one.
+GPU_RESOURCE = "framing-arct-gpu"
 
-_machines: dict[str, Machine] = {}  # of the workers in this process
+_machines: dict[str, Machine] = {}  # one for each worker in this process, by its address
 
 
 @contextmanager
@@ -39,6 +41,8 @@ def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
     except (TypeError, RuntimeError) as error:  # how Dask reports missing TLS settings
         raise InputError(f"--scheduler {address}: {' '.join(str(error).split())}") from error
 
+    gpus = _WorkerGpus(client, address)
+
     def call(
         function: object,
         *arguments: Any,
@@ -48,10 +52,14 @@ def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
     ) -> Any:
         # Packed as bytes, so that Dask does not search the arguments for tasks.
         message = pickle.dumps((function, arguments, megabytes, on_gpu), protocol=5)
+        resources = {GPU_RESOURCE: 1} if on_gpu else None
         for _ in range(SUBMISSIONS):
             key = f"run-{uuid.uuid4()}"
             try:
-                return client.submit(_call_on_worker, key, message, key=key).result()
+                if on_gpu:
+                    gpus.declare()
+                task = client.submit(_call_on_worker, key, message, key=key, resources=resources)
+                return task.result()
             except (InputError, RunError):
                 raise
             except Exception as error:
@@ -72,11 +80,63 @@ def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
         threads = sum(client.nthreads().values())
         if not threads:
             log.info(f"{address} has no worker yet; waiting for one.")
-        yield call, max(2 * threads, MINIMUM_IN_FLIGHT)
+        try:
+            yield call, max(2 * threads, MINIMUM_IN_FLIGHT)
+        finally:
+            gpus.close()
+
+
+class _WorkerGpus:
+    """Makes the workers tell the scheduler of their GPUs, also those workers that join later."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self.client, self.address = client, address
+        self._lock = threading.Lock()
+        self._plugin_name: str | None = None
+
+    def declare(self) -> None:
+        """Call this before each run on a GPU. Only the first call does anything."""
+        from distributed import WorkerPlugin
+
+        class DeclareGpus(WorkerPlugin):
+            async def setup(self, worker: Any) -> None:
+                await _declare_gpus(worker)
+
+        with self._lock:
+            if self._plugin_name:
+                return
+            name = f"{GPU_RESOURCE}-{uuid.uuid4()}"  # other sweeps may share the scheduler
+            self.client.register_plugin(DeclareGpus(), name=name)
+            self._plugin_name = name
+            if not any(self.client.run(visible_gpus).values()):
+                log.warning(
+                    f"{self.address} has no worker with a GPU yet, so the runs wait for one. "
+                    "Leave out --device cuda to run on processors."
+                )
+
+    def close(self) -> None:
+        if self._plugin_name and self.client.status == "running":
+            with suppress(OSError, RuntimeError):  # the scheduler or a worker may have gone
+                self.client.unregister_worker_plugin(self._plugin_name)
+
+
+async def _declare_gpus(worker: Any) -> None:
+    from distributed import Status
+
+    if GPU_RESOURCE in worker.state.total_resources or not (gpus := visible_gpus()):
+        return
+    await worker.set_resources(**{GPU_RESOURCE: len(gpus)})
+    # The scheduler looks at waiting tasks when a worker resumes, but not when it gains resources.
+    if worker.status == Status.running:
+        worker.status = Status.paused
+        worker.status = Status.running
 
 
 def _call_on_worker(key: str, message: bytes) -> Any:
-    """Dask cannot stop a task that has begun, so we end the process if its sweep has gone."""
+    """Make one call in a process of its own, and end that process if its sweep has gone.
+
+    Dask itself cannot stop a task that has begun.
+    """
     from distributed import Reschedule, get_worker
 
     worker, finished = get_worker(), threading.Event()

@@ -1,34 +1,40 @@
 """Reading files with clear errors, and writing them whole or not at all."""
 
+import glob
 import gzip
 import hashlib
 import json
 import os
 import re
 import shutil
+import time
+import uuid
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import gettempdir
 from typing import IO, Any
 
 from experiment_kit.errors import InputError, RunError
-from experiment_kit.storage.scratch import put_in_place, scratch_file
 
 # Below this size, hashing a file again is cheaper than remembering its checksum.
 REMEMBER_CHECKSUM_BYTES = 100_000_000
+OPEN_FILES = Path("/proc/self/fd")
+# Another machine may be writing the same file, so a partial file is deleted only at this age.
+ABANDONED_AFTER_SECONDS = 3600
 
 
 def cache_folder() -> Path:
-    """Where downloads, parsed word vectors and pre-trained encoders are kept."""
+    """Return the folder that keeps downloads, parsed word vectors and pre-trained encoders."""
     if chosen := os.environ.get("FRAMING_ARCT_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "framing-arct"
 
 
 def is_stream(path: Path) -> bool:
-    """Whether this is a pipe, a device or an open descriptor, which is written to and not over."""
+    """Tell whether this is a pipe, a device or an open descriptor, which must not be replaced."""
     is_descriptor = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", str(path))
     return bool(is_descriptor) or (path.exists() and not path.is_file() and not path.is_dir())
 
@@ -51,11 +57,63 @@ def atomic_path(path: Path) -> Iterator[Path]:
             target.parent.mkdir(parents=True, exist_ok=True)
             with scratch_file(target) as temporary:
                 yield temporary
-                put_in_place(temporary, target)
+                _put_in_place(temporary, target)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+@contextmanager
+def scratch_file(beside: Path | None = None) -> Iterator[Path]:
+    """Yield an empty temporary file. Without `beside` it is private, and lies in $TMPDIR.
+
+    On Linux it has no name, so that even `kill -9` frees it. Other systems, and NFS, lack such
+    files; there a later call clears away what was left.
+    """
+    mode = 0o666 if beside else 0o600
+    beside = beside or Path(gettempdir()) / "framing-arct"
+    with ExitStack() as cleanup:
+        if (descriptor := _open_nameless(beside.parent, mode)) is not None:
+            cleanup.callback(os.close, descriptor)
+            yield OPEN_FILES / str(descriptor)
+        else:
+            _remove_abandoned(beside)
+            (path := _partial_name(beside)).touch(mode, exist_ok=False)
+            cleanup.callback(path.unlink, missing_ok=True)
+            yield path
+
+
+def _put_in_place(scratch: Path, target: Path) -> None:
+    """Make a scratch file from beside `target` replace it at one stroke, with its permissions."""
+    with suppress(FileNotFoundError, PermissionError):
+        shutil.copymode(target, scratch)
+        os.chown(scratch, -1, target.stat().st_gid)
+    with scratch.open("rb") as written, ExitStack() as cleanup:
+        os.fsync(written.fileno())
+        if scratch.parent == OPEN_FILES:
+            # Only when it is given a descriptor does Python ask the system to follow the link.
+            os.link(scratch, named := _partial_name(target), src_dir_fd=written.fileno())
+            cleanup.callback(named.unlink, missing_ok=True)
+            scratch = named
+        scratch.replace(target)
+
+
+def _open_nameless(folder: Path, mode: int) -> int | None:
+    with suppress(AttributeError, OSError):
+        return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode) if OPEN_FILES.is_dir() else None
+    return None
+
+
+def _partial_name(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:8]}.partial")
+
+
+def _remove_abandoned(target: Path) -> None:
+    for path in target.parent.glob(f".{glob.escape(target.name[:50])}.????????.partial"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_ctime > ABANDONED_AFTER_SECONDS:
+                path.unlink()
 
 
 @contextmanager
@@ -137,7 +195,7 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes] | gz
 
 
 def zip_members(path: Path) -> list[str]:
-    """The files of an archive, without the litter that macOS adds."""
+    """List the files of an archive, without those that macOS adds."""
     with reading(path), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
     return [name for name in names if not name.endswith("/") and "__MACOSX" not in name]
@@ -168,12 +226,12 @@ def read_json(path: Path) -> Any:
 
 
 def digest(value: Any) -> str:
-    """A short name for a JSON value that changes whenever the value does."""
+    """Return a short name for a JSON value that changes whenever the value does."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def checksum(path: Path) -> str:
-    """The SHA-256 of a file. That of a large one is remembered until the file is touched."""
+    """Return a file's SHA-256. That of a large file is remembered until the file is touched."""
     from pooch import file_hash
 
     with reading(path):

@@ -1,13 +1,17 @@
-"""Our files of weights: safetensors, with one JSON description that carries a format version."""
+"""The files of arrays that we write: weights as safetensors, and sentence vectors as .npy.
+
+A file of weights has one JSON description, which carries its kind, format version and checksum.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import write_array_header_1_0
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -16,7 +20,7 @@ from experiment_kit.storage.files import atomic_path, reading
 
 # A single key, because safetensors orders several at random and files should be reproducible.
 DESCRIPTION_KEY = "framing_arct"
-FORMAT_VERSIONS = {"encoder": 2, "pretraining state": 1, "framing model": 2, "argument model": 2}
+FORMAT_VERSIONS = {"encoder": 2, "pretraining state": 1, "framing model": 3, "argument model": 3}
 
 
 def save_tensors(
@@ -54,7 +58,7 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str
 
 
 def _checksum(tensors: Mapping[str, np.ndarray], description: Mapping[str, Any]) -> str:
-    """The SHA-256 of the description, and of each tensor's name, type, shape and values."""
+    """Hash the description, and each tensor's name, type, shape and values."""
     hashed = hashlib.sha256(json.dumps(description).encode())
     for name, values in sorted(tensors.items()):
         hashed.update(json.dumps([name, values.dtype.name, values.shape]).encode())
@@ -64,10 +68,24 @@ def _checksum(tensors: Mapping[str, np.ndarray], description: Mapping[str, Any])
 
 @contextmanager
 def building_model(path: Path | str) -> Iterator[None]:
-    """If a file's tensors and description make no model, it is damaged."""
+    """Report a file as damaged if the block cannot build a model from its contents."""
     try:
         yield
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(f"{path}: the model is damaged ({error})") from error
+
+
+def save_blocks(path: Path, blocks: Iterable[np.ndarray], width: int) -> int:
+    """Write blocks of rows to a .npy file as they come, and return the number of rows."""
+    header, rows = {"descr": "<f4", "fortran_order": False, "shape": (0, width)}, 0
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        write_array_header_1_0(file, header)
+        for block in blocks:
+            file.write(block.astype("<f4", copy=False).tobytes())
+            rows += len(block)
+        # NumPy pads the header so that the first dimension can grow in place.
+        file.seek(0)
+        write_array_header_1_0(file, header | {"shape": (rows, width)})
+    return rows

@@ -3,7 +3,15 @@ import io
 import json
 import random
 import re
+import shutil
+import ssl
+import subprocess
+import threading
+import time
 import zipfile
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from unittest.mock import Mock
 from urllib.parse import urlsplit
 
@@ -55,10 +63,14 @@ def test_a_cut_off_file_in_the_cache_is_fetched_again(source):
     assert source.path.read_bytes() == CONTENT
 
 
-def test_the_probe_names_a_host_that_does_not_serve(mirror, source):
-    assert downloads.unreachable_host([source.name]) is None
+def test_the_probe_names_the_host_and_its_answer(mirror, source):
+    assert downloads.probe([source.name]) is None
+    mirror.faults["/pinned/file.txt"] = ["busy"] * 2
+    busy = downloads.probe([source.name])
     mirror.files.clear()
-    assert downloads.unreachable_host([source.name]).startswith("127.0.0.1:")
+    absent = downloads.probe([source.name])
+    assert re.fullmatch(r"127.0.0.1:\d+: 503 Service Unavailable", str(busy))
+    assert (absent.cause, absent.is_not_found, busy.is_not_found) == ("404 Not Found", True, False)
 
 
 def test_a_command_states_the_size_and_downloads_what_it_needs(
@@ -146,16 +158,154 @@ def test_one_bad_answer_is_not_taken_for_no_network(
 ):
     monkeypatch.setattr(downloads, "PROBE_SECONDS", 3)
     mirror.faults["/pinned/file.txt"] = list(faults)
-    assert (downloads.unreachable_host([source.name]) is None) == is_connected
+    assert (downloads.probe([source.name]) is None) == is_connected
 
 
 @pytest.mark.parametrize("path", ["/v.zip", "/other/v.zip"])
 def test_either_address_is_enough_to_be_reached(mirror, large, path):
     mirror.files = {path: b"any"}
-    assert downloads.unreachable_host([large.name]) is None
+    assert downloads.probe([large.name]) is None
 
 
 def test_one_host_that_answers_does_not_hide_another_that_is_down(mirror):
     names = ["arct/vocab.pkl", "vectors/glove.6B.zip"]
     mirror.files[urlsplit(downloads.sources()[names[0]].address).path] = b"any"
-    assert [bool(downloads.unreachable_host(names[:count])) for count in (1, 2)] == [False, True]
+    assert [bool(downloads.probe(names[:count])) for count in (1, 2)] == [False, True]
+
+
+@pytest.fixture
+def host(monkeypatch, cache):
+    """A loopback server that gives `replies` in turn: a status, headers and a body.
+
+    It states no Content-Length. `pauses` lists what the client would have slept.
+    """
+    state = SimpleNamespace(replies=[], ranges=[], pauses=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.ranges.append(self.headers["Range"])
+            status, headers, body = state.replies.pop(0)
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    def start(context=None):
+        if context:
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        address = f"{'https' if context else 'http'}://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("FRAMING_ARCT_MIRROR", address)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+
+    state.start = start
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=state.pauses.append)
+    monkeypatch.setattr(downloads, "time", clock)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        yield state
+        server.shutdown()
+
+
+@pytest.mark.parametrize("ask", [downloads.fetch, downloads.probe])
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_obeyed_aloud(source, host, ask, as_date, caplog):
+    host.start()
+    wait = formatdate(time.time() + 90, usegmt=True) if as_date else "90"
+    host.replies += [(429, {"Retry-After": wait}, b""), (200, {}, CONTENT)]
+    with caplog.at_level("INFO", "framing_arct"):
+        assert ask([source.name]) is None
+    assert 60 < host.pauses[-1] <= 90
+    assert "429 Too Many Requests, and it asks to be tried again in" in caplog.text
+
+
+def test_a_host_that_asks_for_an_hour_is_not_asked_again(source, host):
+    host.start()
+    host.replies += [(403, {"Retry-After": "3600"}, b"")] * 2
+    assert downloads.probe([source.name]).cause.endswith("again in 60 minutes")
+    with pytest.raises(downloads.DownloadError, match=r"403 Forbidden.*60 minutes; put") as raised:
+        downloads.fetch([source.name])
+    assert (len(host.ranges), sum(host.pauses), raised.value.is_not_found) == (2, 0, False)
+
+
+def test_a_malformed_retry_after_is_ignored(source, host):
+    host.start()
+    host.replies += [(429, {"Retry-After": "soon"}, b"")] * 2
+    assert downloads.probe([source.name]).cause == "429 Too Many Requests"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_a_certificate_that_fails_names_the_setting_that_cures_it(
+    source, host, tmp_path, monkeypatch
+):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    host.start(context)
+    assert re.search("not trusted.*REQUESTS_CA_BUNDLE", str(downloads.probe([source.name])))
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "mistyped.pem"))
+    with pytest.raises(InputError, match=r"mistyped.pem; REQUESTS_CA_BUNDLE"):
+        downloads.fetch([source.name])
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    host.replies.append((200, {}, CONTENT))
+    downloads.fetch([source.name])
+    assert source.path.read_bytes() == CONTENT
+
+
+def test_a_closed_port_and_a_closed_proxy_are_told_apart(source, monkeypatch, free_port):
+    monkeypatch.setenv("FRAMING_ARCT_MIRROR", f"http://127.0.0.1:{free_port}")
+    assert downloads.probe([source.name]).cause == "the connection failed (Connection refused)"
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port}")
+    monkeypatch.setenv("no_proxy", "example.org")
+    assert "through the proxy failed (Connection refused)" in str(downloads.probe([source.name]))
+
+
+def test_a_dropped_connection_without_a_length_is_resumed(source, host):
+    host.start()
+    host.replies += [(206 if start else 200, {}, CONTENT[start:][:1]) for start in range(6)]
+    downloads.fetch([source.name])
+    assert source.path.read_bytes() == CONTENT
+    assert host.ranges == [None, *(f"bytes={start}-" for start in range(1, 6))]
+
+
+def test_without_a_length_a_wrong_file_is_still_given_up(source, host):
+    host.start()
+    host.replies += [(200, {}, b"wrong!")] * 6
+    with pytest.raises(InputError, match="checksum is wrong, after 3 tries"):
+        downloads.fetch([source.name])
+
+
+def test_without_a_length_or_a_checksum_the_host_confirms_the_end(host, reference):
+    host.start()
+    content = (reference / "infersent/weights-torch-legacy.pkl").read_bytes()
+    host.replies += [(200, {}, content[:-9]), (206, {}, content[-9:]), (416, {}, b"")]
+    downloads.fetch([name := "encoders/infersent1.pkl"])
+    assert downloads.sources()[name].path.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("name", "stand_in"),
+    [
+        ("arct/glove.pkl", "numpy-dict"),
+        ("encoders/infersent1.pkl", "torch-legacy"),
+        ("encoders/infersent2.pkl", "torch-zip"),
+    ],
+)
+def test_a_mirrors_cut_off_pickle_is_fetched_again(mirror, reference, name, stand_in):
+    source = downloads.sources()[name]
+    path = urlsplit(source.address).path
+    content = (reference / f"infersent/weights-{stand_in}.pkl").read_bytes()
+    mirror.files[path] = content[:-9]
+    with pytest.raises(InputError, match="cut off"):
+        downloads.fetch([name])
+    mirror.files[path] = content
+    for length in range(0, len(content), 97):
+        source.path.write_bytes(content[:length])
+        assert not source.is_downloaded
+    downloads.fetch([name])
+    assert (source.path.read_bytes(), source.is_downloaded) == (content, True)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from experiment_kit.spreadsheets import write_rows
-from experiment_kit.storage import files, scratch
+from experiment_kit.storage import files
 
 ROWS = (["text"], [["a"]])
 
@@ -100,7 +100,7 @@ def test_elsewhere_the_next_write_clears_away_what_has_lain_still(tmp_path, monk
     (litter := tmp_path / ".out[1].csv.0123abcd.partial").touch()
     write_rows(out := tmp_path / "out[1].csv", *ROWS)
     assert litter.exists()
-    monkeypatch.setattr(scratch, "ABANDONED_AFTER_SECONDS", -1)
+    monkeypatch.setattr(files, "ABANDONED_AFTER_SECONDS", -1)
     write_rows(out, *ROWS)
     assert list(tmp_path.iterdir()) == [out]
 
