@@ -67,3 +67,96 @@ def test_the_test_command(run_all):
     _, calls = run_all("--test", "-k", "one")
     assert [call[0] for call in calls] == ["python", "ruff", "ruff", "mypy", "pytest"]
     assert calls[-1][-2:] == ["-k", "one"]
+
+
+@pytest.mark.parametrize("words", [["--help"], ["--profile", "sample", "-h"]])
+def test_help_describes_the_script_and_installs_nothing(run_all, tmp_path, words):
+    shutil.rmtree(tmp_path / ".venv")
+    done, _ = run_all(*words)
+    assert (done.returncode, (tmp_path / ".venv").exists()) == (0, False)
+    assert done.stdout.startswith("Usage: ./run_all.sh")
+    for topic in ("--only", "--no-training", "--test", "PYTHON=", "constraints.txt"):
+        assert topic in done.stdout
+
+
+def test_each_name_goes_to_its_own_paper(run_all):
+    _, calls = run_all("--only", "arct-a", "--only=framing-b", "--only=arct-c", "--no-training")
+    assert calls == [
+        ["issue-framing", "tables", "--only", "framing-b", "--no-training"],
+        ["arct", "tables", "--only", "arct-a", "--only", "arct-c", "--no-training"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "program", "idle"),
+    [("framing-table-5", "issue-framing", "arct"), ("arct-table-1", "arct", "issue_framing")],
+)
+def test_a_paper_without_a_name_is_not_started(run_all, name, program, idle):
+    done, calls = run_all("--only", name, "--json")
+    assert calls == [[program, "tables", "--only", name, "--json"]]
+    assert (done.returncode, json.loads(done.stdout)[idle]) == (0, None)
+    assert run_all("--only", name)[0].stdout == f'"{program}"\n'
+
+
+@pytest.mark.parametrize("words", [["--only", "table-5"], ["--only="], ["--only"]])
+def test_other_names_are_refused(run_all, words):
+    done, calls = run_all("--only", "arct-table-1", *words)
+    assert (done.returncode, calls, len(done.stderr.splitlines())) == (2, [], 1)
+    assert "framing-" in done.stderr
+
+
+FAKE_PYTHON = """#!/bin/sh
+case "$1 $2 $3" in
+    -c*) echo VERSION ;;
+    "-m venv"*) cp -R commands "$3/bin" && cp "$0" "$3/bin/python" ;;
+    "-m pip install") exit "${PIP_STATUS:-0}" ;;
+esac
+"""
+
+
+@pytest.fixture
+def python(run_all, tmp_path):
+    """Takes .venv away, and makes Pythons that only say their version and copy the commands."""
+    (tmp_path / ".venv/bin").rename(tmp_path / "commands")
+    shutil.rmtree(tmp_path / ".venv")
+
+    def python(version):
+        (path := tmp_path / f"python{version}").write_text(FAKE_PYTHON.replace("VERSION", version))
+        path.chmod(0o755)
+        return str(path)
+
+    return python
+
+
+@pytest.mark.parametrize("version", ["2.7", "3.1", "3.9", "3.15", ""])
+def test_an_unsupported_python_leaves_nothing_behind(run_all, python, tmp_path, version):
+    done, _ = run_all(PYTHON=python(version))
+    assert (done.returncode, (tmp_path / ".venv").exists()) == (2, False)
+    assert "3.10 to 3.14" in done.stderr and "PYTHON=python3.12 ./run_all.sh" in done.stderr
+    assert run_all(PYTHON=python("3.14"))[0].returncode == 0
+
+
+def test_an_environment_that_never_finished_is_made_again(run_all, python, tmp_path):
+    assert run_all(PYTHON=python("3.10"), PIP_STATUS="1")[0].returncode == 2
+    (leftover := tmp_path / ".venv/half-a-package").touch()
+    assert (run_all(PYTHON=python("3.10"))[0].returncode, leftover.exists()) == (0, False)
+    leftover.touch()
+    assert run_all("--test", PYTHON=python("3.10"), PIP_STATUS="1")[0].returncode == 2
+    assert (run_all(PYTHON=python("3.10"))[0].returncode, leftover.exists()) == (0, True)
+
+
+@pytest.mark.parametrize(("version", "is_kept"), [("3.9", False), ("3.11", False), ("3.12", True)])
+def test_an_environment_from_elsewhere_is_kept_if_it_fits(
+    run_all, python, tmp_path, version, is_kept
+):
+    (tmp_path / ".venv").mkdir()
+    subprocess.run([python(version), "-m", "venv", ".venv"], cwd=tmp_path, check=True)
+    (package := tmp_path / ".venv/package").touch()
+    assert (run_all(PYTHON=python("3.12"))[0].returncode, package.exists()) == (0, is_kept)
+
+
+def test_an_environment_whose_python_has_gone_is_made_again(run_all, python, tmp_path):
+    run_all(PYTHON=python("3.11"))
+    (tmp_path / ".venv/bin/python").unlink()
+    done, _ = run_all(PYTHON=python("3.12"))
+    assert (done.returncode, "made again" in done.stderr) == (0, True)
