@@ -1,4 +1,4 @@
-"""Files that say which warrant is correct for each id, and scoring one against another."""
+"""Reading, writing and scoring files that say which warrant is correct for each item."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Finding the header row, and the wanted columns in it."""
+"""Finding the header row of a table, and finding the wanted columns in it."""
 
 import re
 from collections import Counter
@@ -12,7 +12,8 @@ from experiment_kit.spreadsheets.cells import is_blank, quoted
 # The header is looked for among this many rows at the top.
 TOP_ROWS = 50
 MAX_NAMES_SHOWN = 20
-MAX_TITLE_ROWS = 5  # above a header that could as well be a value
+# A row that could be either a header or a value is a header only under this few title rows.
+MAX_TITLE_ROWS = 5
 
 # A line or row number, and the cells found there.
 NumberedCells = tuple[int, list[str]]
@@ -20,8 +21,9 @@ NumberedCells = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Column:
-    """A column that the caller wants, by its usual `names` unless the user has `chosen` one.
+    """A column that the caller wants, and will refer to by its `role`.
 
+    It is found by its usual `names`, unless the user has `chosen` one with the command's `option`.
     Where its text is cut off or missing, that of a `fuller` column is read instead.
     """
 
@@ -53,7 +55,7 @@ def simplified(name: str) -> str:
 
 
 def unique_names(header: list[str], added: list[str]) -> list[str]:
-    """Names for added columns, numbered where they would collide: `label`, `label_2`."""
+    """Name the added columns, with a number where a name is taken: `label`, `label_2`."""
     taken, copies = set(map(simplified, header)), Counter[str]()
     names = []
     for wanted in added:
@@ -67,7 +69,7 @@ def unique_names(header: list[str], added: list[str]) -> list[str]:
 
 
 def distinct(header: list[str]) -> list[str]:
-    """The header with its blank and repeated names replaced, so that each can be a key."""
+    """Replace the header's blank and repeated names, so that each name can be a key."""
     first = {name: position for position, name in reversed(list(enumerate(header))) if name}
     clashes = [position for position, name in enumerate(header) if first.get(name) != position]
     wanted = [header[position] or f"column_{position + 1}" for position in clashes]
@@ -76,7 +78,7 @@ def distinct(header: list[str]) -> list[str]:
 
 
 def match(header: list[str], columns: Sequence[Column]) -> dict[str, int]:
-    """The position of each role that the header has."""
+    """Return the position of each role for which the header has a column."""
     keys = list(map(simplified, header))
     positions: dict[str, int] = {}
     for column in columns:
@@ -98,7 +100,7 @@ def missing(positions: dict[str, int], columns: Sequence[Column]) -> list[Column
 
 
 def locate(name: str, header: list[str], columns: Sequence[Column]) -> dict[str, int]:
-    """Like `match`, but insists on the needed columns and reports rivals for a role."""
+    """Like `match`, but refuse a header that lacks a needed column, and warn of repeated names."""
     names = distinct(header)
     positions = match(names, columns)
     for column in missing(positions, columns):
@@ -118,7 +120,7 @@ def locate(name: str, header: list[str], columns: Sequence[Column]) -> dict[str,
 
 
 def usual_names(column: Column) -> list[str]:
-    """For a message: a few of them, without numbered copies."""
+    """Return a few of the column's names for a message, leaving out numbered copies."""
     return [name for name in column.names if not re.search(r"_\d$", name)][:5]
 
 
@@ -146,7 +148,7 @@ def find_header(top: list[NumberedCells], columns: Sequence[Column]) -> Header |
         widths_below[len(cells)] -= 1
         heads_a_table = filled > 1 and 2 * widths_below[len(cells)] > widths_below.total()
         positions = match(distinct([cell.strip() for cell in cells]), columns)
-        fullness = filled + (filled > 1 and not cells[0].strip())  # an index has no name
+        fullness = filled + (filled > 1 and not cells[0].strip())  # An index has no name.
         # Under a row that is just as full, one lone "comment" is a value and not a name.
         is_data = len(positions) == 1 and 1 < fullness <= fullest_above
         fullest_above = max(fullest_above, fullness)
@@ -178,7 +180,7 @@ def _is_under_a_title(top: list[NumberedCells], index: int, position: int, colum
     if all(title.startswith("#") for title in titles):
         return True
     is_usual = simplified(top[index][1][position]) == simplified(column.names[0])
-    if " " not in titles[0] or titles[0].endswith("?"):  # as a name or a survey's question is
+    if " " not in titles[0] or titles[0].endswith("?"):  # It is a name, or a survey's question.
         return is_usual and len(titles) == 1
     return len(titles) <= MAX_TITLE_ROWS and (is_usual or not above[-1])
 

@@ -1,4 +1,4 @@
-"""CSV, TSV and plain lines."""
+"""Reading CSV, TSV and files with one text on each line."""
 
 import csv
 import re
@@ -67,7 +67,9 @@ class Body:
         if "\n" not in joined or self.width == 1:
             return False
         if self.separator != "\t" and not self.padded:
-            joined = joined.replace(self.separator + " ", "")  # As in prose.
+            joined = joined.replace(
+                self.separator + " ", ""
+            )  # A space after it shows that it is prose.
         lines = filter(None, joined.split("\n"))
         return all(line.count(self.separator) >= self.width - 1 for line in lines)
 
@@ -168,7 +170,7 @@ def top_lines(file: TextFile) -> list[tuple[int, str]]:
 
 
 def top_records(top: list[tuple[int, str]], separator: str) -> Iterator[NumberedCells]:
-    """The rows that may be the header. A line whose quote never closes is a row of its own."""
+    """Yield the rows that may be the header. A line with an unclosed quote is a row of its own."""
     reader = partial(csv.reader, delimiter=separator, skipinitialspace=separator != " ")
     lines, index = [line[: MAX_CELL_CHARACTERS // 100] for _, line in top], 0
     while index < len(lines):
@@ -182,7 +184,7 @@ def top_records(top: list[tuple[int, str]], separator: str) -> Iterator[Numbered
 
 
 def whole_header(file: TextFile, header: Header, separator: str) -> tuple[Header, int]:
-    """The header, whose quoted names may span lines, and the first line after it."""
+    """Return the header, whose quoted names may span lines, and the number of the next line."""
     lines = islice(file.lines(), header.number - 1, None)
     rows = csv.reader(lines, delimiter=separator, strict=True)
     with suppress(csv.Error):
@@ -203,6 +205,6 @@ def is_prose(header: Header, is_first: bool, padded: bool) -> bool:
 
 
 def splits_only_numbers(cells: list[str]) -> bool:
-    """As the comma of "About 1,000 police came" does."""
+    """Whether the only commas of a line are within numbers, as in "About 1,000 police came"."""
     rest = THOUSANDS_OR_DECIMALS.sub("", ",".join(cells))
     return "," not in rest and " " in rest

@@ -68,10 +68,10 @@ def read_workbook(
         raise InputError(f"{name}: the sheet is empty")
     title = max(headers, key=lambda title: (headers[title].complete, headers[title].matches))
     if sum(header.complete for header in headers.values()) > 1:
-        log.warning("%s: reading only the sheet %s; --sheet picks another", name, quoted(title))
+        log.warning("%s: only the sheet %s is read; --sheet picks another", name, quoted(title))
     tab, header = tabs[title], headers[title]
     start, width = header.number + 1, header.width
-    if stated_widths[title] > width:  # by a note far down, or only by an empty cell with a format
+    if stated_widths[title] > width:  # There may be a note far down, or just a formatted cell.
         width = max([width, *(len(cells) for _, cells in filled_rows(name, tab, start))])
         header = header._replace(cells=padded(header.cells, width), width=width)
     body, preview = tab_records(name, tab, start, width), tab_records(name, tab, start, width)
@@ -109,7 +109,7 @@ def padded(cells: list[str], width: int) -> list[str]:
 
 
 def filled_rows(name: str, tab: Any, start: int) -> Iterator[NumberedCells]:
-    """Each row that holds a value, up to its last one."""
+    """Yield each row that holds a value, without its trailing empty cells."""
     tab.reset_dimensions()  # Some programs understate the size, which would cut rows off.
     numbered = enumerate(tab.iter_rows(min_row=start), start)
     rows = ((number, values_of(row)) for number, row in numbered if row)
@@ -136,7 +136,7 @@ def unmerged(name: str, tab: Any, rows: Iterator[NumberedCells]) -> Iterator[Num
     """A cell that is merged down over several rows is stored in the first, but belongs to each."""
     with parsing(name):
         ranges = merged_ranges(tab)
-    running: dict[int, tuple[int, str]] = {}  # for a position, the last row and the value
+    running: dict[int, tuple[int, str]] = {}  # It maps a column to a range's last row and value.
     for number, cells in rows:
         for position, last in ranges.get(number, ()):
             running[position] = last, padded(cells, position + 1)[position]
@@ -148,7 +148,10 @@ def unmerged(name: str, tab: Any, rows: Iterator[NumberedCells]) -> Iterator[Num
 
 
 def merged_ranges(tab: Any) -> dict[int, list[tuple[int, int]]]:
-    """By first row, each one's position and last row. Streaming, openpyxl does not read them."""
+    """Map the first row of each merged range to the range's column and last row.
+
+    They are taken from the sheet's XML, because openpyxl skips them when it streams a workbook.
+    """
     found, tail = set(), b""
     with tab._get_source() as source:
         for block in iter(partial(source.read, BLOCK), b""):
@@ -181,7 +184,7 @@ def write_workbook(name: str, path: Path, rows: Iterable[list[Any]]) -> None:
 
 @contextmanager
 def _new_tab(workbook: Workbook) -> Iterator[Any]:
-    """Its rows wait in a scratch file of ours, since openpyxl's would outlive a killed process."""
+    """Keep a new sheet's rows in our scratch file, as openpyxl's would outlive a killed process."""
     tab = workbook.create_sheet()
     with scratch_file() as path:
         writer = tab._writer = WorksheetWriter(tab, str(path))

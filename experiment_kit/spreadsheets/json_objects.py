@@ -1,4 +1,4 @@
-"""JSON Lines and JSON lists of objects, one object in memory at a time."""
+"""Reading JSON Lines and JSON lists of objects, with one object in memory at a time."""
 
 import json
 import re
@@ -59,7 +59,7 @@ def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def nested(item: Any, path: str) -> Any:
-    """The value under a name such as `extended_tweet.full_text` or `messages.0.content`."""
+    """Return the value under a name such as `extended_tweet.full_text` or `messages.0.content`."""
     for key in path.split("."):
         if isinstance(item, list):
             item = {str(position): each for position, each in enumerate(item)}

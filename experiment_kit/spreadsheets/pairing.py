@@ -91,6 +91,9 @@ class KeyedRows:
     def place(self, row: int) -> str:
         return self.places[row] if self.places else f"{self.name}, row {row + 1}"
 
+    def has_answer(self, row: int) -> bool:
+        return not self.answers or bool(self.answers[row])
+
     def column(self, name: str) -> Sequence[str]:
         by_name = {simplified(column): cells for column, cells in self.columns.items()}
         if simplified(name) not in by_name:
@@ -142,6 +145,7 @@ def pair_rows(
         keys.append(_combined(f"{identifiers[-1].name} and {texts.name}", identifiers[-1], texts))
     if keys:
         return _pair_by_best_key(files, keys, texts)
+    _check_unknown_identifiers(files)
     units = _units_by_position(files)
     _check_order(files)
     log.warning(
@@ -154,11 +158,11 @@ def pair_rows(
 def pair_every_row(
     first: KeyedRows, second: KeyedRows, id_column: str | None = None, by_position: bool = False
 ) -> list[tuple[int, int]]:
-    """Like `pair_rows` for two files that must hold the same items, in the order of the first."""
+    """Like `pair_rows`, for two files in which every row that has an answer must find its pair."""
     units = pair_rows([first, second], id_column, by_position)
     for side, (file, other) in enumerate([(first, second), (second, first)]):
         rows = [unit[side] for unit in units if None in unit]
-        if alone := [row for row in rows if row is not None]:
+        if alone := [row for row in rows if row is not None and file.has_answer(row)]:
             raise InputError(
                 f"{file.place(min(alone))}: this item is not in {other.name}, which lacks "
                 f"{len(alone):,} in all; both files must hold the same items"
@@ -186,13 +190,13 @@ def _text(cell: str) -> str:
     return row_key(cell).replace("…", "...")
 
 
-def _identifier_key(name: str, columns: Sequence[Sequence[str]], is_guessed: bool = False) -> _Key:
+def _identifier_key(name: str, columns: Sequence[Sequence[str]]) -> _Key:
     values = [list(map(_identifier, cells)) for cells in columns]
     exact = [list(map(row_key, cells)) for cells in columns]
     for short, whole in zip(values, exact, strict=True):
         if len(set(short)) < len({x for x in whole if not is_missing(x)}):  # 01 and 1 both occur.
-            return _Key(name, exact, is_guessed)
-    return _Key(name, values, is_guessed)
+            return _Key(name, exact)
+    return _Key(name, values)
 
 
 def _identifier_keys(files: Sequence[KeyedRows]) -> list[_Key]:
@@ -208,14 +212,7 @@ def _identifier_keys(files: Sequence[KeyedRows]) -> list[_Key]:
                 columns = shared
                 break
         keys.append(_identifier_key(name, columns))
-    if keys:
-        return keys
-    # A column with no name is a data frame's row numbers, which say no more than the position.
-    return [
-        _identifier_key(name, columns, is_guessed=True)
-        for name, columns in _shared_columns(files)
-        if _looks_like_a_key(columns) and not all(map(holds_prose, columns)) and name != "column_1"
-    ]
+    return keys
 
 
 def _text_key(files: Sequence[KeyedRows]) -> _Key | None:
@@ -275,7 +272,7 @@ def _pair_by_best_key(
     files: Sequence[KeyedRows], keys: Sequence[_Key], texts: _Key | None
 ) -> list[Unit]:
     """Use the first key that is sound and pairs at least half as many rows as any other."""
-    trials = [(key, _units_by(key)) for key in keys]
+    trials = [(key, _units_by(key, is_text=key is texts)) for key in keys]
     faults = [_fault(files, key, units, texts) for key, units in trials]
     sound = [trial for trial, fault in zip(trials, faults, strict=True) if not fault]
     most = max((_paired(units) for _, units in sound), default=0)
@@ -307,13 +304,13 @@ def _rows_by_value(values: Sequence[str]) -> dict[str, list[int]]:
     return rows
 
 
-def _units_by(key: _Key) -> list[Unit]:
+def _units_by(key: _Key, is_text: bool) -> list[Unit]:
     """Copies of a value are paired in the order in which they come."""
     files = list(map(_rows_by_value, key.values))
     units: list[Unit] = []
     for value in sorted(set().union(*files)):
         copies = [rows.get(value, []) for rows in files]
-        if not value:  # A row that has no key belongs with no other.
+        if not value and not is_text:  # A row that has no id belongs with no other.
             for side, rows in enumerate(copies):
                 units += [tuple(x if n == side else None for n in range(len(files))) for x in rows]
             continue
@@ -347,7 +344,7 @@ def _fault(
         for row, value in enumerate(values):
             if key is not texts and ROUNDED_NUMBER.fullmatch(value):
                 return f"{file.place(row)}: a spreadsheet has rounded the {key.name} to {value}"
-            if not value and (not file.answers or file.answers[row]) and key is not texts:
+            if not value and file.has_answer(row) and key is not texts:
                 return f"{file.place(row)}: the {key.name} is missing"
     if fault := _ambiguous_copies(files, key, is_text=key is texts):
         return fault
@@ -364,7 +361,9 @@ def _fault(
 def _ambiguous_copies(files: Sequence[KeyedRows], key: _Key, is_text: bool) -> str | None:
     """An id must be unique. A text may be repeated if its copies can be paired in any order."""
     by_value = list(map(_rows_by_value, key.values))
-    for value in sorted(set().union(*by_value) - {""}):
+    for value in sorted(set().union(*by_value)):
+        if not value and not is_text:
+            continue
         copies = [
             (file, rows[value]) for file, rows in zip(files, by_value, strict=True) if value in rows
         ]
@@ -413,6 +412,17 @@ def _point_out_edited_texts(files: Sequence[KeyedRows], units: Sequence[Unit], t
             f"In {len(edited):,} pair(s) of rows the texts differ slightly, for example in {place} "
             f"and {other_place}. They are taken to be versions of the same text."
         )
+
+
+def _check_unknown_identifiers(files: Sequence[KeyedRows]) -> None:
+    """A column that looks like ids, but is in another order, may show that a file was sorted."""
+    for name, columns in _shared_columns(files):
+        first, *others = _identifier_key(name, columns).values
+        if any(values != first for values in others) and _looks_like_a_key(columns):
+            raise InputError(
+                f"{files[0].name}: column {quoted(name)} may identify the rows, which would then "
+                f"not be in the same order everywhere; {WAY_OUT}"
+            )
 
 
 def _check_order(files: Sequence[KeyedRows]) -> None:

@@ -29,7 +29,7 @@ PLAIN_SUFFIXES = (".txt", ".text", "")
 
 @dataclass(frozen=True)
 class ReaderOptions:
-    """What a user may have to say about a file that the reader cannot work out."""
+    """The user's statements about a file. Whatever is None is worked out from its content."""
 
     encoding: str | None = None
     separator: str | None = None
@@ -53,8 +53,9 @@ def open_sheet(
 ) -> Iterator[Sheet]:
     """Open a table, or standard input for "-", and find `columns` in it.
 
-    With `numbers` it may also be an answer file of the original code: no header, `#` comments, and
-    on each line just the id and the required columns between white space, the last a number.
+    With `numbers`, the file may also be an answer file of the original code. Such a file has `#`
+    comments and no header. Each line holds the id and the required columns, separated by white
+    space, and ends in a number.
     """
     name = "standard input" if str(path) == "-" else str(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
@@ -73,7 +74,7 @@ def open_sheet(
 
 
 def plain_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:
-    """Every line of a text file or of standard input, blank ones too, without its line end."""
+    """Yield every line of a text file or of standard input, even if blank, without its end."""
     name = "standard input" if str(path) == "-" else str(path)
     with ExitStack() as cleanup, reading(name):
         plain = plain_file(path, cleanup)

@@ -1,4 +1,4 @@
-"""Files, archives and pipes as plain files that can be read more than once."""
+"""Turning files, archives and pipes into plain text files that can be read more than once."""
 
 import gzip
 import re
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TextIO
 
 from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets.cells import quoted
 from experiment_kit.storage.files import reading
 from experiment_kit.storage.scratch import scratch_file
 
@@ -22,7 +23,7 @@ ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
     *("cp1251", "cp1253", "cp1255", "cp1256", "koi8-r", "cp932", "cp949", "gb18030", "big5"),
 )
-NOT_TEXT = re.compile("[\0\udc00-\udcff]")  # the latter stand for bytes that do not decode
+NOT_TEXT = re.compile("[\0\udc00-\udcff]")  # The surrogates stand for bytes that do not decode.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class TextFile:
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
-        """The text without its byte-order mark, and with every line end as a line feed."""
+        """Open the text without its byte-order mark, and with every line end as a line feed."""
         with reading(self.name), self.path.open(encoding=self.encoding) as stream:
             if stream.read(1) != "\ufeff":
                 stream.seek(0)
@@ -45,12 +46,12 @@ class TextFile:
 
 
 def choose_encoding(name: str, path: Path, chosen: str | None) -> str:
-    """The user's choice, or chardet's from the first block that is not all ASCII."""
+    """Return the user's choice, or else chardet's for the first block that is not all ASCII."""
     import chardet
 
     with path.open("rb") as stream:
         blocks = iter(partial(stream.read, BLOCK), b"")
-        # With the rest of its last character: to chardet, half of one is no sign of UTF-8.
+        # A few more bytes complete the last character, as half of one does not look like UTF-8.
         samples = (block + stream.read(4) for block in blocks if not block.isascii())
         sample = next(samples, None) or first_bytes(path, BLOCK)
     # From chardet 8 on, the default is to call ASCII Windows-1252.
@@ -58,12 +59,18 @@ def choose_encoding(name: str, path: Path, chosen: str | None) -> str:
     if not (encoding := chosen or detect(sample)["encoding"]):
         raise InputError(f"{name}: a binary file, not a table; save it as CSV or .xlsx")
     if not chosen and not encoding.lower().startswith(("utf", "ascii")):
-        log.warning("%s: not UTF-8, so read as %s; --encoding overrides this", name, encoding)
+        # A code page is only ever a guess, so the user is shown a piece of text to judge it by.
+        piece = re.search(r".{0,20}[^\0-\x7f].{0,19}", sample.decode(encoding, "replace"))
+        log.warning(
+            f"{name}: not valid UTF-8, so read as {encoding}; --encoding overrides this. Check "
+            f"that {quoted(piece[0].strip() if piece else '')} looks right. If the file should be "
+            "UTF-8, --encoding utf-8 names the damaged line."
+        )
     return encoding
 
 
 def text_file(name: str, path: Path, chosen: str | None) -> TextFile:
-    """Damage is found now, and not after half of the rows have been answered."""
+    """Decode the whole file once, so that damage is found before any output is written."""
     encoding, line = choose_encoding(name, path, chosen), 1
     try:
         with path.open(encoding=encoding, errors="surrogateescape") as stream:
@@ -86,7 +93,7 @@ def first_bytes(path: Path, count: int = 8) -> bytes:
 
 
 def plain_file(path: Path | str, cleanup: ExitStack) -> Path:
-    """The file itself, or a temporary copy of what a pipe or a gzip archive holds."""
+    """Return the file itself, or a temporary copy of what a pipe or a gzip archive holds."""
     if str(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("standard input: nothing is piped in; pipe a table or name a file")

@@ -40,7 +40,7 @@ def is_excel(out: Path) -> bool:
 
 
 def fitted(out: Path | None, rows: Rows) -> Rows:
-    """For rows that were costly to make: cut a cell that `out` cannot hold, rather than fail."""
+    """Cut any cell that `out` cannot hold, so that rows that were costly to make are not lost."""
     if out is None or not is_excel(out):
         yield from rows
         return

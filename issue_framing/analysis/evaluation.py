@@ -1,4 +1,4 @@
-"""Scoring a classifier on labelled texts."""
+"""Scoring a model on labelled texts, with 95% intervals for F."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from experiment_kit.errors import InputError
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.analysis.predicted import only_frames
-from issue_framing.classifier.model import FrameModel
+from issue_framing.classifier.loading import AnyFrameModel
 from issue_framing.data.labels import Labels
 from issue_framing.metric import score, standard_scores
 
@@ -22,12 +22,15 @@ Guesses = tuple[str | None, ...]
 
 
 def evaluate(
-    model: FrameModel,
+    model: AnyFrameModel,
     posts: Sequence[tuple[str, Labels]],
     threshold: float | None = None,
     frame_map: FrameMap | None = None,
 ) -> dict[str, Any]:
-    """The paper's metric, in which no prediction is a wrong one, and as `standard` the usual."""
+    """Score by the paper's metric and, under the key `standard`, by scikit-learn's.
+
+    In the paper's metric, a text with no prediction counts as wrongly predicted.
+    """
     given = chain.from_iterable(each for _, each in posts)
     renamed = (frame_map or FrameMap()).among([*given, *model.labels])
     gold = [renamed(each) for _, each in posts]
@@ -67,7 +70,9 @@ def evaluate(
     }
 
 
-def _likeliest_first(model: FrameModel, texts: list[str], threshold: float | None) -> list[Labels]:
+def _likeliest_first(
+    model: AnyFrameModel, texts: list[str], threshold: float | None
+) -> list[Labels]:
     rows = model.probabilities(texts)
     return [
         tuple(model.labels[column] for column in (-row).argsort(kind="stable") if chosen[column])
@@ -82,19 +87,21 @@ def _means(scores: dict[str, Any]) -> dict[str, Any]:
 def f_intervals(
     gold: Sequence[Labels], guesses: Sequence[Guesses], labels: Sequence[str]
 ) -> dict[str, Any]:
-    """95% intervals, by a Bayesian bootstrap of the texts.
+    """Compute 95% intervals for F by a Bayesian bootstrap of the texts.
 
-    Each limit imagines one more text, wrong for the lower and right for the upper, so that ten
-    right of ten is no certainty. For accuracy that gives Clopper and Pearson's interval.
+    The lower limit imagines one more text that is wrong, and the upper limit one that is right, so
+    that ten right out of ten is not taken for certainty. For accuracy, this gives Clopper and
+    Pearson's interval.
     """
-    kinds = Counter(zip(gold, guesses, strict=True))
+    # The order is fixed, so that sorting the file does not change the random draws.
+    kinds = Counter(sorted(zip(gold, guesses, strict=True), key=str))
     hits = _counts([tuple(set(x) & set(y)) for x, y in kinds], labels)
     totals = _counts([x + y for x, y in kinds], labels)
     random, sizes = np.random.default_rng(0), np.array(list(kinds.values()))
     weights = (random.gamma(sizes) for _ in range(DRAWS))
     hit, total = np.array([(hits @ each, totals @ each) for each in weights]).transpose(1, 0, 2)
     extra = random.exponential(size=(DRAWS, 1))
-    halves = random.gamma(0.5, size=(DRAWS, len(labels)))  # for macro-F, half a text a label
+    halves = random.gamma(0.5, size=(DRAWS, len(labels)))  # Macro-F adds half a text a label.
 
     def limit(is_right: bool, quantile: float) -> np.ndarray:
         def f(hit: np.ndarray, total: np.ndarray, extra: np.ndarray) -> np.ndarray:
@@ -110,7 +117,7 @@ def f_intervals(
 
 
 def _counts(texts: Sequence[Guesses], labels: Sequence[str]) -> csr_array:
-    """A row for each label and a last one for None; a column for each text."""
+    """Count labels in a matrix with a column for each text. The last row is for no prediction."""
     rows = {label: row for row, label in enumerate([*labels, None])}
     places = [(rows[label], column) for column, each in enumerate(texts) for label in each]
     return csr_array(

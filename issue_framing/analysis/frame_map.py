@@ -1,4 +1,4 @@
-"""Merging and renaming frames, to set one coding scheme against another."""
+"""Merging and renaming frames, so that two coding schemes can be compared."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +13,9 @@ COLUMNS = (Column("from", ("from", "old")), Column("to", ("to", "new")))
 
 @dataclass(frozen=True)
 class FrameMap:
-    """A frame that it does not name stays as it is."""
+    """New names for frames. A frame that the map does not name stays as it is."""
 
-    names: dict[str, str] = field(default_factory=dict)  # by the old name in lower case
+    names: dict[str, str] = field(default_factory=dict)  # The keys are old names in lower case.
 
     @classmethod
     def read(cls, entries: Iterable[str]) -> "FrameMap":
@@ -29,7 +29,7 @@ class FrameMap:
         return cls(names)
 
     def among(self, frames: Sequence[str]) -> "FrameMap":
-        """With names spelled as in `frames`, so that case or a shortened name still merges."""
+        """Respell the map's names as in `frames`, so that they may be shortened or in any case."""
         distinct = list(dict.fromkeys(frames))
         spelling, names = {frame.lower(): frame for frame in distinct}, {}
         for old, new in self.names.items():

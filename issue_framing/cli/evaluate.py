@@ -1,4 +1,4 @@
-"""`issue-framing evaluate`."""
+"""`issue-framing evaluate`, which scores a saved model on labelled texts."""
 
 from pathlib import Path
 from typing import Any
@@ -15,24 +15,35 @@ from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.classifier.reading import PostReader
 from issue_framing.cli.classifier import reader_options
 
-PAPER = "The paper's metric: one prediction for a text, scored against each of its gold labels"
-STANDARD = "scikit-learn's metric: each label of each text is one yes or no"
+PAPER = "The paper's metric, which scores one prediction against each of a text's gold labels"
+STANDARD = "scikit-learn's metric, in which each label of each text is one yes or no"
+BOTH = "The paper's metric and scikit-learn's are the same here, and micro-F is the accuracy."
 
 map_option = click.option(
     "--map",
     "renamings",
     multiple=True,
     metavar="OLD=NEW|FILE",
-    help="Rename or merge frames; a file has the columns from and to.",
+    help="Rename or merge frames, in both the predictions and the gold labels. Give OLD=NEW once "
+    "for each frame, or a table with the columns from and to.",
 )
 
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("file", type=PATH)
-@click.option("--threshold", type=Number(0, 1), help="As in predict.")
+@click.option(
+    "--threshold",
+    type=Number(0, 1),
+    help="Give no prediction when its probability is below this. Default: as for predict.",
+)
 @map_option
-@click.option("--sentence-encoder", metavar="NAME", help="As in predict.")
+@click.option(
+    "--sentence-encoder",
+    metavar="NAME",
+    help="The name or folder of the model's sentence encoder, if it has moved. "
+    "Default: where it was during training.",
+)
 @device_option
 @reader_options
 @table_options.plot_options
@@ -48,14 +59,19 @@ def evaluate(
     sentence_encoder: str | None = None,
     device: str = "cpu",
 ) -> None:
-    """Score a model on the labelled texts in FILE, and plot what it confuses."""
+    """Score a saved model on labelled texts.
+
+    It prints precision, recall and F for each label of FILE, with 95% intervals for F, and plots
+    which labels MODEL confuses.
+    """
     from experiment_kit.report.confusion import plot_confusion
     from experiment_kit.report.plots import plot_path
     from issue_framing.analysis import evaluation
-    from issue_framing.classifier.model import FrameModel
+    from issue_framing.classifier.loading import check_output_beside, load_model
 
     plot = plot_path(plot, out, file, "confusion", model_file)
-    model = FrameModel.load(model_file, sentence_encoder, device)
+    model = load_model(model_file, sentence_encoder, device)
+    check_output_beside(model, plot)
     check_output(plot, renamings)
     frame_map = FrameMap.read(renamings)
     known = [*frame_map.names.values(), *model.labels]
@@ -67,14 +83,12 @@ def evaluate(
         log.warning(f"The model lacks these labels, so it always misses them: {'; '.join(unknown)}")
     plot_confusion(scores["confusion"], scores["labels"], plot)
     if model.multi_label:
-        title = f"{PAPER} (the likeliest frame, on texts that have one)"
+        title = f"{PAPER}\nIt sees only the likeliest frame, and only texts that have a frame."
         parts = [_table(STANDARD, scores["standard"]), _table(title, scores)]
     elif scores["without_prediction"] or any(len(x) != 1 for _, x in posts):
         parts = [_table(PAPER, scores), _table(STANDARD, scores["standard"])]
     else:
-        parts = [
-            _table("The paper's metric, here also scikit-learn's; micro-F is accuracy", scores)
-        ]
+        parts = [_table(BOTH, scores)]
     ending = f"{scores['without_prediction']:,} of {scores['rows']:,} texts got no prediction."
     emit(scores | {"plot": str(plot)}, as_json, "\n\n".join([*parts, f"{ending} Plot: {plot}"]))
 
@@ -87,6 +101,8 @@ def _table(title: str, scores: dict[str, Any]) -> str:
     ]
     for mean in ("macro", "micro"):
         rows.append([mean, *(scores[f"{mean}_{key}"] for key in "prf"), *intervals[f"{mean}_f"]])
-    table = text_table(["label", "precision", "recall", "F", "95% from", "to"], rows)
-    majority = "Majority baseline ({label}): macro-F {macro_f:.3f}, micro-F {micro_f:.3f}"
+    table = text_table(["label", "precision", "recall", "F", "95% interval from", "to"], rows)
+    majority = (
+        "Always answering {label} would give macro-F {macro_f:.3f} and micro-F {micro_f:.3f}."
+    )
     return f"{title}\n{table}\n{majority.format(**baseline)}"

@@ -29,7 +29,7 @@ from issue_framing.data.labels import (
     means_no_frame,
     split_labels,
 )
-from issue_framing.data.probability_columns import are_multi_label, probability, probability_columns
+from issue_framing.data.model_output import read_model_output
 
 SAMPLE_KEY = Column("key", ("sample_key",), required=False)  # `sample` writes this column.
 KEYS = (
@@ -68,8 +68,8 @@ class LabelFile:
         """Return this file's labels for each row of `other`. Both must hold the same items."""
         if self.path == other.path:
             return self.rows
-        pairs = pair_every_row(other.keyed(), self.keyed(), id_column, by_position)
-        return [self.rows[row] for _, row in pairs]
+        own = dict(pair_every_row(other.keyed(), self.keyed(), id_column, by_position))
+        return [self.rows[own[row]] if row in own else () for row in range(len(other.rows))]
 
 
 def labels_of_rows(
@@ -168,11 +168,11 @@ def _labels_under(
             labels = split_labels(cells, separator, known)
         else:
             labels = labels_in(sheet.found[role], cells, known, sheet.header)
-        disputed = [row for row, x in zip(rows, cells, strict=True) if annotators_disagree(x)]
+        mixed = set(filter(annotators_disagree, set(cells)))
     except UnreadableLabelError as error:
         place = next((x.place for x in rows if error.cell in x.values[role]), sheet.name)
         raise InputError(f"{place}: {error}") from error
-    if disputed:
+    if disputed := [row for row, cell in zip(rows, cells, strict=True) if cell in mixed]:
         log.warning(
             f"{disputed[0].place}: the annotators disagree here, and on {len(disputed):,} text(s) "
             "in all. Each such text gets all of their labels; to avoid that, settle them first."
@@ -202,12 +202,11 @@ def _naming_no_frame(
     sheet: Sheet, rows: Sequence[Row], column: str, labels: list[Labels], known: Sequence[str]
 ) -> list[Labels]:
     """When a multi-label model has read a text and predicts nothing, its answer is `No frame`."""
-    positions = probability_columns(sheet.header, column).values()
-    numbers = np.array([[probability(row.cells[x]) for x in positions] for row in rows])
-    if not numbers.size or not are_multi_label(numbers):
+    output = read_model_output(sheet.header, column, (row.cells for row in rows), labels)
+    if not output.multi_label or not output.frames:
         return labels
     no_frame = next(filter(means_no_frame, known), NO_FRAME)
-    was_read = ~np.isnan(numbers).any(axis=1)
+    was_read = ~np.isnan(output.probabilities).any(axis=1)
     return [x or ((no_frame,) if read else ()) for x, read in zip(labels, was_read, strict=True)]
 
 

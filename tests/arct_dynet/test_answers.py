@@ -1,7 +1,10 @@
 """`arct score` on tables, such as those that `predict` writes."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from arct_dynet.data.answers import score_answers, write_answers
 from experiment_kit.spreadsheets import write_rows
 
 HEADER = ["#id", "claim", "reason", "warrant0", "warrant1", "correctLabelW0orW1"]
@@ -36,3 +39,21 @@ def test_rows_without_ids_are_matched_by_their_texts(cli, score, tmp_path):
     guesses.write_text("claim,prediction\nb,1\nc,0\nz,0\n")
     error = cli.error("arct", "score", "--gold", gold, "--predictions", guesses)
     assert "gold.csv, line 2: this item is not in" in error
+
+
+def test_renumbered_ids_do_not_outrank_the_texts(cli, score, tmp_path):
+    (gold := tmp_path / "gold.csv").write_text("id,claim,label\n1,yes,0\n2,no,1\n3,maybe,NA\n")
+    (guesses := tmp_path / "p.csv").write_text("id,claim,prediction\n1,no,1\n2,yes,0\n3,maybe,1\n")
+    assert score(gold, guesses) == {"accuracy": 1, "correct": 2, "total": 2}
+    guesses.write_text("prediction\n0\n0\n0\n")
+    result = cli("arct", "score", "--gold", gold, "--predictions", guesses)
+    assert "(1/2)" in result.stdout
+    assert "paired by position" in result.stderr
+
+
+@given(st.permutations(range(6)), st.permutations(range(6)))
+def test_the_order_of_rows_with_ids_does_not_matter(tmp_path_factory, gold_order, other_order):
+    gold, guesses = (tmp_path_factory.mktemp("answers") / "answer.txt" for _ in range(2))
+    write_answers(gold, {f"item{x}": x % 2 for x in gold_order}, "gold")
+    write_answers(guesses, {f"item{x}": int(x > 2) for x in other_order}, "ours")
+    assert score_answers(gold, guesses)["correct"] == score_answers(guesses, gold)["correct"] == 4

@@ -270,3 +270,22 @@ def test_a_value_under_an_unnamed_index_is_not_the_header(save):
     path = save(",selftext,kind\n0,Taxes are too high,comment\n1,They are not,comment\n")
     with pytest.raises(InputError, match=r"no column .* the columns are .*selftext"):
         read(path)
+
+
+def test_a_guessed_code_page_is_shown_so_that_it_can_be_checked(caplog):
+    """chardet misreads both files, so the warning must give the user the means to see that."""
+    stray, short = INPUTS / "one-stray-byte.csv", INPUTS / "two-rows-cp1252.csv"
+    for path, start in ((stray, "Die Geb"), (short, "Il va ")):
+        [text] = [x for x in texts(path) if x.startswith(start)][:1]
+        assert text[:10] in caplog.text
+    with pytest.raises(InputError, match="line 42: not utf-8 text"):
+        read(stray, encoding="utf-8")
+    assert texts(short, encoding="cp1252")[1] == "Il va à Paris"
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_table_without_a_header(save, separator):
+    path = save("a,\ntext,label\nb,c\n".replace(",", separator))
+    _, rows = read(path, [Column("text", (), "1")], header=False)
+    assert [row.cells for row in rows] == [["a", ""], ["text", "label"], ["b", "c"]]
+    assert texts(save("text\nYes, we can\n"), header=False) == ["text", "Yes, we can"]

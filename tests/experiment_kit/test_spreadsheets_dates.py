@@ -1,9 +1,9 @@
-"""The months of dates as people write them."""
+"""Dates as people write them."""
 
 import pytest
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import month_of
+from experiment_kit.spreadsheets import month_of, period_of
 
 MARCH = [
     *("2024-03-04", "2024-03", "2024/3/4", "2024年3月4日", "20240304", "03/2024", "3/3/24"),
@@ -56,3 +56,28 @@ def test_nothing_is_guessed(values, day_first, message):
 def test_the_t_of_october_does_not_start_a_time():
     values = ["25oct2024", "20241025T1030Z"]
     assert month_of(values, day_first=None) == dict.fromkeys(values, "2024-10")
+
+
+@pytest.mark.parametrize("value", ["2024-06-25 10:00", "25/06/2024", "June 25, 2024", "45468"])
+def test_periods(value):
+    names = {"day": "2024-06-25", "month": "2024-06", "quarter": "2024-Q2", "year": "2024"}
+    for period, name in names.items():
+        assert period_of([value, "NA"], period, day_first=None) == {value: name, "NA": ""}
+
+
+def test_only_what_changes_the_period_must_be_known():
+    assert period_of(["01/02/2024"], "quarter", day_first=None) == {"01/02/2024": "2024-Q1"}
+    for value in ("2024-03", "March 2024"):
+        with pytest.raises(InputError, match="names no day"):
+            period_of([value], "day", day_first=None)
+
+
+def test_the_origin_of_a_count_is_named(inputs, caplog):
+    month_of(["2024-03-25", "20240325"], day_first=None)
+    assert not caplog.text
+    counts = [line.split(",")[0] for line in (inputs / "day-counts.csv").read_text().split()[1:]]
+    month_of(counts, day_first=None)
+    [warning] = caplog.messages
+    assert "days since 1899-12-30, so 23380 is 1964-01-04. Stata" in warning
+    month_of(["1709546400"], day_first=None)
+    assert "Unix time since 1970-01-01, so 1709546400 is 2024-03-04" in caplog.text

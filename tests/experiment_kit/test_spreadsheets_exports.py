@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from dataclasses import replace
 
 import pytest
 from openpyxl import Workbook, load_workbook
@@ -142,3 +143,24 @@ def test_numbers_and_dates_keep_their_types(cli, inputs, tests_folder, tmp_path)
 def test_half_an_emoji_in_a_key_is_replaced(save):
     with open_sheet(save('{"text": "a", "cut \\ud83d": 1}'), [TEXT]) as sheet:
         assert sheet.header == ["text", "cut \ufffd"]
+
+
+def test_a_coders_comments_are_not_taken_for_the_texts(inputs):
+    with pytest.raises(InputError, match="'Comment', which is partly empty, or in 'Segment'; name"):
+        values(inputs / "qda-comment.xlsx")
+    segments = values(inputs / "qda-comment.xlsx", [replace(TEXT, chosen="Segment")])
+    assert (len(segments), segments[0]) == (24, "Vandals were caught and jailed.")
+
+
+@pytest.mark.parametrize(
+    ("header", "is_doubtful"),
+    [
+        ("comment,quotation", True),
+        ("post,excerpt", True),
+        ("text,article", False),
+        ("title,body", False),
+    ],
+)
+def test_a_doubtful_column_of_texts_is_pointed_out(save, caplog, header, is_doubtful):
+    values(save(f"{header}\nsee this,Taxes rose again this year\ngood one,The thief was jailed\n"))
+    assert ("but they could be in" in caplog.text) == is_doubtful

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import ReaderOptions
+from experiment_kit.spreadsheets import ReaderOptions, open_sheet
 from issue_framing.classifier.reading import PostReader
-from issue_framing.data.labels import labels_in, split_labels
+from issue_framing.data.label_files import indicator_columns, labels_of_columns
+from issue_framing.data.labels import labels_in, labels_of, split_labels
 
 
 def test_predictions_are_read_back_with_any_number_of_labels():
@@ -122,3 +123,72 @@ def test_score_reads_what_predict_wrote(cli, tests_folder, tmp_path, suffix):
     for truth in (gold, out):
         scores = cli.json("issue-framing", "score", "--gold", truth, "--predictions", out)
         assert scores["micro_f"] == 0.5
+
+
+def test_thousands_and_hashes_stay_within_a_label(caplog):
+    cells = ["1,000", "2,000", "pro#gun", "anti#gun"]
+    assert split_labels(cells) == [*zip(cells)]
+    assert "#gun' is read as one label" in caplog.text
+    assert split_labels(["1,100", "1", "100", "5,6"]) == [
+        ("1", "100"),
+        ("1",),
+        ("100",),
+        ("5", "6"),
+    ]
+    assert split_labels(["Crime#Health", "Crime"]) == [("Crime", "Health"), ("Crime",)]
+    assert split_labels(["A; B", "1,2", "[1]"], "none") == [("A; B",), ("1,2",), ("[1]",)]
+
+
+def test_a_mark_for_a_missing_label_is_a_label_only_where_that_is_known():
+    assert split_labels(["NA", "EU", "?", "None"]) == [(), ("EU",), (), ("None",)]
+    assert split_labels(["NA", "+", "-"], known=["NA"]) == [("NA",), ("+",), ("-",)]
+    assert labels_in("prediction", ["NA"], header=["prediction", "p_NA"]) == [("NA",)]
+    assert labels_of(["NA", "EU", None, float("nan"), ""], [], False) == [
+        ["NA"],
+        ["EU"],
+        [],
+        [],
+        [],
+    ]
+
+
+def test_letter_case_is_mentioned_once(caplog):
+    caplog.set_level("INFO")
+    assert set(split_labels([*"abcdefABCDEF"])) == {*zip("ABCDEF")}
+    assert len(caplog.records) == 1
+
+
+def one_hot(path, names):
+    with open_sheet(path, indicator_columns(names)) as sheet:
+        return labels_of_columns(sheet, list(sheet), names)
+
+
+def test_a_column_for_each_label(inputs, tmp_path):
+    labels = one_hot(inputs / "one-hot.csv", ["economy", "Crime", "Health"])
+    assert (len(labels), labels[:2]) == (24, [("Crime",), ("Economy",)])
+    assert set(labels) == {("Economy",), ("Crime",), ("Health",)}
+    (path := tmp_path / "t.csv").write_text("text,A,B\na,TRUE,1.0\nb,0,0\nc,,NA\nd,,x\n")
+    assert one_hot(path, "AB") == [("A", "B"), ("No frame",), (), ("B",)]
+    path.write_text("text,A,B\na,1,0.4\n")
+    with pytest.raises(InputError, match=r"line 2: column 'B' holds '0\.4'"):
+        one_hot(path, "AB")
+
+
+def test_annotators_who_disagree_are_pointed_out(inputs, tmp_path, caplog):
+    export = (inputs / "labelstudio-choices.csv").read_text()
+    (path := tmp_path / "t.csv").write_text(f"{export}3,The clinic has too few nurses.,Health,2\n")
+    labelled(path)
+    assert "WARNING" not in caplog.text
+    path.write_text(f"{export}3,The clinic has too few nurses.,Economy,2\n")
+    labelled(path)
+    assert "line 36: this text has other labels in line 4" in caplog.text
+    answers = [{"result": [{"value": {"choices": [label]}}]} for label in "AB"]
+    path.write_text(json.dumps([{"text": "a", "label": answers}]))
+    labelled(path)
+    assert "item 1: the annotators disagree" in caplog.text
+
+
+def test_a_second_column_of_labels_is_pointed_out(tmp_path, caplog):
+    (path := tmp_path / "t.csv").write_text("text,category,gold\na,news,A\nb,blog,B\n")
+    labelled(path)
+    assert "'category' is read, but 'gold' could be meant" in caplog.text

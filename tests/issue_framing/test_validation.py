@@ -1,16 +1,13 @@
-"""`evaluate` and `agreement`."""
+"""`evaluate`, the two metrics, and the intervals for F."""
 
+import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import beta, binomtest
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-from issue_framing.analysis.agreement import alpha
+from issue_framing import score
 from issue_framing.analysis.evaluation import f_intervals
-from issue_framing.metric import standard_scores
-
-# The four observers of Krippendorff's usual example. The `krippendorff` package, 0.9.0, gives this.
-CODERS, ALPHA = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."], 0.743421052631579
+from issue_framing.metric import standard_f, standard_scores
 
 
 @pytest.fixture(scope="module")
@@ -82,35 +79,64 @@ def test_standard_scores_of_a_lone_label():
     assert (scores["micro_p"], scores["macro_r"]) == (1, 0.5)
 
 
-def test_alpha_of_columns_with_missing_labels(cli, tmp_path):
-    lines = [",".join(unit).replace(".", "") for unit in zip(*CODERS, strict=True)]
-    (tmp_path / "all.csv").write_text("\n".join(["a,b,c,d", *lines]))
-    columns = [word for name in "abcd" for word in ("--column", name)]
-    scores = cli.json("issue-framing", "agreement", tmp_path / "all.csv", *columns)
-    assert (scores["coders"], scores["sentences"], len(scores["pairs"])) == (4, 11, 6)
-    assert scores["alpha"] == pytest.approx(ALPHA)
-    assert "a --column for each" in cli.error("issue-framing", "agreement", tmp_path / "all.csv")
+def test_the_intervals_of_each_label_and_of_their_mean():
+    gold = [("A",)] * 40 + [("B",)] * 60
+    guesses = [("A",)] * 30 + [("B",)] * 65 + [("A",)] * 5
+    found = f_intervals(gold, guesses, ["A", "B"])
+    assert found == f_intervals(gold[::-1], guesses[::-1], ["A", "B"])
+    # F = 2x / (1 + x), where x is the share of hits among a label's hits and errors.
+    for label, hits in (("A", 30), ("B", 55)):
+        shares = beta.ppf(0.025, hits, 15 + 2), beta.ppf(0.975, hits + 1, 15)
+        assert found["per_class"][label] == pytest.approx(
+            [2 * x / (1 + x) for x in shares], abs=0.01
+        )
+    draws = np.random.default_rng(1).dirichlet([30, 55, 15], 20_000).T
+    macro = np.mean([2 * hits / (2 * hits + draws[2]) for hits in draws[:2]], axis=0)
+    low, high = np.quantile(macro, [0.025, 0.975])
+    assert low - 0.025 < found["macro_f"][0] < low - 0.004
+    assert high < found["macro_f"][1] < high + 0.012
 
 
-def test_alpha_of_files_that_lack_rows(cli, tmp_path):
-    files = [tmp_path / f"{number}.csv" for number in range(4)]
-    for file, labels in zip(files, CODERS, strict=True):
-        lines = sorted(f"{x},{number}" for number, x in enumerate(labels) if x != ".")
-        file.write_text("\n".join(["gold,id", *lines]))
-    assert cli.json("issue-framing", "agreement", *files)["alpha"] == pytest.approx(ALPHA)
-    assert "4 coders" in cli("issue-framing", "agreement", *files).stdout
-    files[0].write_text("gold,id\n1,0\n2,0\n")
-    assert "the id '0' is repeated" in cli.error("issue-framing", "agreement", *files)
+def test_the_standard_scores_are_scikit_learns():
+    gold, chosen = np.random.default_rng(0).random((2, 40, 4)) < [0.6, 0.3, 0.1, 0]
+    scores = standard_scores(*([row.nonzero()[0] for row in x] for x in (gold, chosen)), range(4))
+    weights = np.arange(40)
+    for mean in ("macro", "micro"):
+        expected = precision_recall_fscore_support(gold, chosen, average=mean, zero_division=0)
+        assert [scores[f"{mean}_{key}"] for key in "prf"] == pytest.approx(expected[:3])
+        # The fourth label never occurs, so `standard_f` leaves it out of the mean.
+        weighted = f1_score(gold[:, :3], chosen[:, :3], average=mean, sample_weight=weights)
+        assert standard_f(gold, chosen, weights)[f"{mean}_f"] == pytest.approx(weighted)
+    assert standard_f(gold[:, 3:], chosen[:, 3:]) == {"macro_f": 0, "micro_f": 0}
 
 
-def test_with_several_labels_alpha_is_the_mean_over_labels(cli, tmp_path):
-    (tmp_path / "a.txt").write_text("A; B\nA\nB\nB\n")
-    (tmp_path / "b.txt").write_text("B; A\nA; B\nB\nB\n")
-    scores = cli.json("issue-framing", "agreement", tmp_path / "a.txt", tmp_path / "b.txt")
-    assert (scores["alpha_by_label"], scores["alpha"]) == ({"A": 1, "B": 0}, 0.5)
+def test_the_papers_metric_counts_each_gold_label():
+    scores = score([["A", "B"], ["A"], ["B"], ["B"]], ["A", "A", "B", None], ["A", "B", "C"])
+    assert scores["per_class"]["A"] == pytest.approx({"p": 2 / 3, "r": 1, "f": 0.8})
+    assert scores["per_class"]["B"] == pytest.approx({"p": 1, "r": 1 / 3, "f": 0.5})
+    assert (scores["macro_f"], scores["micro_f"]) == pytest.approx((1.3 / 3, 0.6))
 
 
-@given(st.lists(st.lists(st.integers(0, 3), min_size=2), min_size=1))
-def test_alpha_ignores_order_and_is_1_only_without_dissent(units):
-    assert alpha(units) == pytest.approx(alpha([unit[::-1] for unit in units[::-1]]))
-    assert (alpha(units) == 1) == all(len(set(unit)) == 1 for unit in units)
+@pytest.mark.parametrize(
+    "gold",
+    [["Crime", "Tax"], np.array(["Crime", "Tax"]), [("Crime",), "Tax"], [{"Crime"}, ["Tax"]]],
+)
+def test_a_gold_label_need_not_be_in_a_list(gold):
+    scores = score(gold, ["Crime", "Tax"], ["Crime", "Tax"])
+    assert scores["macro_f"] == scores["micro_f"] == 1
+    assert score([1, 5, None], np.array([1, 1, 1]), [1, 5])["micro_f"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((["A"], ["A"], "AB"), "labels must be a sequence"),
+        ((["A"], ["A", "B"], ["A"]), "gold has 1 sentences, but predicted has 2"),
+        ((["A"], [["A", "B"]], ["A"]), "one prediction for a sentence"),
+        ((["5"], [5], ["5"]), "use one type"),
+        ((["A"], ["A"], []), "labels is empty"),
+    ],
+)
+def test_score_refuses_what_it_would_misread(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        score(*arguments)

@@ -1,0 +1,285 @@
+"""`agreement` and `score` on files whose rows must first be paired."""
+
+import csv
+import random
+from itertools import permutations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from experiment_kit.spreadsheets import write_rows
+from issue_framing.analysis.agreement import agreement, alpha, reliability
+
+# The four observers of Krippendorff's usual example. The `krippendorff` package, 0.9.0, gives this.
+CODERS, ALPHA = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."], 0.743421052631579
+COMMAND = ("issue-framing", "agreement")
+POSTS = [
+    ("The toll makes every trip cost more.", "Economy"),
+    ("Two men were arrested after the robbery.", "Crime"),
+    ("The clinic has too few nurses.", "Health"),
+    ("Rents went up while wages stayed flat.", "Economy"),
+    ("A thief was sent to prison for a year.", "Crime"),
+    ("Doctors warn that the flu is spreading.", "Health"),
+]
+
+
+def write(path, header, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+    return path
+
+
+def columns(names):
+    return [word for name in names for word in ("--column", name)]
+
+
+def score(gold, predictions):
+    return "issue-framing", "score", "--gold", gold, "--predictions", predictions
+
+
+@pytest.fixture
+def save(tmp_path):
+    return lambda name, header, rows: write(tmp_path / f"{name}.csv", header, rows)
+
+
+def singles(letters):
+    return [() if letter == "." else tuple(letter) for letter in letters]
+
+
+# The statistics.
+
+
+def test_kappa_and_f_of_two_coders():
+    scores = agreement(singles("AAAABBBCC.A"), singles("AAABBBCCCA."))
+    assert scores["sentences"] == 9
+    assert scores["kappa"] == pytest.approx((7 / 9 - 27 / 81) / (1 - 27 / 81))
+    assert scores["kappa_by_label"] == pytest.approx({"A": 10 / 13, "B": 1 / 2, "C": 8 / 11})
+    assert scores["macro_f_first_as_gold"] == pytest.approx((6 / 7 + 2 / 3 + 4 / 5) / 3)
+
+
+def test_with_several_labels_kappa_is_the_mean_over_labels_and_f_depends_on_who_is_gold():
+    scores = agreement(singles(["AB", "A", "B", "B"]), singles("AABA"))
+    assert scores["kappa_by_label"] == pytest.approx({"A": 0.5, "B": 0.2})
+    assert scores["kappa"] == pytest.approx(0.35)
+    assert scores["macro_f_first_as_gold"] == pytest.approx((2 / 3 + 1 / 2) / 2)
+    assert scores["macro_f_second_as_gold"] == pytest.approx((4 / 5 + 2 / 3) / 2)
+
+
+def test_kappa_of_several_coders_is_the_mean_over_the_pairs_that_overlap():
+    scores = reliability([singles("AABB...."), singles("ABBBAABB"), singles("....AABB")])
+    assert {x["coders"]: x["kappa"] for x in scores["pairs"]} == {(1, 2): 0.5, (2, 3): 1}
+    assert scores["kappa"] == 0.75
+
+
+def test_coders_who_only_ever_give_one_label_agree():
+    scores = reliability([singles("AAA"), singles("AAA")])
+    assert (scores["alpha"], scores["kappa"]) == (1, 1)
+
+
+def test_alpha_of_columns_with_missing_labels(cli, tmp_path):
+    lines = [",".join(unit).replace(".", "") for unit in zip(*CODERS, strict=True)]
+    table = "\n".join(["a,b,c,d", *lines])
+    scores = cli.json(*COMMAND, "-", *columns("abcd"), stdin=table)
+    assert (scores["coders"], scores["sentences"], len(scores["pairs"])) == (4, 11, 6)
+    assert scores["alpha"] == pytest.approx(ALPHA)
+    assert "a --column for each" in cli.error(*COMMAND, tmp_path / "all.csv")
+
+
+def test_alpha_of_files_that_lack_rows(cli, save):
+    files = [
+        save(name, "gold,id", sorted((x, unit) for unit, x in enumerate(labels) if x != "."))
+        for name, labels in enumerate(CODERS)
+    ]
+    assert cli.json(*COMMAND, *files)["alpha"] == pytest.approx(ALPHA)
+    result = cli(*COMMAND, *files)
+    assert "4 coders" in result.stdout
+    assert "1.csv has 1 such row" in result.stderr
+    files[0].write_text("gold,id\n1,0\n2,0\n")
+    assert "line 3: the id '0' is repeated" in cli.error(*COMMAND, *files)
+
+
+def test_with_several_labels_alpha_is_the_mean_over_labels(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("A; B\nA\nB\nB\n")
+    (tmp_path / "b.txt").write_text("B; A\nA; B\nB\nB\n")
+    scores = cli.json(*COMMAND, tmp_path / "a.txt", tmp_path / "b.txt")
+    assert (scores["alpha_by_label"], scores["alpha"]) == ({"A": 1, "B": 0}, 0.5)
+
+
+@given(st.lists(st.lists(st.integers(0, 3), min_size=2), min_size=1))
+def test_alpha_ignores_order_and_is_1_only_without_dissent(units):
+    assert alpha(units) == pytest.approx(alpha([unit[::-1] for unit in units[::-1]]))
+    assert (alpha(units) == 1) == all(len(set(unit)) == 1 for unit in units)
+
+
+# Pairing.
+
+
+@pytest.mark.parametrize(
+    ("folder", "rows", "said"),
+    [
+        ("sheets-sorted", 40, "paired by sample_key."),
+        ("ids-rounded", 40, "rounded the id to 1.23457E+18. The rows are paired by text."),
+        ("ids-renumbered", 40, "the same id but different texts. The rows are paired by text."),
+        ("coders-other-order", 12, "paired by Segment."),
+        ("labels-alike", 10, "paired by position."),
+    ],
+)
+def test_coders_who_agree_on_everything(cli, inputs, folder, rows, said):
+    for files in permutations((inputs / folder).iterdir()):
+        scores = cli.json(*COMMAND, *files)
+        assert (scores["alpha"], scores["kappa"], scores["sentences"]) == (1, 1, rows)
+        assert cli.json(*score(*files))["micro_f"] == 1
+        assert said in cli(*COMMAND, *files).stderr
+
+
+def numbered(identifier=str, text=str):
+    return [(identifier(n), text(post), label) for n, (post, label) in enumerate(POSTS, 8)]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("id,text,label", numbered(lambda n: f"{n:03}")),
+        ("id,text,label", numbered(float)),
+        ("id,text,label", numbered(lambda n: n + 100)),
+        ("id,text,label", numbered(lambda n: n + 1)),
+        ("id,text,label", numbered(lambda n: "" if n == 9 else n)),
+        ("id,text,label", numbered(lambda n: n // 2)),
+        ("id,text,label", numbered(text=str.upper)),
+        ("id,text,label", numbered(text=lambda text: text[:20] + "…")),
+        ("id,comment,label", numbered(text=lambda text: "not sure about this")),
+        ("number,utterance,label", numbered()),
+    ],
+)
+def test_damaged_ids_and_texts(cli, save, header, rows):
+    files = save("a", "id,text,label", numbered()), save("b", header, rows[::-1])
+    scores = cli.json(*COMMAND, *files)
+    assert (scores["alpha"], scores["sentences"]) == (1, 6)
+
+
+def test_keys_under_other_names(cli, save):
+    rows = [(n, label) for n, _, label in numbered()]
+    files = save("a", "item,label", rows), save("b", "Item,label", rows[::-1])
+    assert "column 'Item' may identify the rows" in cli.error(*COMMAND, *files)
+    assert cli.json(*COMMAND, *files, "--id-column", "item")["alpha"] == 1
+    first = save("a", "id,post_id,label", [(13 - n, *row) for n, row in enumerate(rows)])
+    assert cli.json(*COMMAND, first, save("b", "post_id,label", rows))["alpha"] == 1
+
+
+def test_equal_ids_of_unrelated_texts_are_refused_unless_the_user_insists(cli, save):
+    translated = numbered(text=lambda text: text[::-1])
+    files = save("a", "id,text,label", numbered()), save("b", "id,text,label", translated)
+    for command in ((*COMMAND, *files), score(*files)):
+        assert "same id but different texts; name the column" in cli.error(*command)
+    assert cli.json(*COMMAND, *files, "--id-column", "id")["alpha"] == 1
+    assert cli.json(*score(*files), "--by-position")["micro_f"] == 1
+    assert "no column 'unit'" in cli.error(*COMMAND, *files, "--id-column", "unit")
+
+
+def test_copies_of_a_text_are_paired_only_if_their_order_cannot_matter(cli, save):
+    gold = save("gold", "text,label", [("yes", "A"), ("yes", "B"), ("no", "B")])
+    steady = save("steady", "text,label", [("no", "B"), ("yes", "A"), ("yes", "A")])
+    assert cli.json(*score(gold, steady))["micro_f"] == pytest.approx(2 / 3)
+    varied = save("varied", "text,label", [("no", "B"), ("yes", "B"), ("yes", "A")])
+    assert "line 3: the text 'yes' is repeated" in cli.error(*score(gold, varied))
+    same_order = save("same", "text,label", [("yes", "A"), ("yes", "B"), ("no", "A")])
+    assert "repeated, so the rows are paired by position" in cli(*score(gold, same_order)).stderr
+
+
+def test_pairing_by_position_is_refused_where_the_files_speak_against_it(cli, save):
+    files = save("a", "id,label", [(1, "A"), (2, "B")]), save("b", "id,label", [(2, "B"), (1, "A")])
+    assert "different ids" in cli.error(*COMMAND, *files, save("c", "label", ["A", "B"]))
+    first = save("a", "label,note", [("A", "x"), ("", ""), ("B", ""), ("C", "")])
+    second = save("b", "label,note", [("A", ""), ("A", ""), ("", ""), ("C", "")])
+    assert "empty rows in different places" in cli.error(*COMMAND, first, second)
+
+
+def test_score_needs_the_same_items_in_both_files(cli, save):
+    whole, part = save("a", "id,text,label", numbered()), save("b", "id,text,label", numbered()[1:])
+    for files in permutations([whole, part]):
+        assert "a.csv, line 2: this item is not in" in cli.error(*score(*files))
+
+
+def test_rows_with_no_text_or_no_id_do_not_stop_a_score(cli, save):
+    rows = [("", "A"), ("yes", "A"), ("", "B")]
+    guesses = save("b", "text,prediction,note", [("yes", "A", "x"), ("", "", "x"), ("", "", "x")])
+    assert cli.json(*score(save("a", "text,label", rows), guesses))["micro_f"] == 1 / 3
+    with_note = save("a", "id,text,label", [("", "Coded in May", ""), *numbered()])
+    assert cli.json(*score(with_note, save("b", "id,text,label", numbered())))["micro_f"] == 1
+
+
+LABELS = st.sampled_from(["Crime", "crime", "Health", "Health care", "Tax", "NA", ""])
+
+
+@settings(max_examples=25)
+@given(
+    units=st.lists(st.tuples(LABELS, LABELS, LABELS), max_size=8),
+    key=st.sampled_from(["sample_key", "id", "text"]),
+    seed=st.integers(0, 1000),
+)
+def test_no_order_of_files_or_keyed_rows_changes_a_result(cli, tmp_path_factory, units, key, seed):
+    folder, shuffler = tmp_path_factory.mktemp("orders"), random.Random(seed)
+    units = list(enumerate([("Tax", "Tax", "Crime"), ("Crime", "Tax", "Crime"), *units]))
+
+    def results(shuffle):
+        files = []
+        for coder in range(3):
+            rows = [(f"unit {number}", labels[coder]) for number, labels in units]
+            shuffle(rows)
+            files.append(write(folder / f"{coder}.csv", f"{key},label", rows))
+        scores = cli.json(*score(*files[:2]))
+        shuffle(files)
+        found = cli.json(*COMMAND, *files)
+        return scores, found["alpha_by_label"], [found[x] for x in ("alpha", "kappa", "sentences")]
+
+    before, after = results(lambda items: None), results(shuffler.shuffle)
+    assert after[0] == before[0]
+    assert after[1] == pytest.approx(before[1])
+    assert after[2] == pytest.approx(before[2])
+
+
+# Layouts and labels.
+
+
+@pytest.mark.parametrize("mark", ["#", "NA", "n/a", "?", ".", "-", "#N/A"])
+def test_marks_for_a_missing_label(cli, inputs, tmp_path, mark):
+    file = tmp_path / "marked.csv"
+    file.write_text((inputs / "missing-mark.csv").read_text().replace("#", mark))
+    scores = cli.json(*COMMAND, file, *columns("abc"))
+    assert (scores["alpha"], list(scores["alpha_by_label"])) == (1, ["1", "2", "3"])
+    assert "read as a missing label" in cli(*COMMAND, file, *columns("abc")).stderr
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_first_row_of_labels_is_not_lost_as_the_header(cli, inputs, tmp_path, suffix):
+    first, *rows = csv.reader((inputs / "no-header.csv").read_text().splitlines())
+    write_rows(file := tmp_path / f"coders{suffix}", first, rows)
+    command = (*COMMAND, file, *columns("12"))
+    assert "give --no-header" in cli.error(*command)
+    scores = cli.json(*command, "--no-header")
+    assert (scores["sentences"], scores["alpha"]) == (10, pytest.approx(0.568, abs=5e-4))
+    write_rows(file, ["1", "2"], [first, *rows])
+    assert cli.json(*command, "--header") == scores
+
+
+def test_a_row_for_each_text_and_coder(cli, inputs, save):
+    command = (*COMMAND, inputs / "coders-long.csv", "--coder-column", "coder_id")
+    scores = cli.json(*command, "--unit-column", "post_id")
+    assert (scores["alpha"], scores["coder_names"]) == (pytest.approx(0.712, abs=5e-4), ["1", "2"])
+    assert cli.json(*command) == scores
+    rows = [
+        (unit, x, y) for x, row in zip("wxyz", CODERS, strict=True) for unit, y in enumerate(row)
+    ]
+    flags = ("--coder-column", "who", "--unit-column", "unit", "--column", "value")
+    found = cli.json(*COMMAND, save("long", "unit,who,value", rows[::-1]), *flags)
+    assert found["alpha"] == pytest.approx(ALPHA)
+    twice = save("long", "unit,who,value", [*rows, (0, "w", 2)])
+    assert "line 50: the unit '0' is repeated" in cli.error(*COMMAND, twice, *flags)
+
+
+def test_a_coder_who_uses_a_short_and_a_long_label_means_two_things(cli, save):
+    first = save("a", "label", [["Yes"], ["Yes"], ["No"], ["No"]])
+    second = save("b", "label", [["Yes"], ["Yes in part"], ["No"], ["No"]])
+    for files in permutations([first, second]):
+        assert cli.json(*COMMAND, *files)["kappa"] == pytest.approx(0.6)
