@@ -1,15 +1,27 @@
 """For people with the authors' files: `arct compare`, `score` and `diff`."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
-from experiment_kit.cli.printing import emit, text_table
+from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import RunError
 from experiment_kit.runs.comparison import Check
+
+DIFF_COLUMNS = {
+    "experiment": "experiment",
+    "original_mean": "original",
+    "original_runs": "runs",
+    "our_mean": "ours",
+    "our_runs": "runs",
+    "p": "p (Welch)",
+    "verdict": "verdict",
+}
 
 
 def _replay(folder: Path, engines: list[Engine]) -> list[Check]:
@@ -19,16 +31,44 @@ def _replay(folder: Path, engines: list[Engine]) -> list[Check]:
 
 
 compare = commands.compare_command(_replay)
+compare.help = """Check that our code computes what the original code did.
+
+It replays small made-up inputs through our models and annealing schedule, and prints how far each
+result is from the stored output of the original code. It needs no data set. The exit status is 1
+if any error is above its tolerance.
+"""
 
 
 @click.command()
-@click.option("--gold", type=PATH, required=True, help="Correct labels, as in answer.txt.")
-@click.option("--predictions", type=PATH, required=True, help="An answer.txt, or a table.")
-@click.option("--label-column", help="Of a gold table. Default: found by name.")
-@click.option("--prediction-column", help="Default: found by name.")
+@click.option(
+    "--gold",
+    type=PATH,
+    required=True,
+    help="The correct labels, as a table or in the task's official format: an item's id and 0 or "
+    "1 on each line.",
+)
+@click.option(
+    "--predictions",
+    type=PATH,
+    required=True,
+    help="The predictions, as an answer.txt in the official format or a table written by "
+    "`predict`.",
+)
+@click.option(
+    "--label-column",
+    help="The column of the gold table that holds the labels. By default it is found by its name.",
+)
+@click.option(
+    "--prediction-column",
+    help="The column that holds the predictions. By default it is found by its name.",
+)
 @commands.json_option
 def score(gold: Path, predictions: Path, as_json: bool, **columns: str | None) -> None:
-    """Score a submission in the official format, or the output of `predict`."""
+    """Score a file of predictions against the correct labels.
+
+    It prints the accuracy, as the task's official scorer does. The predictions may come from any
+    system.
+    """
     from arct_dynet.data.answers import score_answers
 
     scores = score_answers(gold, predictions, **columns)
@@ -41,19 +81,49 @@ def score(gold: Path, predictions: Path, as_json: bool, **columns: str | None) -
 @click.option(
     "--protocol",
     type=click.Choice(["published", "held-out"]),
-    default="published",
-    help="Which of our test scores to compare.",
+    help="Which test accuracy of this package's runs to compare. Under `published` the model is "
+    "updated on each test batch after scoring it, as in the original code; under `held-out` it is "
+    "not. The default is published, or held-out for the authors' earlier log, all_results.csv.",
 )
 @commands.json_option
-def diff(original: Path, ours: Path, protocol: str, as_json: bool) -> None:
-    """Compare the original code's results.csv with OURS, a results folder or another such file.
+def diff(original: Path, ours: Path, protocol: str | None, as_json: bool) -> None:
+    """Test whether your runs score like the authors' runs or ours.
 
-    The exit status is 1 if Welch's test tells them apart in any experiment.
+    ORIGINAL is a results.csv of the original code, or a runs.csv of this package such as
+    docs/runs.csv. OURS is a results folder (by default ./results) or another such file.
+
+    Each experiment that both have is compared by Welch's test on its test accuracies, and the exit
+    status is 1 if any differs at p < 0.05. As in the report, runs on made-up data, on your own
+    data or with other stand-ins than ORIGINAL's are "not comparable".
     """
-    from arct_dynet.original.diff import diff as compare_logs
+    from arct_dynet.original.diff import diff as compare_runs
 
-    rows = compare_logs(original, ours, protocol)
-    text = text_table(list(rows[0]), [list(row.values()) for row in rows])
-    emit({"experiments": rows}, as_json, text)
+    rows = compare_runs(original, ours, protocol)
+    table = text_table(
+        list(DIFF_COLUMNS.values()), [[row[x] for x in DIFF_COLUMNS] for row in rows]
+    )
+    title = f"Mean test accuracy under the {rows[0]['protocol']} protocol:"
+    lines = [title, table, *map(paragraph, _remarks(rows))]
+    emit({"experiments": rows}, as_json, "\n".join(lines))
     if differing := [row["experiment"] for row in rows if row["verdict"] == "differs"]:
-        raise RunError(f"these differ at p < 0.05: {', '.join(differing)}")
+        raise RunError(f"these experiments differ at p < 0.05: {', '.join(differing)}")
+
+
+def _remarks(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """Say each thing once, after the names of the experiments that it concerns."""
+    experiments: dict[str, list[str]] = {}
+    for row in rows:
+        remarks = [row["note"]]
+        if row["stand_ins"] == row["original_stand_ins"]:
+            remarks.append(row["stand_ins"])
+        else:
+            remarks.append(row["stand_ins"] and f"In ours: {row['stand_ins']}")
+            theirs = row["original_stand_ins"]
+            remarks.append(theirs and f"In the original: {theirs}")
+        if row["shared_seeds"]:
+            same = "{identical_seeds} of the {shared_seeds} seeds".format(**row)
+            remarks.append(f"The scores are identical for {same} that both have.")
+        for remark in filter(None, remarks):
+            experiments.setdefault(remark, []).append(row["experiment"])
+    for remark, names in experiments.items():
+        yield f"{', '.join(dict.fromkeys(names))}. {remark}"

@@ -1,1 +1,1 @@
-"""The authors' logs, and the replay of their code's outputs."""
+"""Comparing with the original code: its logs of runs, and its stored outputs."""

@@ -1,56 +1,160 @@
-"""Comparing a `results.csv` of the original code with our records, or with another such file."""
+"""`arct diff`: comparing two sets of runs, experiment by experiment.
 
-from collections import defaultdict
+Each set is a log of the original code, a runs.csv of this package, or a results folder.
+"""
+
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from arct_dynet.original.logs import read_log
-from arct_dynet.settings import Settings
+from arct_dynet.experiments.catalogue import EXPERIMENTS
+from arct_dynet.original import logs
 from experiment_kit.errors import InputError, log
-from experiment_kit.runs.records import open_record
+from experiment_kit.report.content import DIFFERS, NOT_COMPARABLE
+from experiment_kit.report.stand_ins import MADE_UP, sentences
+from experiment_kit.runs.records import Record, open_record
 from experiment_kit.runs.statistics import welch
+from experiment_kit.storage.corpus_files import delimited_rows
 
 SCORES = {"published": "published_protocol_test_accuracy", "held-out": "test_accuracy"}
+OWN_DATA = "These runs are on your own data."
 
-Group = tuple[str, str, list[float]]  # an experiment, how ours is unlike the paper's, its scores
+
+@dataclass
+class Runs:
+    """The runs of one experiment that differ only in their seeds."""
+
+    experiment: str
+    stand_ins: str = ""  # Sentences on how they depart from the paper.
+    scores: list[float] = field(default_factory=list)
+    seeds: list[str] = field(default_factory=list)  # Empty for a log of the original code.
+    note: str = ""  # Which rows of a log were used, if not all.
+
+    @property
+    def is_on_other_data(self) -> bool:
+        return MADE_UP in self.stand_ins or OWN_DATA in self.stand_ins
 
 
-def diff(original: Path, ours: Path, protocol: str) -> list[dict[str, Any]]:
-    theirs, rows = read_log(original), []
-    if ours.is_dir():
-        groups = _recorded(ours, SCORES[protocol])
-    else:
-        groups = [(name, "", scores) for name, scores in read_log(ours).items()]
-    for name, notes, scores in groups:
-        if name in theirs:
-            test = welch(scores, theirs[name])
-            verdict = "differs" if test.is_significant else "no clear difference"
-            row = {"experiment": name, **_mean("original", theirs[name]), **_mean("our", scores)}
-            verdict = "no test" if test.p is None else verdict
-            rows.append(row | {"p": test.p, "verdict": verdict, "stand_ins": notes})
+def diff(original: Path, ours: Path, protocol: str | None = None) -> list[dict[str, Any]]:
+    """Return a row for each experiment that both have. The protocol defaults to the report's."""
+    if protocol is None:
+        is_earlier = any(
+            _is_log(x) and logs.is_earlier_log(logs.read_log(x)) for x in (original, ours)
+        )
+        protocol = "held-out" if is_earlier else "published"
+    reference, rows = _read(original, SCORES[protocol]), []
+    for our_runs in _read(ours, SCORES[protocol]):
+        for their_runs in reference:
+            if their_runs.experiment == our_runs.experiment:
+                rows.append(_compared(their_runs, our_runs) | {"protocol": protocol})
     if not rows:
         raise InputError(f"{ours}: has no run of any experiment in {original}")
     return rows
 
 
-def _mean(whose: str, scores: list[float]) -> dict[str, Any]:
-    return {f"{whose}_mean": fmean(scores), f"{whose}_runs": len(scores)}
+def _compared(theirs: Runs, ours: Runs) -> dict[str, Any]:
+    test = welch(ours.scores, theirs.scores)
+    p = None if theirs.is_on_other_data or ours.is_on_other_data else test.p
+    if ours.is_on_other_data or ours.stand_ins != theirs.stand_ins:
+        verdict = NOT_COMPARABLE
+    elif p is None:
+        verdict = "no test"
+    else:
+        verdict = DIFFERS if test.is_significant else "no clear difference"
+    # Between two sets of this package's runs, the same seed should give the very same score.
+    their_scores = dict(zip(theirs.seeds, theirs.scores, strict=False))
+    pairs = zip(ours.seeds, ours.scores, strict=False)
+    repeated = [score == their_scores[seed] for seed, score in pairs if seed in their_scores]
+    if verdict == NOT_COMPARABLE:
+        repeated = []
+    return {
+        "experiment": ours.experiment,
+        "original_mean": fmean(theirs.scores),
+        "original_runs": len(theirs.scores),
+        "our_mean": fmean(ours.scores),
+        "our_runs": len(ours.scores),
+        "p": p,
+        "verdict": verdict,
+        "stand_ins": ours.stand_ins,
+        "original_stand_ins": theirs.stand_ins,
+        "shared_seeds": len(repeated),
+        "identical_seeds": sum(repeated),
+        "note": " ".join(dict.fromkeys(filter(None, (theirs.note, ours.note)))),
+    }
 
 
-def _recorded(folder: Path, score: str) -> list[Group]:
-    """Runs of one name stay apart if anything but their seeds differs."""
-    groups = defaultdict(list)
+def _is_log(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    _, first_row = next(delimited_rows(path, separator=",", quoted=True))
+    return "experiment" not in first_row or "experiment_name" in first_row
+
+
+def _read(path: Path, score: str) -> list[Runs]:
+    if path.is_dir():
+        return _from_records(path, score)
+    return _from_log(path) if _is_log(path) else _from_run_list(path, score)
+
+
+def _from_log(path: Path) -> list[Runs]:
+    """Read a log of the original code, and set aside the rows that the report sets aside."""
+    whole = logs.read_log(path)
+    if logs.is_earlier_log(whole):
+        copies = ", ".join(logs.EARLIER_COPIES)
+        log.info(f"{path}: {copies} are left out, as their rows are copies of other experiments'.")
+        whole = logs.without_copies(whole)
+    found = []
+    for name, scores in logs.runs_behind_the_paper(whole).items():
+        rows, note = logs.rows_behind_the_paper(name, len(whole[name])), ""
+        if rows.start:
+            note = (
+                f"As in the report, only rows {rows.start + 1} to {rows.stop} of the experiment "
+                "are used. In the authors' log, the earlier ones repeat the runs on the full data."
+            )
+        elif len(rows) < len(whole[name]):
+            note = f"As in the report, only the log's first {len(rows)} rows of each are used."
+        found.append(Runs(name, scores=scores, note=note))
+    return found
+
+
+def _from_run_list(path: Path, score: str) -> list[Runs]:
+    groups: dict[tuple[str, ...], Runs] = {}
+    columns = ("experiment", "seed", score)
+    for place, row in delimited_rows(path, columns, separator=",", quoted=True):
+        if row[score].strip():  # Framing runs and searches have no such score.
+            name, stand_ins = row["experiment"].strip(), row.get("stand_ins", "").strip()
+            rest = (row.get(x, "") for x in ("run_arguments", "vectors", "dynet", "batching"))
+            runs = groups.setdefault((name, stand_ins, *rest), Runs(name, stand_ins))
+            runs.scores.append(logs.read_accuracy(place, row, score))
+            runs.seeds.append(row["seed"].strip())
+    return list(groups.values())
+
+
+def _from_records(folder: Path, score: str) -> list[Runs]:
+    """Read a results folder. Runs of one name stay apart if anything but their seeds differs."""
+    groups: dict[str, Runs] = {}
     for path in sorted((folder / "runs" if (folder / "runs").is_dir() else folder).glob("*.json")):
         try:
             record = open_record(path)
         except InputError as error:
-            log.warning(f"{error}; left out.")
+            log.warning(f"{error}, so it is left out.")
             continue
-        if score in record:
-            cap = record["settings"]["max_epochs"]
-            capped = [f"at most {cap} epoch(s)"] if cap < Settings.max_epochs else []
-            notes = record["stand_ins"] + capped
-            rest = str([record[x] for x in ("settings", "checksums", "engine", "method_revision")])
-            groups[record["name"], "; ".join(notes), rest].append(record[score])
-    return [(name, notes, scores) for (name, notes, _), scores in groups.items()]
+        if record.get(score) is not None:
+            parts = ("name", "settings", "checksums", "engine", "method_revision")
+            build = record.get("dynet") or record["versions"]["dynet38"]
+            stand_ins = _stand_ins(record)
+            key = str([build, stand_ins, *(record[part] for part in parts)])
+            runs = groups.setdefault(key, Runs(record["name"], stand_ins))
+            runs.scores.append(record[score])
+            runs.seeds.append(str(record["seed"]))
+    return list(groups.values())
+
+
+def _stand_ins(record: Record) -> str:
+    if record.get("own_data"):
+        return OWN_DATA
+    phrases, usual = list(record["stand_ins"]), EXPERIMENTS.get(record["name"])
+    if usual and (cap := record["settings"]["max_epochs"]) < usual.max_epochs:
+        phrases.append(f"at most {cap} epoch(s)")
+    return " ".join(sentences(phrases))

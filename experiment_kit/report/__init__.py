@@ -1,1 +1,1 @@
-"""Tables and figures beside the published ones, in every format and on one page."""
+"""The report: our tables and figures beside the published ones, in every format."""

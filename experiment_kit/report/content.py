@@ -1,32 +1,51 @@
-"""What a report is made of, whatever its format."""
+"""What a report is made of, whatever its format: cells, tables, figures and sections."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from experiment_kit.report.stand_ins import sentences
+
 VERDICTS = ("agrees", "differs", "not comparable", "not run")
 AGREES, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS
 VERDICT_RULE = (
-    "A cell gives our mean ± half its 95% interval (Student's t) and the number of seeds n. "
-    "A published mean of m runs varies too, so for the verdict we widen that interval by "
-    "√(1 + n/m). A cell agrees if the published figure, whether rounded or cut off, lies within "
-    "it, and differs otherwise, also when ours is higher; few seeds make a wide interval that is "
-    "easy to agree with. A count agrees only if equal. A p-value agrees if both lead to the "
-    "same conclusion at 0.05. A cell is not comparable if stand-in data or other settings went "
-    "into it, and not run if there is no record of it. No published figure fills a cell of ours."
+    "A cell gives the mean of our n runs ± half its 95% interval (Student's t). Where the paper "
+    "has a figure, it stands below ours with a verdict. “Agrees” means that the paper's figure, "
+    "whether rounded or cut off, lies within our interval. The paper's mean of m runs varies too, "
+    "so for this purpose the interval is widened by √(1 + n/m), with the smaller n if there are "
+    "two. With few runs the interval is wide and easy to agree with. “Differs” means that the "
+    "paper's figure lies outside it, on either side. A count agrees only if it is equal, and a "
+    "p-value if both lead to the same conclusion at 0.05. “Not comparable” means that our data or "
+    "settings were not the paper's, or that there are too few runs; a footnote says which. “Not "
+    "run” means that the results folder has no run for the cell. We never fill a cell of ours "
+    "with a published figure."
 )
+TO_RUN = "To run: "  # Begins a footnote that gives the command for a missing cell.
+NO_VALUE = "–"
+
+CLAIMS, OF_THE_PAPER, FURTHER = range(3)  # The kinds of table, in the order of the report.
 
 
 @dataclass(frozen=True)
 class Cell:
-    text: str  # ours
+    text: str  # Our figure as it is printed, or a row's label.
     value: float | None = None
     margin: float | None = None
-    seeds: int | None = None
+    seeds: int | None = None  # Of the experiment that has the fewest.
     published: str | None = None
     verdict: str | None = None
-    reason: str | None = None  # shown as a footnote
+    reason: str | None = None  # Each of its lines is shown as a footnote.
     experiments: tuple[str, ...] = ()
+    unequal_seeds: tuple[int, ...] = ()  # Of each experiment, if they are not all the same.
+
+    @property
+    def reasons(self) -> list[str]:
+        return self.reason.splitlines() if self.reason else []
+
+    @property
+    def runs(self) -> str:
+        """The number of runs as it is printed, such as "5" or "10 and 5"."""
+        return " and ".join(map(str, self.unequal_seeds)) or str(self.seeds or "")
 
 
 TableRow = list[Cell | str]
@@ -34,29 +53,61 @@ TableRow = list[Cell | str]
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its files
+    name: str  # The stem of its files.
     title: str
     header: list[str]
     rows: list[list[Cell]]
     notes: list[str] = field(default_factory=list)
-    stand_ins: list[str] = field(default_factory=list)
+    stand_ins: list[str] = field(default_factory=list)  # As the records store them.
     command: str = ""
     checksums: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
-    quotes_data: bool = False  # shows sentences of a corpus, which are not ours to publish
+    quotes_data: bool = False  # It shows sentences of a corpus, which are not ours to publish.
+    # Definitions for a reader of this table alone. The whole report has them in its introduction.
+    terms: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Table":
         return replace(cls(**stored), rows=[[Cell(**x) for x in row] for row in stored["rows"]])
 
     @property
+    def kind(self) -> int:
+        if self.name.endswith("-claims"):
+            return CLAIMS
+        return OF_THE_PAPER if "-table-" in self.name else FURTHER
+
+    @property
     def cells(self) -> list[Cell]:
         return [cell for row in self.rows for cell in row]
 
     @property
+    def experiments(self) -> list[str]:
+        return list(dict.fromkeys(name for cell in self.cells for name in cell.experiments))
+
+    @property
     def footnotes(self) -> dict[str, int]:
-        reasons = dict.fromkeys(cell.reason for cell in self.cells if cell.reason)
-        return {reason: number for number, reason in enumerate(reasons, 1)}
+        """Each footnote with its number. The commands for missing cells come last."""
+        reasons = dict.fromkeys(reason for cell in self.cells for reason in cell.reasons)
+        ordered = sorted(reasons, key=lambda reason: reason.startswith(TO_RUN))
+        return {reason: number for number, reason in enumerate(ordered, 1)}
+
+    @property
+    def explanations(self) -> list[str]:
+        """The numbered footnotes, apart from the commands."""
+        return [
+            f"({n}) {text}" for text, n in self.footnotes.items() if not text.startswith(TO_RUN)
+        ]
+
+    @property
+    def commands(self) -> list[str]:
+        """The numbered commands that would fill the missing cells."""
+        footnotes = self.footnotes.items()
+        return [f"({n}) {x.removeprefix(TO_RUN)}" for x, n in footnotes if x.startswith(TO_RUN)]
+
+    @property
+    def caveats(self) -> list[str]:
+        """The stand-ins that no footnote states."""
+        return [text for text in sentences(self.stand_ins) if text not in self.footnotes]
 
     @property
     def verdicts(self) -> dict[str, int]:
@@ -76,9 +127,10 @@ def _short(checksum: str) -> str:
 
 @dataclass(frozen=True)
 class Figure:
-    name: str
+    name: str  # The stem of its files.
     title: str
     caption: str
+    experiments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -92,7 +144,11 @@ class Section:
     tables: list[Table]
     figures: list[Figure]
     failures: dict[str, str]
-    effort: str  # profile, hardware and time
+    effort: str  # A sentence on the number of runs, their time and the hardware.
+    # The rows of runs.csv under their records' digests, and the digests behind each table or
+    # figure. They are kept here so that making one table leaves the others' rows as they were.
+    runs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    sources: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Section":
@@ -102,31 +158,36 @@ class Section:
 
     @property
     def claims(self) -> list[str]:
-        """From the table of claims, whose rows end in a gain, its p and the answer."""
-        rows = [
-            row for table in self.tables if table.name.endswith("-claims") for row in table.rows
-        ]
-        return [
-            f"{', '.join(cell.text for cell in claim)}: "
-            + (NOT_RUN if gain.value is None else f"{answer.text} ({gain.value:+.3f}, p: {p.text})")
-            for *claim, gain, p, answer in rows
-        ]
+        """A line for each row of the tables of claims, which end in a gain, its p and an answer."""
+        lines = []
+        for row in (row for table in self.tables if table.kind == CLAIMS for row in table.rows):
+            *first_cells, gain, p, answer = row
+            claim = ", ".join(x.text for x in first_cells if not (x.experiments or x.verdict))
+            if gain.verdict == NOT_RUN:
+                lines.append(f"{claim}: {NOT_RUN}")
+            elif gain.value is not None:
+                test = "" if p.value is None else f", p = {p.text}"
+                lines.append(f"{claim}: {answer.text} ({gain.value:+.3f}{test}, n = {gain.runs})")
+        return lines
 
     @property
     def tally(self) -> str:
-        """A count of sentences agrees easily, so it is kept apart from the scores of runs."""
+        """Count the verdicts. Counts of data agree easily, so they are kept apart from scores."""
         cells = [cell for table in self.tables for cell in table.cells if cell.published]
         # A figure that stands in several tables counts once.
-        judged = {(x.published, tuple(x.experiments), x.text, x.reason): x for x in cells}.values()
+        distinct = {(x.published, tuple(x.experiments), x.text, x.reason): x for x in cells}
+        scores = Counter(x.verdict for x in distinct.values() if x.experiments)
+        others = Counter(x.verdict for x in distinct.values() if not x.experiments)
         lines = []
-        for title, is_run in (("scores", True), ("counts and recomputed figures", False)):
-            cells = [x for x in judged if x.verdict != NOT_RUN and bool(x.experiments) == is_run]
-            counts = Counter(cell.verdict for cell in cells)
-            lines.append(
-                f"Of {len(cells)} published {title}, {counts[AGREES]} agree, {counts[DIFFERS]} "
-                f"differ and {counts[NOT_COMPARABLE]} cannot be compared."
-            )
-        return " ".join([*lines, f"{sum(x.verdict == NOT_RUN for x in judged)} more were not run."])
+        for title, counts in (("scores", scores), ("counts and recomputed figures", others)):
+            if total := counts[AGREES] + counts[DIFFERS] + counts[NOT_COMPARABLE]:
+                lines.append(
+                    f"Of {total} published {title}, ours agree with {counts[AGREES]}, differ from "
+                    f"{counts[DIFFERS]} and cannot be compared with {counts[NOT_COMPARABLE]}."
+                )
+        if missing := scores[NOT_RUN] + others[NOT_RUN]:
+            lines.append(f"We have no figure of our own for {missing} of the paper's.")
+        return " ".join(lines)
 
     @property
     def stand_ins(self) -> list[str]:

@@ -1,18 +1,23 @@
-"""The one page that holds every paper's section."""
+"""Writing a paper's tables into the results folder, and the one page that shows both papers."""
 
 import base64
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from jinja2 import StrictUndefined, Template
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.report.content import VERDICT_RULE, Figure, Section, Table
-from experiment_kit.report.formats import save_table
+from experiment_kit.report import run_list
+from experiment_kit.report.content import OF_THE_PAPER, VERDICT_RULE, Figure, Section, Table
+from experiment_kit.report.formats import COMMANDS_TITLE, footnote_marks, save_table
 from experiment_kit.report.plots import figure_paths
-from experiment_kit.runs.plans import Study, duration
+from experiment_kit.report.stand_ins import MADE_UP, sentences
+from experiment_kit.runs.plans import Results, Study, duration
 from experiment_kit.storage.files import locked, read_json, write_json, write_text
+
+Part = TypeVar("Part", Table, Figure)
 
 
 def publish(
@@ -22,35 +27,94 @@ def publish(
     introduction: list[str],
     tables: list[Table],
     figures: list[Figure],
+    arguments_for: Callable[[str], str] = str,
 ) -> dict[str, Any]:
-    """Write a paper's tables, and the page with whichever sections the folder holds by now."""
-    out, failures = study.options.out, study.results.failures
-    details = (study.data.is_sample, tables, figures, failures, _effort(study))
+    """Write some or all of a paper's tables, and bring report.html and runs.csv up to date.
+
+    Tables and figures that the folder already holds stay in the report unless they are given
+    again. `name` is the section's place and its paper, as in "2-arct". `arguments_for` gives the
+    words after `run` that repeat an experiment.
+    """
+    out, results = study.options.out, study.results
+    section = Section(
+        name, title, introduction, study.data.is_sample, tables, figures, results.failures, ""
+    )
+    section = _with_runs(section, results, arguments_for)
     with locked(out / "sections" / ".lock"):
         for table in tables:
             save_table(table, out / "tables")
-        section = Section(name, title, introduction, *details)
+        sections = {each.name: each for each in read_sections(out)}
+        section = _added_to(sections.get(name, section), section)
         write_json(out / "sections" / f"{name}.json", asdict(section))
-        write_text(out / "report.html", render(out, read_sections(out)))
+        ordered = [each for _, each in sorted((sections | {name: section}).items())]
+        rows = [row for each in ordered for row in each.runs.values()]
+        run_list.write_run_list(out / run_list.FILE_NAME, rows)
+        write_text(out / "report.html", render(out, ordered))
     return {
         "report": str(out / "report.html"),
+        "runs": str(out / run_list.FILE_NAME),
         "sample": study.data.is_sample,
         "tables": [table.name for table in tables],
         "figures": [figure.name for figure in figures],
-        "failures": failures,
-        "tracebacks": study.results.tracebacks,
+        "failures": results.failures,
+        "tracebacks": results.tracebacks,
     }
 
 
-def _effort(study: Study) -> str:
-    records = [record for each in study.results.found.values() for record in each]
-    seconds = duration(sum(record["cpu_seconds"] for record in records))
-    processors = " and ".join(sorted({record["processor"] for record in records})) or "no machine"
-    engine = study.options.engine
+def _with_runs(section: Section, results: Results, arguments_for: Callable[[str], str]) -> Section:
+    """Note which runs are behind each of the section's tables and figures."""
+    paper = section.name.split("-", 1)[-1]
+    parts: list[Table | Figure] = [*section.tables, *section.figures]
+    sources = {
+        part.name: [digest for x in part.experiments for digest in results.values(x, "digest")]
+        for part in parts
+    }
+    runs = {}
+    for name in {name for part in parts for name in part.experiments if results.records(name)}:
+        arguments, stand_ins = arguments_for(name), results.stand_ins(name)
+        for record in results.records(name):
+            runs[record["digest"]] = run_list.run_row(paper, record, arguments, stand_ins)
+    return replace(section, runs=runs, sources=sources)
+
+
+def _added_to(old: Section, new: Section) -> Section:
+    """Return the new section, with those tables and figures of the old one that it lacks."""
+    tables = _merged(old.tables, new.tables)
+    tables.sort(key=lambda table: (table.kind, table.name if table.kind == OF_THE_PAPER else ""))
+    figures = sorted(_merged(old.figures, new.figures), key=lambda figure: figure.name)
+    sources, known = old.sources | new.sources, old.runs | new.runs
+    runs = {digest: known[digest] for digests in sources.values() for digest in digests}
+    caveats = sentences(note for table in tables for note in table.stand_ins)
+    caveats += [row["stand_ins"] for row in runs.values()]
+    return replace(
+        new,
+        is_sample=new.is_sample or any(MADE_UP in caveat for caveat in caveats),
+        tables=tables,
+        figures=figures,
+        effort=_effort(runs.values()),
+        runs=runs,
+        sources=sources,
+    )
+
+
+def _merged(old: Sequence[Part], new: Sequence[Part]) -> list[Part]:
+    if {part.name for part in old} <= {part.name for part in new}:
+        return list(new)
+    return list({part.name: part for part in (*old, *new)}.values())
+
+
+def _effort(runs: Collection[run_list.RunRow]) -> str:
+    if not runs:
+        return ""
+
+    def every(column: str) -> str:
+        return " and ".join(sorted({row[column] for row in runs}))
+
+    seconds = duration(sum(row["cpu_seconds"] for row in runs))
     return (
-        f"Profile {study.options.profile}: {len(records):,} runs, {seconds} of CPU time in "
-        f"training and dev scoring, "
-        f"on {processors} ({engine.device}, {engine.batching} batching)."
+        f"The runs behind these results, {len(runs):,} in all, are listed in runs.csv. Training "
+        f"and scoring on dev took {seconds} of CPU time on {every('processor')} (DyNet "
+        f"{every('dynet')}, device {every('device')}, {every('batching')} batching)."
     )
 
 
@@ -60,16 +124,24 @@ def read_sections(out: Path) -> list[Section]:
         try:
             sections.append(Section.from_json(read_json(path)))
         except (InputError, KeyError, TypeError):
-            log.warning(f"{path}: damaged and left out; its `tables` command writes it again.")
+            log.warning(f"{path} is damaged and left out. The `tables` command writes it again.")
     return sections
 
 
 def render(out: Path, sections: list[Section]) -> str:
+    """Return the report as one HTML page that needs no other file."""
+
     def image(name: str) -> str:
         path = figure_paths(out, name)[0]
         return base64.b64encode(path.read_bytes()).decode() if path.exists() else ""
 
     style: Any = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
     source = Path(__file__).with_name("page.html.jinja").read_text("utf-8")
-    template = Template(source, undefined=StrictUndefined, **style)
-    return template.render(sections=sections, rule=VERDICT_RULE, image=image)
+    return Template(source, undefined=StrictUndefined, **style).render(
+        sections=sections,
+        rule=VERDICT_RULE,
+        commands_title=COMMANDS_TITLE,
+        image=image,
+        marks=footnote_marks,
+        sentences=sentences,
+    )

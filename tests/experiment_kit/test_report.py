@@ -1,38 +1,44 @@
 import csv
 import io
 import json
+import re
+import shutil
+import subprocess
 from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given
-from hypothesis import strategies as st
 
 from experiment_kit.report import document, formats, verdicts
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import Builder, p_cell
 from experiment_kit.report.content import Cell, Figure, Section
-from experiment_kit.report.page import render
-from experiment_kit.runs.plans import Experiment, Results
-from experiment_kit.runs.statistics import estimate, welch
-from experiment_kit.storage.data_folder import DataFolder
+from experiment_kit.report.latex import latex
+from experiment_kit.report.page import publish, read_sections, render
+from experiment_kit.report.stand_ins import MADE_UP, sentence
+from experiment_kit.storage.data_folder import SAMPLE_NOTE, DataFolder
+from tests.made_up_records import results_of
 
 SCORE = ("score",)
 HOSTILE = r"=1+1 <script>x</script> | *a* $5 & 100% \input{x}"
 
 
+TWEETS = "Trained on tweets, because the paper's news corpus is licensed."
+
+
 @pytest.fixture
 def build(tmp_path):
-    results = Results()
-    for name, scores, seeds, stand_ins in (
-        ("high", [0.60, 0.62, 0.64], 3, []),
-        ("low", [0.50, 0.51, 0.52], 4, []),
-        ("stood in", [0.60, 0.62], 2, ["tweets for news"]),
-        ("single", [0.60], 1, []),
-        ("failed", [], 2, []),
-    ):
-        common = {"stand_ins": stand_ins, "checksums": {"file": "ab" * 32}, "versions": {"x": "1"}}
-        results.planned[name] = Experiment(name, None, seeds)
-        results.found[name] = [common | {"score": score} for score in scores]
+    results = results_of(
+        {
+            "high": [{"score": x} for x in (0.60, 0.62, 0.64)],
+            "low": [{"score": x} for x in (0.50, 0.51, 0.52)],
+            "stood in": [
+                {"score": x, "stand_ins": ["tweets for the news corpus"]} for x in (0.60, 0.62)
+            ],
+            "single": [{"score": 0.60}],
+        }
+    )
+    results.failures.update(dict.fromkeys(["low seed 4", "failed seed 1"], "diverged"))
     return Builder(results, DataFolder(tmp_path), "make tables", lambda name: f"run {name}")
 
 
@@ -59,11 +65,50 @@ def test_verdicts_follow_the_stated_rule(table):
         *("agrees", "differs", "agrees", "not comparable", "not comparable", "not run", "not run"),
         *("agrees", "agrees", "differs", "agrees"),
     ]
-    assert table.rows[2][1].text == "0.510 ± 0.025 (1 failed)"
-    assert (table.rows[6][1].value, table.rows[6][1].reason) == (
-        None,
-        "Not in this profile. To run: run large",
+    assert table.rows[2][1].text == "0.510 ± 0.025"
+    assert table.rows[2][1].reason == "1 run of low failed (diverged)."
+    assert (table.rows[6][1].value, table.rows[6][1].reason) == (None, "To run: run large")
+
+
+def test_a_missing_cell_gives_the_command_of_each_experiment_that_it_lacks(build):
+    rows = [[build.difference("a", "high", SCORE), build.difference("b", "a", SCORE)]]
+    table = build.table("t", "T", ["One", "Both"], rows)
+    assert table.commands == ["(1) run a", "(2) run b"]
+    assert [formats.cell_lines(x, table) for x in table.cells] == [
+        ["not run (1)"],
+        ["not run (1, 2)"],
+    ]
+
+
+def test_a_difference_gives_both_numbers_of_seeds(build):
+    assert build.difference("stood in", "high", SCORE).runs == "2 and 3"
+    assert build.difference("high", "low", SCORE).runs == "3"
+
+
+def test_a_departure_that_the_records_do_not_state_takes_the_verdict_away(build):
+    for cell in (
+        build.mean("high", SCORE, "0.620", ["an encoder of size 100 for 512"]),
+        build.p_value("high", "low", SCORE, "1e-3", ["an encoder of size 100 for 512"]),
+    ):
+        assert cell.verdict == "not comparable"
+        assert cell.reason == "An encoder with d = 100 stands in for the paper's d = 512."
+
+
+def test_a_p_value_agrees_only_with_the_same_conclusion(build):
+    close = replace(
+        build.results, found=build.results.found | {"twin": build.results.found["high"]}
     )
+    close.planned["twin"] = close.planned["high"]
+    build = replace(build, results=close)
+    pairs = [("high", "twin"), ("high", "low"), ("high", "single")]
+    assert [build.p_value(*pair, SCORE, "0.06").verdict for pair in pairs] == [
+        *("agrees", "differs", "not comparable")
+    ]
+    assert build.p_value("high", "twin", SCORE, "0.04").verdict == "differs"
+
+
+def test_a_p_value_near_the_threshold_shows_its_side():
+    assert [p_cell(p).text for p in (0.0497, 0.0503, 0.0512)] == ["0.0497", "0.0503", "0.051"]
 
 
 @pytest.mark.parametrize(("runs", "verdict"), [(200, "differs"), (3, "agrees")])
@@ -77,7 +122,7 @@ def test_a_published_mean_of_few_runs_has_a_spread_of_its_own(build, runs, verdi
 def test_claims_in_words(build):
     pairs = [("high", "low"), ("low", "high"), ("high", "stood in"), ("high", "single")]
     answers = [build.claim(*pair, SCORE)[2].text for pair in pairs]
-    assert answers == ["holds", "the reverse holds", "no clear difference", "no test"]
+    assert answers == ["holds", "the reverse holds", "no clear difference", "cannot be tested"]
 
 
 @pytest.mark.parametrize("suffix", [".md", ".tex", ".csv"])
@@ -102,7 +147,7 @@ def test_text_stays_text_on_the_page(table, tmp_path):
         tmp_path, [Section("s", HOSTILE, [HOSTILE], False, [table], [], {HOSTILE: HOSTILE}, "")]
     )
     assert "<script" not in page
-    assert page.count("&lt;script&gt;") == 6
+    assert page.count("&lt;script&gt;") == 7
 
 
 def test_the_results_page_has_our_figures_and_quotes_no_corpus(table, tmp_path):
@@ -113,7 +158,7 @@ def test_the_results_page_has_our_figures_and_quotes_no_corpus(table, tmp_path):
         (tmp_path / name).write_text(content)
     assert CliRunner().invoke(document.main, [str(tmp_path), str(tmp_path / "docs")]).exit_code == 0
     page = (tmp_path / "docs/results.md").read_text("utf-8")
-    assert "| Within | 0.620 ± 0.050, n = 3<br>paper: 0.650<br>agrees |" in page
+    assert "| Within | 0.620 ± 0.050, n = 3<br>paper: 0.650, agrees |" in page
     assert "Sentences" not in page
     assert page.count("Versions: ") == 1
     assert "<script" not in page.replace("\\<", "")
@@ -121,9 +166,9 @@ def test_the_results_page_has_our_figures_and_quotes_no_corpus(table, tmp_path):
     assert (tmp_path / "docs/figures/f.png").read_text() == "x"
 
 
-def test_the_results_page_puts_the_papers_tables_first_and_a_stand_in_once(table, tmp_path):
-    cell = Cell("0.5", published="0.6", verdict="not comparable", reason="Stand-in: few tweets.")
-    table = replace(table, header=["Score"], rows=[[cell]], notes=[], stand_ins=["few tweets"])
+def test_the_results_page_puts_the_papers_tables_first_and_a_stand_in_below_each(table, tmp_path):
+    cell = Cell("0.5", published="0.6", verdict="not comparable", reason=TWEETS)
+    table = replace(table, header=["Score"], rows=[[cell]], notes=[])
     (tmp_path / "sections").mkdir()
     for paper in "AB":
         names = [f"{paper}-ours", f"{paper}-table-1"]
@@ -134,8 +179,7 @@ def test_the_results_page_puts_the_papers_tables_first_and_a_stand_in_once(table
     page = (tmp_path / "results.md").read_text("utf-8")
     titles = [line[5:] for line in page.splitlines() if line.startswith("#### ")]
     assert titles == ["A-table-1", "B-table-1", "A-ours", "B-ours"]
-    assert (page.count("few tweets"), page.count("Stand-ins: a.")) == (1, 4)
-    assert "- (1) Stand-in: a." in page
+    assert page.count(TWEETS) == page.count(f"\n(1) {TWEETS}\n") == 4
 
 
 @pytest.mark.parametrize(
@@ -170,23 +214,100 @@ def test_a_section_sums_up_its_claims_and_verdicts(build, table):
     ]
     claims = build.table("toy-claims", "Claims", ["Claim", "Gain", "p", "Answer"], rows)
     section = Section("s", "", [], False, [claims, table], [], {}, "")
-    assert section.claims == ["High beats low: holds (+0.110, p: 0.004)", "X: not run"]
+    assert section.claims == ["High beats low: holds (+0.110, p = 0.004, n = 3)", "X: not run"]
     assert section.tally == (
-        "Of 8 published scores, 4 agree, 2 differ and 2 cannot be compared. Of 1 published counts "
-        "and recomputed figures, 1 agree, 0 differ and 0 cannot be compared. 2 more were not run."
+        "Of 8 published scores, ours agree with 4, differ from 2 and cannot be compared with 2. "
+        "Of 1 published counts and recomputed figures, ours agree with 1, differ from 0 and cannot "
+        "be compared with 0. We have no figure of our own for 2 of the paper's."
     )
 
 
-def test_statistics_match_values_worked_by_hand():
-    assert estimate([1, 2, 3]) == pytest.approx((2, 4.302653 / 3**0.5))
-    # Equal variances of 1 and n = 3: t = 3 / √(2/3) on 4 degrees of freedom.
-    assert welch([4, 5, 6], [1, 2, 3]) == pytest.approx(
-        (3, 2.776445 * (2 / 3) ** 0.5, 0.0213116), rel=1e-5
+@pytest.mark.parametrize(
+    ("phrase", "expected"),
+    [
+        (SAMPLE_NOTE, MADE_UP),
+        ("at most 3 epoch(s)", "Training was limited to 3 epochs."),
+        ("my v.txt for glove.6B.100d", "The word vectors are my v.txt, where the paper used glove"),
+        ("an NLI subset (71,505 of 942,069 pairs)", "on 71,505 of the paper's 942,069 sentence"),
+        ("hidden size 32 for 100", "the setting “hidden size” is 32 instead of 100."),
+        ("training set unbalanced by rule for full", "set” is unbalanced by rule instead of full."),
+        ("shuffle True for False", "the setting “shuffle” is switched on."),
+        (r"something \1 new", r"Changed from the paper: something \1 new."),
+    ],
+)
+def test_stored_stand_ins_are_shown_as_sentences(phrase, expected):
+    assert expected in sentence(phrase)
+    assert sentence(sentence(phrase)) == sentence(phrase)
+
+
+def test_the_latex_float_holds_only_what_belongs_in_a_paper(table):
+    comments, body = latex(table).split(r"\begin{table", 1)
+    assert "% To run: run large" in comments
+    assert not re.search("abab|Versions|make tables|run large|hline|shortstack", body)
+    assert r"\label{tab:golden}" in body
+    assert TWEETS in re.search(r"\\caption.*", body)[0]
+    assert r"Within & 0.620 $\pm$ 0.050 & 0.650 & 3 \\" in body.splitlines()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.parametrize("packages", ["booktabs", "booktabs,graphicx"])
+def test_latex_compiles_whatever_the_cells_hold(table, tmp_path, packages):
+    odd = [Cell("[x] café 日本 😀 ~^ \x07 “a” – b"), Cell("-1.0")]
+    (tmp_path / "t.tex").write_text(latex(replace(table, rows=[odd, *table.rows * 4])), "utf-8")
+    source = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}"
+    (tmp_path / "main.tex").write_text(source + r"\input{t}\end{document}")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "main.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert "(2 pages" in done.stdout
+
+
+def publish_means(build, out, names, section="2-toy"):
+    """Publish a table for each name, with the mean of the experiment of that name."""
+    tables = [build.table(f"toy-{x}", x, ["Score"], [[build.mean(x, SCORE)]]) for x in names]
+    study = SimpleNamespace(
+        options=SimpleNamespace(out=out), data=build.data, results=build.results
     )
-    assert welch([1, 1], [2, 2]) == (-1, None, None)
+    publish(study, section, "Toy", [], tables, [], lambda name: f"{name} --size 3")
+    with (out / "runs.csv").open(encoding="utf-8") as file:
+        return [(x["paper"], x["experiment"], x["seed"]) for x in csv.DictReader(file)]
 
 
-@given(*[st.lists(st.integers(0, 444), min_size=2, max_size=9)] * 2)
-def test_the_interval_excludes_zero_just_when_the_test_is_significant(first, second):
-    test = welch(first, second)
-    assert test.is_significant == (test.margin is not None and abs(test.mean) > test.margin)
+def test_publishing_some_tables_keeps_the_others_and_their_runs(build, tmp_path):
+    publish_means(build, tmp_path, ["single"], "1-other")
+    publish_means(build, tmp_path, ["stood in", "high"])
+    fewer = replace(build, results=results_of({"high": [{"score": 0.9}]}))
+    assert publish_means(fewer, tmp_path, ["high"]) == [
+        ("other", "single", "1"),
+        ("toy", "high", "1"),
+        ("toy", "stood in", "1"),
+        ("toy", "stood in", "2"),
+    ]
+    section = read_sections(tmp_path)[1]
+    assert [(x.title, x.rows[0][0].value) for x in section.tables] == [
+        ("stood in", 0.61),
+        ("high", 0.9),
+    ]
+    assert "3 in all" in section.effort
+    assert (tmp_path / "report.html").read_text("utf-8").count("<table>") == 3
+
+
+def test_the_report_is_marked_while_it_holds_a_table_from_the_sample(build, tmp_path):
+    made_up = results_of({"low": [{"score": 0.5, "stand_ins": [SAMPLE_NOTE]}]})
+    publish_means(replace(build, results=made_up), tmp_path, ["low"])
+    publish_means(build, tmp_path, ["high"])
+    assert read_sections(tmp_path)[0].is_sample
+    publish_means(build, tmp_path, ["low"])
+    assert not read_sections(tmp_path)[0].is_sample
+
+
+def test_the_list_of_runs_has_every_digit_and_what_repeats_a_row(build, tmp_path):
+    record = {"score": 0, "test_accuracy": 275 / 444, "dev": {"macro_f": 1 / 3}, "kept_epoch": 4}
+    results = results_of({"a": [record | {"stand_ins": ["tweets for the news corpus"]}]})
+    publish_means(replace(build, results=results), tmp_path, ["a"])
+    with (tmp_path / "runs.csv").open(encoding="utf-8") as file:
+        (row,) = csv.DictReader(file)
+    assert (float(row["test_accuracy"]), float(row["dev_macro_f"])) == (275 / 444, 1 / 3)
+    assert [
+        row[x] for x in ("dynet", "kept_epoch", "run_arguments", "stand_ins", "test_micro_f")
+    ] == [*("2.2", "4", "a --size 3", TWEETS, "")]

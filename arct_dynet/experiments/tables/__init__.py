@@ -1,1 +1,1 @@
-"""The paper's tables and figures, from the data and from records."""
+"""The ARCT paper's tables and figures, made from the data and from records of runs."""

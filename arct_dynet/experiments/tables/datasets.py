@@ -1,4 +1,4 @@
-"""The tables that need no run: sizes, negation, cue words and parameters."""
+"""The tables that need no training run: sizes, negation, cue words and parameters."""
 
 import numpy as np
 
@@ -23,7 +23,9 @@ def sizes(build: Builder) -> Table:
         [split, exact(len(read_split(build.data, split)), published.ITEMS.get(split), stand_ins)]
         for split in FILES
     ]
-    return build.table("arct-sizes", "The data sets", ["Set", "Items"], rows, files=files)
+    return build.table(
+        "arct-sizes", "The number of items in each data set", ["Set", "Items"], rows, files=files
+    )
 
 
 def negations(build: Builder) -> Table:
@@ -45,9 +47,13 @@ def negations(build: Builder) -> Table:
         row("Unbalanced, the authors' file", read_split(build.data, "unbalanced")),
         row("Unbalanced, by the paper's rule", negation.unbalance(train)),
     ]
-    header = ["Training set", "With a negation", "Negated and correct in position 0"]
-    header += ["… in position 1", "Items, position 0", "Items, position 1"]
-    notes = [f"Negation was found by {negation.detector_name()}."]
+    header = ["Training set", "With a negation", "Correct at 0"]
+    header += ["Correct at 1", "Items at 0", "Items at 1"]
+    notes = [
+        "“Correct at 0” is the share of all training items whose correct warrant is negated and "
+        "stands in position 0, and “Items at 0” is their number. The detector of negation is "
+        f"{negation.detector_name()}."
+    ]
     return build.table("arct-negation", "Negation in the warrants", header, rows, notes, files)
 
 
@@ -64,12 +70,15 @@ def cue_words(build: Builder) -> Table:
     header = ["Word", "Applicability, train"]
     header += [f"{x}, {split}" for split in splits for x in ("Productivity", "Coverage")]
     notes = [
-        "A word applies if exactly one warrant has it. Productivity is how often that warrant is "
-        "correct; coverage is how often the word applies. Ranked on the training set by coverage × "
-        "the distance of productivity from 0.5."
+        "A word applies to an item if exactly one of its warrants has the word. Applicability "
+        "counts those items, and coverage is their share of all items. Productivity is how often "
+        "the warrant with the word is the correct one. The words are ranked on the training set, "
+        "by coverage times the distance of productivity from 0.5."
     ]
     files = [file for split in splits for file in FILES[split]]
-    return build.table("arct-cues", "The strongest cue words", header, rows, notes, files)
+    return build.table(
+        "arct-cues", "The words that best give the answer away", header, rows, notes, files
+    )
 
 
 def parameters(build: Builder) -> Table:
@@ -79,8 +88,10 @@ def parameters(build: Builder) -> Table:
         paper = published.PARAMETERS.get(EXPERIMENTS[name].model) if "512" in name else None
         rows.append([name, exact(count), exact(count + published.WORD_VECTOR_VALUES, paper)])
     notes = [
-        "For 300-dimensional vectors. The last column adds the 1,632,000 word-vector values that "
-        "the paper's totals include."
+        "The counts are for word vectors with 300 dimensions. The last column adds the 1,632,000 "
+        "values of the word vectors, which the paper's totals include."
     ]
     header = ["Experiment", "Without word vectors", "Counted as in the paper"]
-    return build.table("arct-parameters", "Parameters", header, rows, notes)
+    return build.table(
+        "arct-parameters", "The number of parameters of each model", header, rows, notes
+    )

@@ -4,41 +4,65 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from arct_dynet.experiments import catalogue
-from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, Representatives
+from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, SMALL, Representatives
 from arct_dynet.experiments.tables import published
-from experiment_kit.report.builder import Builder
+from arct_dynet.experiments.tables.terms import with_terms
+from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, Builder
 from experiment_kit.report.content import Table, TableRow
+from experiment_kit.runs.plans import Results
 from experiment_kit.runs.statistics import MeanWithMargin, estimate
 
 PUBLISHED, HELD_OUT = ("published_protocol_test_accuracy",), ("test_accuracy",)
-PUBLISHED_TRAIN = ("published_protocol_train_accuracy",)
+PUBLISHED_TRAIN, DEV = ("published_protocol_train_accuracy",), ("dev_accuracy",)
 PROTOCOLS = {"published": PUBLISHED, "held out": HELD_OUT}
+
+# Each of the paper's comparisons, and our small copy of it.
+AGAINST_RANDOM = (("t512fwcomp", "r512fwcomp"), ("t100fwcomp", "r100fwcomp"))
+AGAINST_CORR = (("t512fwcomp", "t512fwcompc"), ("t100fwcomp", "t100fwcompc"))
+AGAINST_REASON_ONLY = (("t512fwcomp", "t640fwcomprw2"), ("t100fwcomp", "t100fwcomprw2"))
+COMP, REASON_ONLY = ("t512fwcomp", "t100fwcomp"), ("t640fwcomprw2", "t100fwcomprw2")
+
+Pair = tuple[str, str]
 
 
 def smaller(name: str, size: int) -> list[str]:
-    """Say so if this experiment stands for one of the paper's with a larger encoder."""
+    """Return a stand-in if this experiment replaces one of the paper's with a larger encoder."""
     ours = EXPERIMENTS[name].size
     return [] if ours == size else [f"an encoder of size {ours} for {size}"]
 
 
+def pair_to_show(results: Results, pairs: Sequence[Pair], chosen: Representatives) -> Pair:
+    """Choose the first pair that was run, or else the one that is nearest to being complete."""
+    counts = {pair: sum(bool(results.records(name)) for name in pair) for pair in pairs}
+    if complete := [pair for pair in pairs if counts[pair] == 2]:
+        return complete[0]
+    return max(pairs, key=lambda pair: (counts[pair], pair[0] == chosen.comp))
+
+
+def _sizes_to_show(build: Builder, names: Sequence[str], planned: str) -> list[str]:
+    """Of one model's sizes, return the one that the profile runs and any that has records."""
+    return [name for name in names if name == planned or build.has(name)]
+
+
 def claims(build: Builder, chosen: Representatives) -> Table:
-    rivals = {
-        "Transfer beats a random encoder": ("r" + chosen.comp[1:], published.GAIN_OF_TRANSFER),
-        "COMP beats CORR": (chosen.comp + "c", published.GAIN_OVER_CORR),
-        "COMP beats COMP-RW": (chosen.reason_only, published.GAIN_OVER_REASON_ONLY),
-    }
     rows: list[TableRow] = []
-    for claim, (rival, gain) in rivals.items():
+    for claim, pairs, gain in (
+        ("Transfer beats a random encoder", AGAINST_RANDOM, published.GAIN_OF_TRANSFER),
+        ("COMP beats CORR", AGAINST_CORR, published.GAIN_OVER_CORR),
+        ("COMP beats COMP-RW", AGAINST_REASON_ONLY, published.GAIN_OVER_REASON_ONLY),
+    ):
+        comp, rival = pair_to_show(build.results, pairs, chosen)
         for protocol, path in PROTOCOLS.items():
             paper = gain if path == PUBLISHED else None
-            cells = build.claim(chosen.comp, rival, path, paper, smaller(chosen.comp, 512))
-            rows.append([claim, protocol, *cells])
-    header = ["Claim", "Protocol", "Gain in test accuracy", "p (Welch)", "In our runs"]
+            cells = build.claim(comp, rival, path, paper, smaller(comp, 512))
+            rows.append([f"{claim} at d = {EXPERIMENTS[comp].size}", protocol, *cells])
+    header = ["Claim", "Protocol", "Gain in test accuracy", *CLAIM_COLUMNS]
     notes = [
-        f"At d = {EXPERIMENTS[chosen.comp].size}, with COMP-RW at "
-        f"{EXPERIMENTS[chosen.reason_only].size}; the paper makes these claims at 512 and 640."
+        f"{CLAIM_RULE} {TWO_QUESTIONS}",
+        "The paper makes these claims at d = 512, where its rival COMP-RW has d = 640.",
     ]
-    return build.table("arct-claims", "The paper's claims", header, rows, notes)
+    title = "The paper's claims about its models"
+    return with_terms(build.table("arct-claims", title, header, rows, notes))
 
 
 def table_1(build: Builder) -> Table:
@@ -47,7 +71,7 @@ def table_1(build: Builder) -> Table:
         random, transfer = f"r{size}fwcomp", f"t{size}fwcomp"
         for protocol, path in PROTOCOLS.items():
             paper: Sequence[str | None] = figures if path == PUBLISHED else [None] * 4
-            if path == PUBLISHED or random in build.results.planned:
+            if path == PUBLISHED or build.has(random) or build.has(transfer):
                 cells = [
                     build.mean(random, path, paper[0]),
                     build.mean(transfer, path, paper[1]),
@@ -56,63 +80,80 @@ def table_1(build: Builder) -> Table:
                 ]
                 rows.append([str(size), protocol, *cells])
     header = ["d", "Protocol", "Random", "Transfer", "Difference", "p (Welch)"]
-    title = "Table 1: test accuracy with a random and a transferred encoder"
-    notes = _encoder_notes(build, [f"t{size}fwcomp" for size in SIZES])
-    return build.table("arct-table-1", title, header, rows, notes)
+    title = "Table 1: COMP's test accuracy with a random and a transferred encoder"
+    notes = ["The difference is the gain of transfer as a share of the random encoder's accuracy."]
+    notes += _encoder_notes(build, [f"t{size}fwcomp" for size in SIZES])
+    return with_terms(build.table("arct-table-1", title, header, rows, notes))
 
 
 def _encoder_notes(build: Builder, names: Sequence[str]) -> list[str]:
+    """Say where the transferred encoder of each of these experiments came from."""
     notes = []
-    for name in names:
-        for encoder in build.results.values(name, "encoder")[:1]:
-            size = EXPERIMENTS[name].size
-            accuracy = encoder["origin"].get("dev_accuracy")
-            epochs = len(encoder["origin"].get("dev_accuracies", ()))
-            score = f"; {accuracy:.3f} on NLI dev after {epochs} epoch(s)" if accuracy else ""
-            notes.append(f"Encoder at d = {size}: {encoder['file']} ({encoder['source']}{score}).")
-    return notes
+    for name in filter(build.has, names):
+        encoder = build.results.values(name, "encoder")[0]
+        note = f"The transferred encoder at d = {EXPERIMENTS[name].size} "
+        if encoder["source"] == "pre-trained here":
+            note += "is our own"
+        else:
+            note += f"is the {encoder['source']} file {encoder['file']}"
+        if accuracy := encoder["origin"].get("dev_accuracy"):
+            note += f", and scored {accuracy:.3f} on the NLI dev set"
+        if epochs := len(encoder["origin"].get("dev_accuracies", ())):
+            note += " after one epoch" if epochs == 1 else f" after {epochs} epochs"
+        notes.append(f"{note}.")
+    return [" ".join(notes)] if notes else []
 
 
 def table_2(build: Builder, chosen: Representatives) -> Table:
-    def row(model: str, name: str, data: str) -> TableRow:
-        printed = published.TABLE_2[model, data.removesuffix(" by rule")]
-        is_mixed = (model, data) == ("CORR", "half")
-        train, test, overfit = published.TRUE_CORR_HALF if is_mixed else printed
-        departures = smaller(name, 512)
-        if data.endswith("by rule"):
-            departures.append("our unbalanced set for the authors' file")
-
-        def ratio() -> MeanWithMargin:
-            pairs = [(x[PUBLISHED_TRAIN[0]], x[PUBLISHED[0]]) for x in build.results.records(name)]
-            return estimate([on_train / max(on_test, 1e-9) - 1 for on_train, on_test in pairs])
-
-        cells = [
-            build.mean(name, PUBLISHED_TRAIN, train, departures),
-            build.mean(name, PUBLISHED, test, departures),
-            build.cell([name], ratio, overfit, departures, ".1%"),
-        ]
-        if is_mixed:
-            mixed = "{} with Full runs mixed in; {} without"
-            pairs = zip(cells, printed, strict=True)
-            cells = [replace(cell, published=mixed.format(x, cell.published)) for cell, x in pairs]
-        return [f"{model}, {data}", *cells, build.mean(name, HELD_OUT)]
-
-    rows = [
-        row(model, chosen.comp + letter + suffix, data)
+    shown = [
+        (model, data, name)
+        for base in COMP
         for model, letter in (("COMP", ""), ("CORR", "c"))
         for suffix, data in catalogue.TRAINING_SETS.items()
+        if build.has(name := base + letter + suffix) or base == chosen.comp
     ]
+    rows: list[TableRow] = []
+    for model, data, name in shown:
+        size = "" if name.startswith(chosen.comp) else f", d = {EXPERIMENTS[name].size}"
+        rows.append([f"{model}, {data}{size}", *_table_2_cells(build, model, data, name)])
     notes = [
-        f"At d = {EXPERIMENTS[chosen.comp].size}. Train, test and overfit "
-        "(each run's train / test − 1) "
-        "follow the published protocol. “Unbalanced” is the authors' file; “by rule” is ours, "
-        "built as the paper describes.",
-        "The paper's CORR-Half row averages 200 copies of the Full runs with 203 half runs. Ours "
-        "is judged against the first 200 half runs of the authors' log.",
+        f"The encoder is transferred, with d = {EXPERIMENTS[chosen.comp].size} unless a row says "
+        "otherwise. Train, test and overfit follow the published protocol. Overfit is each run's "
+        "train accuracy divided by its test accuracy, less one. “Half” is a random half of the "
+        "training set. “Unbalanced” is the authors' file, in which negated correct warrants were "
+        "moved to the second position; “by rule” is our version of it, built as the paper says.",
+        "For CORR on half the data, the first figure is the paper's, which averages 203 such runs "
+        "with 200 copies of its runs on the full data. We compare with the second, the mean of the "
+        "first 200 true half runs in the authors' log.",
     ]
     header = ["Model and data", "Train", "Test", "Overfit", "Test, held out"]
-    title = "Table 2: COMP and CORR on less or skewed data"
-    return build.table("arct-table-2", title, header, rows, notes)
+    title = "Table 2: accuracy of COMP and CORR when trained on less or skewed data"
+    return with_terms(build.table("arct-table-2", title, header, rows, notes))
+
+
+def _table_2_cells(build: Builder, model: str, data: str, name: str) -> TableRow:
+    printed = published.TABLE_2[model, data.removesuffix(" by rule")]
+    is_corrected = (model, data) == ("CORR", "half")
+    train, test, overfit = published.TRUE_CORR_HALF if is_corrected else printed
+    departures = smaller(name, 512)
+    if data.endswith("by rule"):
+        departures.append("our unbalanced set for the authors' file")
+
+    def ratio() -> MeanWithMargin:
+        pairs = [(x[PUBLISHED_TRAIN[0]], x[PUBLISHED[0]]) for x in build.results.records(name)]
+        return estimate([on_train / max(on_test, 1e-9) - 1 for on_train, on_test in pairs])
+
+    cells = [
+        build.mean(name, PUBLISHED_TRAIN, train, departures),
+        build.mean(name, PUBLISHED, test, departures),
+        build.cell([name], ratio, overfit, departures, ".1%"),
+    ]
+    if is_corrected:
+        cells = [
+            replace(cell, published=f"{figure} / {cell.published}")
+            for cell, figure in zip(cells, printed, strict=True)
+        ]
+    return [*cells, build.mean(name, HELD_OUT)]
 
 
 def other_models(build: Builder, chosen: Representatives) -> Table:
@@ -122,18 +163,29 @@ def other_models(build: Builder, chosen: Representatives) -> Table:
         scored = judge.mean(name, PUBLISHED, paper, smaller(name, size) if paper else ())
         return [title, name, scored, build.mean(name, HELD_OUT)]
 
-    single = replace(build, published_runs=1)
-    rows = [
-        row("COMP (Figure 3)", chosen.comp, published.TABLE_1[512][1], 512),
-        row("COMP-RW (Figure 3)", chosen.reason_only, published.REASON_ONLY, 640),
-        row("The submission's settings", chosen.submission, published.SUBMISSION, 2048, single),
-        *(row("Linear", f"{kind}{size}fwlin") for size in SIZES for kind in "rt"),
+    rows = []
+    for name in _sizes_to_show(build, COMP, chosen.comp):
+        rows.append(row("COMP (Figure 3)", name, published.TABLE_1[512][1], 512))
+    reason_only = _sizes_to_show(build, REASON_ONLY, chosen.reason_only)
+    for name in reason_only:
+        rows.append(row("COMP-RW (Figure 3)", name, published.REASON_ONLY, 640))
+    for name in _sizes_to_show(build, ("compX", "compX100"), chosen.submission):
+        for title, paper, runs in (
+            ("Submission, mean of 20 runs", published.SUBMISSION_MEAN, published.SUBMISSION_RUNS),
+            ("Submission, the submitted run", published.SUBMISSION, 1),
+        ):
+            rows.append(row(title, name, paper, 2048, replace(build, published_runs=runs)))
+    rows += [row("Linear", f"{kind}{size}fwlin") for size in SIZES for kind in "rt"]
+    notes = [
+        "compX has the settings of the authors' submission to SemEval, and compX100 is a copy with "
+        "d = 100. The same runs of ours stand beside the mean of the authors' 20 runs with those "
+        "settings and beside the one run that they submitted. Linear is a linear layer on the "
+        "four sentence vectors, for which the paper gives no figures.",
+        *_encoder_notes(build, reason_only),
     ]
-    notes = ["The submission's published figure is that of a single run, on the official scorer."]
-    notes += _encoder_notes(build, [chosen.reason_only])
     header = ["Model", "Experiment", "Published protocol", "Held out"]
-    title = "COMP-RW, compX and Linear: test accuracy"
-    return build.table("arct-other-models", title, header, rows, notes)
+    title = "Test accuracy of COMP-RW, the submitted model and the linear baseline"
+    return with_terms(build.table("arct-other-models", title, header, rows, notes))
 
 
 def protocols(build: Builder) -> Table:
@@ -145,29 +197,36 @@ def protocols(build: Builder) -> Table:
         cells = [build.mean(name, HELD_OUT), build.mean(name, PUBLISHED)]
         return [name, *cells, build.cell([name], gain, style="+.3f")]
 
-    names = [name for name in build.results.planned if name in EXPERIMENTS and "Adv" not in name]
+    # Variants of an experiment, which have a hyphen in their names, have tables of their own.
+    names = [x for x in EXPERIMENTS if build.has(x) and "Adv" not in x and "-" not in x]
+    rows = [row(name) for name in names or [f"r{SMALL}fwcomp"]]
     header = ["Experiment", "Held out", "Published protocol", "Gain of the same model"]
-    title = "Test accuracy held out, and as the released code scores it"
-    return build.table("arct-protocols", title, header, map(row, names))
+    title = "Test accuracy when held out, and under the published protocol"
+    notes = ["Each model is scored both ways, so the gain is a paired difference."]
+    return with_terms(build.table("arct-protocols", title, header, rows, notes))
 
 
 def search(build: Builder, bases: Sequence[str]) -> Table:
+    def grid(base: str) -> dict[tuple[float, float], str]:
+        return {point: catalogue.search_name(base, *point) for point in SEARCH_GRID}
+
+    every_base = (f"{kind}{size}fwcomp" for size in SIZES for kind in "rt")
+    searched = [base for base in every_base if any(map(build.has, grid(base).values()))]
     rows: list[TableRow] = []
-    for base in bases:
-        names = {point: catalogue.search_name(base, *point) for point in SEARCH_GRID}
-        cells = {x: build.mean(name, ("dev_accuracy",)) for x, name in names.items()}
-        means = {point: cell.value for point, cell in cells.items() if cell.value is not None}
-        best = max(means, key=means.__getitem__, default=None)
-        theirs = (EXPERIMENTS[base].learning_rate, EXPERIMENTS[base].dropout)
-        for point, cell in cells.items():
-            choices = [who for who, x in (("ours", best), ("the authors'", theirs)) if x == point]
-            rows.append([base, *map(str, point), cell, " and ".join(choices)])
+    for base in dict.fromkeys([*bases, *searched]):
+        names = grid(base)
+        best = build.best(names.values(), DEV) if build.has(*names.values()) else None
+        theirs = names.get((EXPERIMENTS[base].learning_rate, EXPERIMENTS[base].dropout))
+        for point, name in names.items():
+            choices = [who for who, x in (("ours", best), ("the authors'", theirs)) if x == name]
+            rows.append([base, *map(str, point), build.mean(name, DEV), " and ".join(choices)])
     notes = [
-        "The search never scores the test set, and the other tables keep the authors' choices. "
-        "The paper profile searches every size."
+        "The search never scores the test set. Our choice is marked only once the whole grid has "
+        "been run, and the other tables keep the authors' choices."
     ]
     header = ["Experiment", "Rate", "Dropout", "Dev accuracy", "Choice"]
-    return build.table("arct-search", "The search for rate and dropout", header, rows, notes)
+    title = "The search for the learning rate and dropout"
+    return build.table("arct-search", title, header, rows, notes)
 
 
 def probe(build: Builder, chosen: Representatives) -> Table:
@@ -179,41 +238,44 @@ def probe(build: Builder, chosen: Representatives) -> Table:
         cells = [build.mean(name, path) for path in paths]
         return [f"{title} ({name})", *cells, build.cell([name], largest, style=".1e")]
 
-    names = {
-        "COMP": chosen.comp,
-        "COMP-RW": chosen.reason_only,
-        "CORR": chosen.comp + "c",
-        "Linear": "t100fwlin",
-        "Interaction, ours": "r100fwinter",
+    models = {
+        "COMP": _sizes_to_show(build, COMP, chosen.comp),
+        "COMP-RW": _sizes_to_show(build, REASON_ONLY, chosen.reason_only),
+        "CORR": _sizes_to_show(build, [f"{name}c" for name in COMP], f"{chosen.comp}c"),
+        "Linear": ["t100fwlin"],
+        "Interaction, ours": ["r100fwinter"],
     }
+    rows = [row(title, name) for title, names in models.items() for name in names]
     notes = [
-        "Each test item gets the claim and reason of the item half the test set away. The probe "
-        "always computes the whole model. A change near 1e-7 is rounding."
+        "“Replaced” is the held-out accuracy when each test item gets the claim and reason of an "
+        "unrelated item, half the test set away. A model that reads the argument should then "
+        "change its answers. A change of about 1e-7 in a probability is only rounding. "
+        "Interaction is our own model, which multiplies the argument's features with each "
+        "warrant's."
     ]
     header = ["Model", "Held out", "Replaced", "Share of answers changed"]
     header.append("Largest change of a probability")
-    rows = [row(*pair) for pair in names.items()]
-    return build.table("arct-probe", "Replacing every claim and reason", header, rows, notes)
+    title = "Test accuracy when every claim and reason is replaced"
+    return with_terms(build.table("arct-probe", title, header, rows, notes))
 
 
 def adversarial(build: Builder, chosen: Representatives) -> Table:
+    swapped, original = "swapped train, adversarial dev", "original train and dev"
+    comp = _sizes_to_show(build, [f"{name}Adv" for name in COMP], chosen.adversarial)
+    models = [("COMP", name, swapped) for name in comp]
+    models.append(("Interaction, ours", "r100fwinter", original))
+    models.append(("Interaction, ours", "r100fwinterAdv", swapped))
+    paths = (HELD_OUT, ("adversarial_test_accuracy",))
     rows: list[TableRow] = [
-        [
-            f"{title} ({name})",
-            data,
-            *(build.mean(name, x) for x in (HELD_OUT, ("adversarial_test_accuracy",))),
-        ]
-        for title, name, data in (
-            ("COMP", chosen.adversarial, "swapped train, adversarial dev"),
-            ("Interaction, ours", "r100fwinter", "original train and dev"),
-            ("Interaction, ours", "r100fwinterAdv", "swapped train, adversarial dev"),
-        )
+        [f"{title} ({name})", data, *(build.mean(name, path) for path in paths)]
+        for title, name, data in models
     ]
     notes = [
-        "The adversarial set repeats each item with its claim negated and its label flipped, so "
-        "a model that reads only the warrants scores 0.5. Niven and Kao (2019) report 0.770 and "
-        "0.533 for the best run of BERT-large."
+        "The adversarial sets (Niven and Kao 2019) repeat each item with its claim negated and its "
+        "label flipped, so a model that reads only the warrants scores 0.5. The swapped training "
+        "set repeats each item with its warrants swapped. For the best run of BERT-large they "
+        "report 0.770 on the original test set and 0.533 on the adversarial one."
     ]
     header = ["Model", "Trained and chosen on", "Original test", "Adversarial test"]
-    title = "The adversarial test set, held out"
-    return build.table("arct-adversarial", title, header, rows, notes)
+    title = "Held-out accuracy on the adversarial test set"
+    return with_terms(build.table("arct-adversarial", title, header, rows, notes))

@@ -2,27 +2,26 @@
 
 from collections.abc import Mapping
 
-from arct_dynet.data.items import FILES
 from arct_dynet.experiments import pretrained
-from experiment_kit.report.builder import Builder
+from arct_dynet.experiments.tables.terms import with_terms
+from experiment_kit.report.builder import Builder, number_cell
 from experiment_kit.report.content import Cell, Table, TableRow
 from experiment_kit.report.verdicts import not_run
 
 TRAINED_ON = {"none": "nothing", "full": "train-full.txt", "negated": "train-adv-negated.csv"}
-# Who, and their accuracy on the original and the adversarial test set (Niven and Kao 2019).
+# Published accuracies on the original and the adversarial test set (Niven and Kao 2019).
 PUBLISHED = (("BERT-large, best run", "0.770", "0.533"), ("Untrained people", "0.798", "–"))
 
 
 def transformers(build: Builder, reasons: Mapping[str, str]) -> Table:
-    """`reasons` say why an experiment was left out."""
+    """Make the table. `reasons` gives the error for each experiment that could not be run."""
 
     def cells(name: str) -> list[Cell]:
-        if absent := not_run(reasons[name]) if name in reasons else build.missing([name]):
-            return [absent] * 5
+        if absent := build.missing([name]):
+            return [not_run(reasons[name]) if name in reasons else absent] * 5
 
         def cell(value: float, margin: float | None = None) -> Cell:
-            text = f"{value:.3f}" + ("" if margin is None else f" ± {margin:.3f}")
-            return Cell(text, value, margin, experiments=(name,))
+            return number_cell(value, margin, experiments=[name])
 
         record = build.results.records(name)[0]
         return [
@@ -39,13 +38,13 @@ def transformers(build: Builder, reasons: Mapping[str, str]) -> Table:
     header = ["Model", "Trained on", "Dev", "Original test", "Adversarial test"]
     header += ["Original test, argument replaced", "Share of answers changed"]
     notes = [
-        f"Ours, and no part of the paper: {pretrained.DEFAULT_MODEL.name}, frozen, alone or under "
-        "a linear head. Dev is the adversarial dev set for nli-head-negated. Nothing in a run is "
-        "random, so ± is half the 95% interval over items, with an item and its negated copy as "
-        "one. The probe gives each item the claim and reason of the item half the set away.",
-        f"{pretrained.PRETRAINING_CAVEAT} {pretrained.NEGATED_CAVEAT} The published figures are "
-        "theirs (2019).",
+        f"These models are ours, and no part of the paper. They use {pretrained.DEFAULT_MODEL.name}"
+        ", frozen, either as it is or under a trained linear layer. For nli-head-negated, dev is "
+        "the adversarial dev set. To replace the argument, we give each test item the claim and "
+        "reason of an unrelated item.",
+        "Nothing in these runs is random, so each is made once, and ± is half the 95% interval "
+        "over items. An item and its negated copy count as one. The published figures are from "
+        f"Niven and Kao (2019). {pretrained.PRETRAINING_CAVEAT} {pretrained.NEGATED_CAVEAT}",
     ]
-    title = "A pre-trained NLI transformer, held out"
-    files = [file for name in pretrained.TESTS.values() for file in FILES[name]]
-    return build.table("arct-transformers", title, header, rows, notes, files)
+    title = "Held-out accuracy of a transformer that was pre-trained on NLI"
+    return with_terms(build.table("arct-transformers", title, header, rows, notes))

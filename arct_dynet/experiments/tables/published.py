@@ -1,6 +1,6 @@
 """The paper's figures, as it prints them. They only ever stand beside ours."""
 
-# Size: random, transfer, relative difference, Welch's p.
+# For each size: the random and the transferred encoder, their relative difference and Welch's p.
 TABLE_1 = {
     2048: ("0.5975", "0.5942", "−0.55%", "1.72e-1"),
     1024: ("0.6058", "0.6025", "−0.54%", "1.05e-1"),
@@ -8,7 +8,7 @@ TABLE_1 = {
     300: ("0.6285", "0.6260", "−0.40%", "1.41e-1"),
     100: ("0.6310", "0.6329", "+0.30%", "2.89e-1"),
 }
-# Model and training set: train, test, overfit.
+# For each model and training set: train accuracy, test accuracy and overfit.
 TABLE_2 = {
     ("COMP", "full"): ("0.8807", "0.6443", "36.69%"),
     ("COMP", "half"): ("0.8925", "0.6332", "40.95%"),
@@ -22,8 +22,9 @@ TABLE_2 = {
 TRUE_CORR_HALF = ("0.8410", "0.5389", "56.07%")
 GAIN_OF_TRANSFER, GAIN_OVER_CORR, GAIN_OVER_REASON_ONLY = "+0.0262", "+0.0531", "+0.0383"
 REASON_ONLY, SUBMISSION = "0.6060", "0.590"
+SUBMISSION_MEAN, SUBMISSION_RUNS = "0.5924", 20  # Of runs with the submission's settings.
 
 PARAMETERS = {"comp": "6,541,057", "corr": "6,543,106"}
 WORD_VECTOR_VALUES = 1_632_000
 ITEMS = {"train": "1,210", "dev": "316", "test": "444"}
-WITH_NEGATION, NEGATED_CORRECT = "about 70%", ("25%", "26%")  # the latter by position
+WITH_NEGATION, NEGATED_CORRECT = "about 70%", ("25%", "26%")  # In positions 0 and 1.

@@ -1,1 +1,1 @@
-"""The paper's tables and figure, from the data and from records."""
+"""The framing paper's tables and figure, made from the data and from records of runs."""

@@ -1,50 +1,61 @@
 """Tables 1, 2, 3 and 6, and the overlap between data sets: all counted from the data."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Cell, Table, TableRow
+from experiment_kit.report.content import TO_RUN, Cell, Table, TableRow
 from experiment_kit.report.verdicts import exact, not_run
-from issue_framing.data.corpora import FILES, FRAME_NAMES, FRAMES, Corpora, Examples, bare
+from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Corpora, Examples, bare
 from issue_framing.experiments.tables import published
 
 NO_NEWS = (
-    "The news corpus is licensed. With a licence, run: "
-    "issue-framing prepare-mfc FILE… --out DATA/framing/news.jsonl"
+    "The news corpus is licensed, and is not in the data folder.\n"
+    f"{TO_RUN}issue-framing prepare-mfc FILE… --out DATA/framing/news.jsonl (if you have it)"
 )
 FRAME_HEADER = [f"{name} ({code})" for code, name in FRAME_NAMES.items()]
+EVERY_CORPUS = ("forum", "tweets", "quality", "unlabelled", "news")
+TYPICAL_WORDS = 15
 
 
 class DatasetTables:
+    """Each table reads only the corpora that it shows."""
+
     def __init__(self, build: Builder, corpora: Corpora) -> None:
         self.build, self.corpora = build, corpora
-        self.files = [*FILES.values(), *corpora.news_files]
-        self.stand_ins = corpora.data.stand_ins(self.files)
-        self.sets = {
-            "news": corpora["news"].train if corpora.news_files else None,
-            "tweets": corpora["tweets"].train,
-            "all tweets": corpora.unfiltered("tweets").train,
-            "quality": corpora["quality"].train,
-            "unlabelled": corpora["unlabelled"].train,
-            "forum dev": corpora["forum"].dev,
-            "forum test": corpora["forum"].test,
-        }
+
+    def _examples(self, name: str) -> Examples | None:
+        """Return a set's sentences, or None for the news corpus if the user lacks it."""
+        if name == "news" and not self.corpora.news_files:
+            return None
+        if name == "all tweets":
+            return self.corpora.unfiltered("tweets").train
+        if name == "forum dev":
+            return self.corpora["forum"].dev
+        if name == "forum test":
+            return self.corpora["forum"].test
+        return self.corpora[name].train
 
     def _table(
-        self, name: str, title: str, header: list[str], rows: Iterable[Any], *notes: str
+        self,
+        name: str,
+        title: str,
+        header: list[str],
+        rows: Iterable[Sequence[Cell | str]],
+        note: str,
+        corpora: Sequence[str] = EVERY_CORPUS,
     ) -> Table:
-        quotes_data = name == "framing-table-1"
-        return self.build.table(name, title, header, rows, notes, self.files, quotes_data)
+        files, quotes_data = self.corpora.files(corpora), name == "framing-table-1"
+        return self.build.table(name, title, header, rows, [note], files, quotes_data)
 
     def _count(
         self, name: str, paper: str | None, label: str | None = None, least: int = 0
     ) -> Cell:
-        """Sentences of a set that carry `label` and at least `least` labels in all."""
-        if (examples := self.sets[name]) is None:
+        """Count the sentences of a set that carry `label`, and at least `least` labels in all."""
+        if (examples := self._examples(name)) is None:
             return not_run(NO_NEWS, paper)
         count = sum(len(labels) >= least and label in (None, *labels) for _, labels in examples)
-        return exact(count, paper, self.stand_ins)
+        corpus = name.removeprefix("all ").split()[0]
+        return exact(count, paper, self.corpora.data.stand_ins(self.corpora.files([corpus])))
 
     def _frames(self, name: str) -> list[Cell]:
         paper = published.CLASS_COUNTS.get(name, {})
@@ -53,24 +64,30 @@ class DatasetTables:
     def table_1(self) -> Table:
         rows: list[TableRow] = []
         for platform, name in (("News", "news"), ("Twitter", "tweets"), ("Forum", "forum dev")):
-            if (examples := self.sets[name]) is None:
+            if (examples := self._examples(name)) is None:
                 rows.append([platform, "all", not_run(NO_NEWS)])
             else:
                 rows += [[platform, FRAME_NAMES[x], _example(examples, x)] for x in FRAMES]
         note = (
-            "For each frame, the sentence with that frame alone whose length is nearest 15 words."
+            "Of the sentences that have only this frame, we show the one whose length is nearest "
+            f"to {TYPICAL_WORDS} words."
         )
-        header = ["Platform", "Frame", "Sentence"]
-        return self._table("framing-table-1", "Table 1: example sentences", header, rows, note)
+        title, header = "Table 1: example sentences", ["Platform", "Frame", "Sentence"]
+        corpora = ("forum", "tweets", "news")
+        return self._table("framing-table-1", title, header, rows, note, corpora)
 
     def table_2(self) -> Table:
         rows = zip(FRAME_HEADER, self._frames("forum test"), strict=True)
-        title = "Table 2: frames in the forum test set"
-        return self._table("framing-table-2", title, ["Frame", "Sentences"], rows)
+        title, header = "Table 2: frames in the forum test set", ["Frame", "Sentences"]
+        note = (
+            "The number in brackets is the frame's code in the Policy Frames Codebook. A sentence "
+            "can have several frames."
+        )
+        return self._table("framing-table-2", title, header, rows, note, ["forum"])
 
     def table_3(self) -> Table:
         has_news = bool(self.corpora.news_files)
-        tweets_role = "Auxiliary" if has_news else "Main, for want of news"
+        tweets_role = "Auxiliary" if has_news else "Main, in place of the news"
         described = {
             "news": ("Main", "Frames", "News", "5"),
             "forum test": ("Target, test", "Frames", "Forum", "5"),
@@ -84,7 +101,7 @@ class DatasetTables:
             for name, words in described.items()
         ]
         header = ["Role", "Task", "Domain", "Classes", "Sentences"]
-        note = "The paper counts tweets before they are filtered to the five frames; see Table 6."
+        note = "As in the paper, the count of tweets includes those with none of the five frames."
         return self._table("framing-table-3", "Table 3: tasks and their data", header, rows, note)
 
     def table_6(self) -> Table:
@@ -107,7 +124,13 @@ class DatasetTables:
             rows.append([f"Argument quality, class {label}", count, "", *blank])
         header = ["Data", "Sentences", "With several labels", *FRAME_HEADER]
         note = "The paper's news counts by frame add up to 6,884, not to its total of 10,480."
-        return self._table("framing-table-6", "Table 6: every data set", header, rows, note)
+        return self._table(
+            "framing-table-6",
+            "Table 6: sentences in each data set, in all and by frame",
+            header,
+            rows,
+            note,
+        )
 
     def overlap(self) -> Table:
         rows: list[TableRow] = []
@@ -118,10 +141,14 @@ class DatasetTables:
             rows.append([title, *map(exact, shared)])
         header = ["Training data", f"Of {len(forum.dev)} dev", f"Of {len(forum.test)} test"]
         title = "Dev and test sentences that are also in the training data"
-        note = "No frame label leaks, but the paper's setting is transductive."
-        return self._table("framing-overlap", title, header, rows, note)
+        note = (
+            "No frame label leaks, but the multi-task and adversarial models see the text of these "
+            "sentences in training, so the paper's setting is transductive."
+        )
+        corpora = ("forum", "unlabelled", "quality")
+        return self._table("framing-overlap", title, header, rows, note, corpora)
 
 
 def _example(examples: Examples, frame: str) -> str:
     texts = [text for text, labels in examples if labels == (frame,)]
-    return min(texts, key=lambda text: abs(len(text.split(" ")) - 15), default="")
+    return min(texts, key=lambda text: abs(len(text.split(" ")) - TYPICAL_WORDS), default="")

@@ -1,6 +1,6 @@
 """The paper's figures, as it prints them. They only ever stand beside ours."""
 
-RUNS = 3  # behind each score
+RUNS = 3  # Behind each score.
 SCORES = ("macro_p", "macro_r", "macro_f", "micro_f")
 TABLE_5 = {
     "random": ("0.196", "0.198", "0.189", "0.196"),

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Cell, Table, TableRow
+from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, Builder
+from experiment_kit.report.content import TO_RUN, Cell, Table, TableRow
 from experiment_kit.report.verdicts import judge, not_run
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Examples
 from issue_framing.experiments import catalogue
@@ -21,6 +21,13 @@ TITLES = {
 }
 TRAINED = ("forest", "lstm", "multitask", "adversarial")
 MICRO_F = ("test", "micro_f")
+INTRODUCTION = [
+    "The task is to give each sentence of a discussion forum one of five frames (economic, "
+    "political, legality, policy or crime), with no labelled forum sentence to train on. The LSTM "
+    "learns from labelled news alone. The multi-task model shares that LSTM with auxiliary tasks, "
+    "and the adversarial model trains it against a classifier that tells the news from the forum. "
+    "The published figures are means of three runs."
+]
 
 
 def claims(build: Builder) -> Table:
@@ -28,8 +35,9 @@ def claims(build: Builder) -> Table:
         [f"{TITLES[first]} beats {TITLES[second]}", *build.claim(first, second, MICRO_F, gain)]
         for (first, second), gain in published.GAINS.items()
     ]
-    header = ["Claim", "Gain in test micro-F", "p (Welch)", "In our runs"]
-    return build.table("framing-claims", "The paper's claims", header, rows)
+    header = ["Claim", "Gain in test micro-F", *CLAIM_COLUMNS]
+    notes = [f"{CLAIM_RULE} {TWO_QUESTIONS}"]
+    return build.table("framing-claims", "The paper's claims", header, rows, notes)
 
 
 def table_4(build: Builder, dev: Examples) -> Table:
@@ -44,7 +52,10 @@ def table_4(build: Builder, dev: Examples) -> Table:
         gold = ", ".join(FRAME_NAMES[label] for label in dev[number].labels)
         rows.append([gold, dev[number].text, *cells])
     header = ["Gold", "Sentence", *map(TITLES.__getitem__, published.EXAMPLE_SYSTEMS)]
-    notes = ["The first seed's predictions, on the paper's sentences where the dev set has them."]
+    notes = [
+        "These are the predictions of each system's first seed. The sentences are the paper's if "
+        "the dev set has them."
+    ]
     title = "Table 4: predictions for four dev sentences"
     return build.table("framing-table-4", title, header, rows, notes, quotes_data=True)
 
@@ -70,8 +81,10 @@ def table_5(build: Builder) -> Table:
         for system, papers in published.TABLE_5.items()
     ]
     notes = [
-        "The authors' metric counts each gold label on its own, so no system can reach 1. "
-        "On the real test set the majority frame has 234 of 760 labels, which is 0.3079."
+        "P is precision, R is recall and F is their harmonic mean. A system predicts one frame, "
+        "and the authors' metric counts each of a sentence's gold frames on its own, so no system "
+        "can reach 1. On the real test set the most frequent frame has 234 of the 760 labels, "
+        "which is 0.3079."
     ]
     header = ["System", "Macro-P", "Macro-R", "Macro-F", "Micro-F"]
     title = "Table 5: scores on the forum test set"
@@ -86,9 +99,18 @@ def error_reduction(build: Builder) -> Table:
         ]
         for system, paper in (("multitask", None), ("adversarial", published.ERROR_REDUCTION))
     ]
-    notes = ["The gain in micro-F as a share of the LSTM's error, which is taken as fixed."]
+    notes = [
+        "Each figure is the gain in test micro-F as a share of the LSTM's error, which is one less "
+        "its micro-F. The interval treats that error as fixed."
+    ]
     header = ["Systems", "Less error"]
-    return build.table("framing-error-reduction", "Error reduction", header, rows, notes)
+    return build.table(
+        "framing-error-reduction",
+        "How much of the LSTM's error each model removes",
+        header,
+        rows,
+        notes,
+    )
 
 
 def by_frame(build: Builder) -> Table:
@@ -96,32 +118,41 @@ def by_frame(build: Builder) -> Table:
     for frame, name in FRAME_NAMES.items():
         path = ("test", "per_class", frame, "f")
         cells = {system: build.mean(system, path) for system in ("random", *TRAINED)}
-        best = max(TRAINED, key=lambda system: cells[system].value or 0)
-        judged = build.mean(best, path, published.BEST_F_BY_FRAME[frame])
+        paper, best = published.BEST_F_BY_FRAME[frame], build.best(TRAINED, path) or TRAINED[0]
+        judged = build.missing(TRAINED, paper) or build.mean(best, path, paper)
         rows.append([name, *cells.values(), judged])
     header = ["Frame", *(TITLES[system] for system in ("random", *TRAINED)), "The best of them"]
-    return build.table("framing-by-frame", "Test F by frame (the data of Figure 2)", header, rows)
+    notes = ["The paper gives only the best system's F, so the last column needs all the systems."]
+    title = "Test F by frame, from which the paper's Figure 2 is drawn"
+    return build.table("framing-by-frame", title, header, rows, notes)
 
 
 def coin_search(build: Builder, used: dict[str, float]) -> Table:
-    def listed(coins: dict[str, float]) -> str:
-        return " and ".join(f"{coin} ({TITLES[system]})" for system, coin in coins.items())
-
+    """Make the table. `used` has the coin weights that the other tables' runs were given."""
     rows: list[TableRow] = [
         [str(coin), *(build.mean(search_name(x, coin), ("dev", "macro_f")) for x in PAPER_COINS)]
         for coin in COIN_WEIGHTS
     ]
-    found = catalogue.chosen_coins(build.results)
-    source = "what it finds" if used == found else "the paper's, as the search was cut short"
     notes = [
-        "The search never scores the test set. By the best mean, and of equals the smallest "
-        f"variance, it finds {listed(found)}; the paper found 0.5 and 0.3. "
-        f"Table 5 uses {source}."
+        "Before each update, a weighted coin chooses between the main task and the others. The "
+        "paper takes the weight with the best mean dev macro-F, and of equals the one with the "
+        "smallest variance. The search never scores the test set."
     ]
-    if search_name("multitask", COIN_WEIGHTS[0]) not in build.results.planned:
-        notes = [f"Table 5 uses the weights that the paper found: {listed(used)}."]
+    for system, theirs in PAPER_COINS.items():
+        count = sum(build.has(search_name(system, coin)) for coin in COIN_WEIGHTS)
+        if count == len(COIN_WEIGHTS):
+            outcome = f"our search finds {catalogue.chosen_coins(build.results)[system]}"
+        elif count:
+            outcome = f"we tried only {count} of the {len(COIN_WEIGHTS)} weights"
+        else:
+            outcome = "we did not run the search"
+        notes.append(
+            f"For the {TITLES[system].lower()} model the paper found {theirs}, and {outcome}. "
+            f"Our other tables use {used[system]}."
+        )
     header = ["Chance of the main task", *map(TITLES.__getitem__, PAPER_COINS)]
-    return build.table("framing-coin-search", "The coin's weight: dev macro-F", header, rows, notes)
+    title = "Dev macro-F for each weight of the coin"
+    return build.table("framing-coin-search", title, header, rows, notes)
 
 
 def without_overlap(build: Builder) -> Table:
@@ -141,26 +172,30 @@ def without_overlap(build: Builder) -> Table:
 
 
 def codebook(build: Builder, left_out: str | None = None) -> Table:
-    """`left_out` says why the sentence encoder was not run."""
+    """Make the table. `left_out` is the error, if the sentence encoder could not be run."""
     paths = [(split, score) for split in ("dev", "test") for score in ("macro_f", "micro_f")]
     rows: list[TableRow] = [["Codebook", *(build.mean("codebook", path) for path in paths)]]
-    cells = [not_run(left_out) if left_out else build.mean("codebook-encoder", x) for x in paths]
+    cells = [build.mean("codebook-encoder", path) for path in paths]
+    if left_out and not build.has("codebook-encoder"):
+        cells = [not_run(left_out)] * len(paths)
     rows.append(["Codebook on all-MiniLM-L6-v2", *cells])
     notes = [
-        "Not in the paper. It learns from a model-written codebook and the unlabelled posts, less "
-        "every dev and test sentence, and from no labelled sentence. Its design was chosen on dev, "
-        "so its dev scores are optimistic. On the encoder nothing is random, so it runs once."
+        "This system is ours, and no part of the paper. It learns from a codebook, which is a "
+        "model-written list of words for each frame, and from the unlabelled forum posts without "
+        "the dev and test sentences. It sees no labelled sentence. We chose its design on dev, so "
+        "its dev scores are optimistic. The first row uses word vectors. The second uses a "
+        "pre-trained sentence encoder, with which nothing is random, so it runs once."
     ]
     header = ["System", "Dev macro-F", "Dev micro-F", "Test macro-F", "Test micro-F"]
-    title = "Our addition: a codebook and no labels"
+    title = "Our addition: framing with a codebook and no labels"
     return build.table("framing-codebook", title, header, rows, notes)
 
 
 def agreement(build: Builder) -> Table:
     reason = (
-        "The second annotator's labels were not released. "
-        "With them, run: issue-framing agreement FIRST SECOND"
+        "The second annotator's labels were not released.\n"
+        f"{TO_RUN}issue-framing agreement FIRST SECOND (if you have both annotators' files)"
     )
     rows: list[TableRow] = [[name, not_run(reason, x)] for name, x in published.AGREEMENT.items()]
-    title = "Agreement of two annotators"
+    title = "Agreement between the paper's two annotators"
     return build.table("framing-agreement", title, ["Measure", "Value"], rows)

@@ -1,0 +1,115 @@
+"""`arct diff` on logs of the original code, on runs.csv and on results folders."""
+
+import json
+
+import pytest
+
+from arct_dynet.original import logs
+from experiment_kit.report.run_list import run_row, write_run_list
+from experiment_kit.storage.data_folder import SAMPLE_NOTE
+from experiment_kit.storage.files import digest
+from tests.made_up_records import COMMON, arct_run
+
+NEAR, FAR = [0.60, 0.61, 0.62], [0.50, 0.51, 0.52]
+SUBSET = "an NLI subset (5 of 942,069 pairs)"
+
+
+def write_log(path, experiments):
+    rows = [f"{name},{score}" for name, scores in experiments.items() for score in scores]
+    path.write_text("\n".join(["experiment_name,test_acc", *rows]) + "\n")
+    return path
+
+
+def records_of(scores, name="r100fwcomp", **more):
+    usual = COMMON | {"format": 1, "name": name, "method_revision": 2}
+    usual["settings"] = {"max_epochs": 200}
+    return [
+        usual | arct_run(score - 0.1, published=score) | {"seed": seed} | more
+        for seed, score in enumerate(scores, 1)
+    ]
+
+
+def write_folder(folder, records):
+    (folder / "runs").mkdir(exist_ok=True)
+    for record in records:
+        text = json.dumps(record | {"digest": digest(record)})
+        (folder / f"runs/{digest(record)}.json").write_text(text)
+    return folder
+
+
+def diff(cli, *arguments, status=0):
+    return cli.json("arct", "diff", *arguments, status=status)["experiments"]
+
+
+def test_two_logs_are_compared_by_welchs_test(cli, tmp_path):
+    theirs = write_log(tmp_path / "a.csv", {"r100fwcomp": NEAR})
+    (row,) = diff(cli, theirs, write_log(tmp_path / "b.csv", {"r100fwcomp": FAR}), status=1)
+    assert (row["verdict"], row["p"]) == ("differs", pytest.approx(0.000255, abs=1e-6))
+    assert diff(cli, theirs, theirs)[0]["verdict"] == "no clear difference"
+    (row,) = diff(cli, theirs, write_folder(tmp_path, records_of([0.6])))
+    assert (row["our_mean"], row["verdict"]) == (0.6, "no test")
+
+
+def test_rows_that_the_report_sets_aside_are_not_used(cli, tmp_path):
+    experiments = {"t512fwcompcHalf": [0.59] * 200 + [0.53, 0.55] * 100 + [0.9] * 23}
+    theirs = write_log(tmp_path / "log.csv", experiments)
+    ours = write_folder(tmp_path, records_of([0.53, 0.54, 0.55], "t512fwcompcHalf"))
+    (row,) = diff(cli, theirs, ours)
+    assert (row["original_mean"], row["original_runs"]) == (pytest.approx(0.54), 200)
+    assert "rows 201 to 400" in cli("arct", "diff", theirs, ours).stdout
+
+
+def test_the_earlier_log_meets_our_held_out_scores_and_loses_its_copies(cli, tmp_path):
+    theirs = write_log(
+        tmp_path / "log.csv", dict.fromkeys(["t512fwcomp", *logs.EARLIER_COPIES], FAR)
+    )
+    ours = write_folder(tmp_path, records_of(NEAR, "t512fwcomp") + records_of(NEAR, "compX"))
+    (row,) = diff(cli, theirs, ours)
+    assert (row["protocol"], row["our_mean"]) == ("held-out", pytest.approx(0.51))
+    assert diff(cli, theirs, ours, "--protocol", "published", status=1)[0]["verdict"] == "differs"
+
+
+@pytest.mark.parametrize(
+    ("departure", "has_p", "words"),
+    [
+        ({"stand_ins": [SAMPLE_NOTE]}, False, "made-up sample data"),
+        ({"own_data": True}, False, "your own data"),
+        ({"stand_ins": [SUBSET]}, True, "5 of the paper's 942,069"),
+        ({"settings": {"max_epochs": 2}}, True, "limited to 2 epochs"),
+    ],
+)
+def test_other_data_or_settings_get_no_verdict(cli, tmp_path, departure, has_p, words):
+    theirs = write_log(tmp_path / "log.csv", {"r100fwcomp": NEAR})
+    ours = write_folder(tmp_path, records_of(FAR, **departure) + records_of(NEAR))
+    rows = {row["verdict"]: row for row in diff(cli, theirs, ours)}
+    assert {x: row["our_runs"] for x, row in rows.items()} == {
+        "not comparable": 3,
+        "no clear difference": 3,
+    }
+    assert (rows["not comparable"]["p"] is not None) == has_p
+    assert words in rows["not comparable"]["stand_ins"]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "verdict", "identical"),
+    [
+        ([SUBSET], [SUBSET], "no clear difference", 2),
+        ([SUBSET], [], "not comparable", 0),
+        ([SAMPLE_NOTE], [SAMPLE_NOTE], "not comparable", 0),
+    ],
+)
+def test_a_list_of_runs_is_compared_seed_by_seed(cli, tmp_path, theirs, ours, verdict, identical):
+    published = [1 / 3, 0.35, 0.36, 0.37]
+    rows = [run_row("arct", record, "", theirs) for record in records_of(published)]
+    rows.append(run_row("framing", COMMON | {"name": "lstm", "seed": 1}, "", []))
+    write_run_list(tmp_path / "runs.csv", rows)
+    folder = write_folder(tmp_path, records_of([1 / 3, 0.35, 0.360001], stand_ins=ours))
+    (row,) = diff(cli, tmp_path / "runs.csv", folder)
+    assert (row["original_runs"], row["verdict"], row["identical_seeds"]) == (4, verdict, identical)
+
+
+def test_bad_files_are_named(cli, tmp_path):
+    good = write_log(tmp_path / "good.csv", {"r100fwcomp": NEAR})
+    bad = write_log(tmp_path / "bad.csv", {"r100fwcomp": ["high"]})
+    assert "bad.csv, line 2: test_acc is 'high'" in cli.error("arct", "diff", bad, good)
+    assert "has no run of any experiment" in cli.error("arct", "diff", good, tmp_path)

@@ -1,0 +1,78 @@
+"""Learning curves and confusion matrices, with labels of the kinds that users have."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from experiment_kit.report import curves
+from experiment_kit.report.plots import plot_confusion
+from experiment_kit.runs.variation import Outcome
+from tests.made_up_records import results_of
+
+MEASURES = {"loss": "Training loss", "dev_micro_f": "Dev micro-F"}
+TASK = r"/data/$5 \frac{ $tax.csv"
+OLD = {"kept_epoch": 1, "history": [{"loss": 0.9, "dev_micro_f": 0.3}]}
+NEW = {
+    "kept_epoch": 2,
+    "history": [
+        {"loss": 1, "dev_micro_f": f, "task_losses": {TASK: a, "domain": b}, "domain_accuracy": c}
+        for f, a, b, c in ((0.3, 1.5, None, None), (0.4, 1.2, 0.7, 0.55))
+    ],
+}
+
+
+@pytest.fixture
+def saved(monkeypatch):
+    """The figures that are saved during the test."""
+    figures, save = [], Figure.savefig
+
+    def save_and_keep(figure, *arguments, **options):
+        save(figure, *arguments, **options)
+        figures.append(figure)
+
+    monkeypatch.setattr(Figure, "savefig", save_and_keep)
+    return figures
+
+
+def test_the_curves_show_each_tasks_loss_and_the_adversarys_accuracy(saved, tmp_path):
+    assert curves.draw(Outcome(results_of({"a": [NEW]}), "a"), tmp_path, MEASURES, "") == [
+        tmp_path / "curves.png"
+    ]
+    drawn = {" ".join(x.get_ylabel().split()): x.lines[0].get_ydata() for x in saved[0].axes}
+    expected = {
+        r"Training loss: $5 \frac{ $tax.csv": [1.5, 1.2],
+        "Training loss: domain classifier": [np.nan, 0.7],
+        "Domain classifier's accuracy (dashed: chance)": [np.nan, 0.55],
+        "Dev micro-F": [0.3, 0.4],
+    }
+    np.testing.assert_equal(drawn, expected)
+    assert saved[0].axes[0].lines[1].get_xydata().tolist() == [[2, 1.2]]
+
+
+def test_old_records_keep_their_one_loss():
+    assert [panel.title for panel in curves.panels([OLD], MEASURES)] == list(MEASURES.values())
+    mixed = curves.panels([OLD, NEW], MEASURES)
+    np.testing.assert_equal([x.curve(OLD) for x in mixed], [*[[np.nan]] * 3, [0.9], [0.3]])
+
+
+def test_long_labels_stay_apart_and_on_the_page(saved, tmp_path):
+    words = "costs between $5 and $10 of a rather long kind " * 3
+    labels = [f"{words}{x}" for x in "ABC"] + [f"{words}{x} {words}" for x in "DE"] + [r"$\bad$"]
+    plot_confusion(np.eye(6, dtype=int), labels, tmp_path / "plot.png")
+    (axes,) = saved[0].axes
+    saved[0].draw_without_rendering()  # Saving left the texts placed for another resolution.
+    assert len({text.get_text() for text in axes.get_yticklabels()}) == 6
+    for texts in (axes.get_xticklabels(), axes.get_yticklabels()):
+        boxes = [text.get_window_extent() for text in texts]
+        assert not any(first.overlaps(second) for first, second in pairwise(boxes))
+        assert min(min(box.x0, box.y0) for box in boxes) >= 0
+
+
+def test_with_very_many_labels_the_rarest_share_a_row(saved, tmp_path):
+    plot_confusion(np.diag(range(300)), list(map(str, range(300))), tmp_path / "plot.png")
+    (axes,) = saved[0].axes
+    names = [text.get_text() for text in axes.get_yticklabels()]
+    assert names == [*map(str, range(261, 300)), "(261 rarer labels)"]
+    np.testing.assert_array_equal(axes.images[0].get_array(), np.eye(40))
