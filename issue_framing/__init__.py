@@ -4,16 +4,29 @@ from typing import TYPE_CHECKING
 
 from experiment_kit import lazy_exports
 
-__all__ = ["FrameClassifier", "run", "score"]
+__all__ = [
+    "FrameClassifier",
+    "LstmEncoder",
+    "WeightedCoinSampler",
+    "gradient_reversal",
+    "run",
+    "score",
+]
 
 if TYPE_CHECKING:
     from issue_framing.classifier.estimator import FrameClassifier
     from issue_framing.experiments.single import run
+    from issue_framing.losses import gradient_reversal
+    from issue_framing.lstm_encoder import LstmEncoder
     from issue_framing.metric import score
+    from issue_framing.sampler import WeightedCoinSampler
 else:
     __getattr__ = lazy_exports(
         __name__,
         FrameClassifier=".classifier.estimator",
+        LstmEncoder=".lstm_encoder",
+        WeightedCoinSampler=".sampler",
+        gradient_reversal=".losses",
         run=".experiments.single",
         score=".metric",
     )

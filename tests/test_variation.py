@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 import arct_dynet
@@ -28,7 +29,12 @@ def rows(path):
     ("program", "kind"), [("arct", ArctSettings), ("issue-framing", FramingSettings)]
 )
 def test_every_setting_is_an_option(cli, program, kind):
-    internal = {"dev_only", "predict_every_task", *["model"] * (kind is FramingSettings)}
+    internal = {
+        "dev_only",
+        "predict_every_task",
+        "majority_of",
+        *["model"] * (kind is FramingSettings),
+    }
     assert set(variable_fields(kind)) == set(kind.__dataclass_fields__) - internal
     shown = cli(program, "run", "--help").stdout
     assert [x for x in variable_fields(kind) if f"--{x.replace('_', '-')} " not in shown] == []
@@ -128,8 +134,44 @@ def test_a_change_that_cannot_work_is_refused(cli, words, cause):
 
 
 @pytest.mark.parametrize(
-    "given", [{"max_epochs": 0}, {"size": 2.5}, {"dropuot": 0.1}, {"shuffle": "no"}, {"seeds": 0}]
+    "given",
+    [
+        {"max_epochs": 0},
+        {"size": 2.5},
+        {"size": "large"},
+        {"size": {"a": 1}},
+        {"size": np.ones((2, 2))},
+        {"model": [["comp"]]},
+        {"dropuot": 0.1},
+        {"shuffle": "no"},
+        {"seeds": 0},
+        {"seeds": [1, 2]},
+        {"out": 3},
+    ],
 )
 def test_python_refuses_bad_keywords(given):
     with pytest.raises(InputError, match=next(iter(given)).replace("_", " ")):
         arct_dynet.run("r100fwcomp", profile="sample", **given)
+
+
+@pytest.mark.parametrize(
+    ("given", "names"),
+    [
+        ({"coin": np.array([0.2, 0.4])}, ["main_probability=0.2-dev", "main_probability=0.4-dev"]),
+        ({"coin": {0.4, 0.2}}, ["main_probability=0.2-dev", "main_probability=0.4-dev"]),
+        ({"coin": "0.2"}, ["main_probability=0.2"]),
+        ({"layers": np.int64(1), "seeds": np.int64(1)}, ["layers=1"]),
+        ({"auxiliary_tasks": "none"}, ["auxiliary_tasks=none"]),
+        ({"original_case": True}, ["fold_case=False"]),
+    ],
+)
+def test_python_takes_the_options_spellings_and_numpy_values(tmp_path, given, names):
+    plan = issue_framing.run("multitask", profile="sample", out=tmp_path, dry_run=True, **given)
+    planned = [row["name"].removeprefix("multitask-") for row in plan["experiments"]]
+    assert planned[: len(names)] == names
+
+
+@pytest.mark.parametrize("coin", ["heads", 0, [0.5, None], np.array([2.0])])
+def test_python_refuses_a_bad_coin(coin):
+    with pytest.raises(InputError, match="coin"):
+        issue_framing.run("adversarial", profile="sample", coin=coin)

@@ -35,6 +35,7 @@ class Inputs:
     splits: dict[str, list[EncodedItem]]
     coverage: str
     encoder: Weights | None = None  # to transfer
+    words: Sequence[str] = ()  # one for each row of `matrix`
 
 
 def encode(
@@ -53,7 +54,7 @@ def encode(
 
     items = {split: list(map(encoded, each)) for split, each in splits.items()}
     matrix = vectors_or_random(vocabulary.words, vectors, boundaries)
-    return Inputs(matrix, items, vocabulary.coverage(vectors))
+    return Inputs(matrix, items, vocabulary.coverage(vectors), words=vocabulary.words)
 
 
 def batches(items: Sequence[EncodedItem], size: int) -> list[Sequence[EncodedItem]]:

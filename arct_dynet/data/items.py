@@ -22,6 +22,7 @@ FILES = {
     "adversarial dev": ("arct-adversarial/dev-adv-negated.csv",),
     "adversarial test": ("arct-adversarial/test-adv-negated.csv",),
 }
+ALL_FILES = {**FILES, "negated train": ("arct-adversarial/train-adv-negated.csv",)}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Item:
 
 
 def read_split(
-    data: DataFolder, split: str, files: Mapping[str, tuple[str, ...]] = FILES
+    data: DataFolder, split: str, files: Mapping[str, tuple[str, ...]] = ALL_FILES
 ) -> list[Item]:
     path, *labels = (data / name for name in files[split])
     if path.suffix == ".pkl":

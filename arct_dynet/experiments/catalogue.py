@@ -1,11 +1,13 @@
 """The experiments, under the authors' names, and which of them each profile runs.
 
 A name reads: t(ransferred) or r(andom) encoder, its size, `fw` for frozen word vectors, the
-model, and the training set. Those of size 100 outside Table 1 are our small copies.
+model, and the training set. Those of size 100 outside Table 1 are our small copies, and a part
+after a hyphen names one change to the training.
 """
 
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 from arct_dynet.models import MODELS
 from arct_dynet.settings import Settings
@@ -20,6 +22,20 @@ TRAINING_SETS = {"": "full", "Half": "half", "N": "unbalanced", "NRule": "unbala
 SEARCH_GRID = tuple(product((0.001, 0.002, 0.003, 0.004), (0.1, 0.01)))  # rate, dropout
 # What `arct train` gives users: no cancelled path, and no padding in the max-pool.
 USER_DEFAULTS = Settings("interaction", SMALL, zero_padded=False, learning_rate=0.002, shuffle=True)
+
+# The changes that test the claims of the paper's section 2.2.
+TRAINING_CHANGES: dict[str, dict[str, Any]] = {
+    "frozen": {"encoder_rate_factor": 0.0},
+    "encoder0.1": {"encoder_rate_factor": 0.1},
+    "encoder0.01": {"encoder_rate_factor": 0.01},
+    "l2-0.1": {"l2": 0.1, "dropout": 0.0},
+    "l2-0.01": {"l2": 0.01, "dropout": 0.0},
+    "l2-0.001": {"l2": 0.001, "dropout": 0.0},
+    "steady": {"schedule": "steady"},
+    "tuned-vectors": {"vector_rate_factor": 0.01},
+}
+# Few of our runs keep epoch 1 or 2, so these stop there to show the train accuracy of those epochs.
+EARLY_EPOCHS = (1, 2)
 
 
 def _experiments() -> dict[str, Settings]:
@@ -41,6 +57,13 @@ def _experiments() -> dict[str, Settings]:
     for name in ("t100fwcomp", "t512fwcomp", "r100fwinter"):
         base = named[name]
         named[f"{name}Adv"] = replace(base, training_set="adversarial", adversarial_test=True)
+    for size in (SMALL, 512):
+        for suffix, changes in TRAINING_CHANGES.items():
+            named[f"t{size}fwcomp-{suffix}"] = replace(named[f"t{size}fwcomp"], **changes)
+        for count in EARLY_EPOCHS:
+            named[f"r{size}fwcomp-epochs{count}"] = replace(
+                named[f"r{size}fwcomp"], max_epochs=count
+            )
     return named
 
 
@@ -69,27 +92,45 @@ PROFILES = {
 
 
 @dataclass(frozen=True)
-class Representatives:
+class MainExperiments:
     """The experiments that stand for the paper's in a profile."""
 
     comp: str
     reason_only: str
     submission: str
     adversarial: str
+    training_claims: str = f"t{SMALL}fwcomp"  # what the changes of section 2.2 are made to
 
     @classmethod
-    def of(cls, profile: Profile) -> "Representatives":
+    def of(cls, profile: Profile) -> "MainExperiments":
         size, reason_only_size = (SMALL, SMALL) if profile.is_small else (512, 640)
         return cls(
             comp=f"t{size}fwcomp",
             reason_only=f"t{reason_only_size}fwcomprw2",
             submission="compX" if profile.is_complete else "compX100",
             adversarial=f"t{512 if profile.is_complete else SMALL}fwcompAdv",
+            training_claims=f"t{512 if profile.is_complete else SMALL}fwcomp",
         )
+
+
+Representatives = MainExperiments  # TEMPORARY FORWARD
 
 
 def search_name(base: str, rate: float, dropout: float) -> str:
     return f"{base}-rate{rate}-dropout{dropout}"
+
+
+def _search_points() -> dict[str, Settings]:
+    bases = [f"{kind}{size}fwcomp" for size in SIZES for kind in "rt"]
+    return {
+        search_name(base, rate, dropout): replace(
+            EXPERIMENTS[base], learning_rate=rate, dropout=dropout, dev_only=True
+        )
+        for base, (rate, dropout) in product(bases, SEARCH_GRID)
+    }
+
+
+SEARCH_POINTS = _search_points()
 
 
 def searched(profile: Profile) -> list[str]:
@@ -100,7 +141,7 @@ def searched(profile: Profile) -> list[str]:
 
 def plan(options: Options) -> list[Experiment]:
     profile = PROFILES[options.profile]
-    chosen = Representatives.of(profile)
+    chosen = MainExperiments.of(profile)
     first = [f"{kind}{size}fwcomp" for size in profile.sizes for kind in "rt"]
     linear_sizes = SIZES if profile.is_complete else (SMALL,)
     # These are compared with Table 1's COMP, so they must train as long as it does.
@@ -114,12 +155,13 @@ def plan(options: Options) -> list[Experiment]:
         return [experiment(name, options, profile.seeds) for name in names]
     cap = profile.other_max_epochs
     planned = [experiment(name, options, profile.seeds) for name in first]
+    rivals += [f"{chosen.training_claims}-{suffix}" for suffix in TRAINING_CHANGES]
+    early_sizes = [size for size in (SMALL, 512) if size in profile.sizes]
+    rivals += [f"r{size}fwcomp-epochs{count}" for size in early_sizes for count in EARLY_EPOCHS]
     planned += [experiment(name, options, profile.other_seeds) for name in rivals]
     planned += [experiment(name, options, profile.other_seeds, cap) for name in others]
-    for base, (rate, dropout) in product(searched(profile), SEARCH_GRID):
-        settings = replace(EXPERIMENTS[base], learning_rate=rate, dropout=dropout, dev_only=True)
-        name = search_name(base, rate, dropout)
-        planned.append(experiment(name, options, profile.search_seeds, cap, settings))
+    for base, point in product(searched(profile), SEARCH_GRID):
+        planned.append(experiment(search_name(base, *point), options, profile.search_seeds, cap))
     return planned
 
 
@@ -131,12 +173,11 @@ def experiment(
     settings: Settings | None = None,
 ) -> Experiment:
     """An experiment as the user's `--seeds` and `--max-epochs` leave it."""
-    settings, departures = settings or EXPERIMENTS[name], []
-    if (cap := options.max_epochs or max_epochs) and cap < settings.max_epochs:
-        settings = replace(settings, max_epochs=cap)
-        departures.append(f"at most {cap} epoch(s)")
-    seconds = 0.5 if options.data.is_sample else estimated_seconds(settings)
-    return Experiment(name, settings, options.seeds or seeds, seconds, tuple(departures))
+    settings = settings or EXPERIMENTS.get(name) or SEARCH_POINTS[name]
+    planned = Experiment(name, settings, options.seeds or seeds)
+    planned = planned.with_epoch_cap(options.max_epochs or max_epochs)
+    seconds = 0.5 if options.data.is_sample else estimated_seconds(planned.settings)
+    return replace(planned, seconds_each=seconds)
 
 
 def encoder_seconds(size: int) -> float:

@@ -1,109 +1,200 @@
-"""`arct tables`: make a profile's runs, then the paper's section of the report."""
+"""`arct tables`: the paper's tables and figures, and the runs that each one needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from arct_dynet.data import authors_vectors
-from arct_dynet.experiments import pretrained
-from arct_dynet.experiments.catalogue import PROFILES, Profile, Representatives, plan, searched
+from arct_dynet.data.items import FILES
+from arct_dynet.experiments import catalogue, pretrained
+from arct_dynet.experiments.catalogue import EXPERIMENTS, PROFILES, MainExperiments, Profile
 from arct_dynet.experiments.study import ArctStudy, transferred_sizes
-from arct_dynet.experiments.tables import authors, datasets, models
-from arct_dynet.experiments.tables.figures import figures
+from arct_dynet.experiments.tables import authors, datasets, figures, models, training
 from arct_dynet.experiments.tables.pretrained import transformers
 from arct_dynet.original import logs
 from embeddings.encoder.files import load_encoder
-from experiment_kit.errors import log
+from embeddings.pretrained import backend
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Table
-from experiment_kit.report.page import publish
-from experiment_kit.runs import plans
+from experiment_kit.report.content import Figure
+from experiment_kit.report.making import TRANSFORMER_PROFILES, PaperReport, Part, make_report
 from experiment_kit.runs.options import Options
+from experiment_kit.runs.plans import Experiment
 
-TITLE = "Argument reasoning comprehension (Niven and Kao 2018)"
 INTRODUCTION = [
-    "Given a claim, a reason and two warrants, pick the warrant that makes the claim follow. "
-    "The published figures are means of 200 runs.",
-    "The released code scores the test set with its training step, so it updates on each test "
-    "batch's labels just after scoring that batch. We call this the published protocol, and "
-    "compare only it with the paper. "
-    "Held out is the same trained model, scored without updates.",
+    "Given a claim, a reason and two warrants, the task is to pick the warrant that makes the "
+    "claim follow. The paper's model, COMP, scores each warrant on its own. CORR reads both "
+    "warrants together, and COMP-RW is COMP without the claim. All three read sentences with a "
+    "BiLSTM encoder of size d, which starts at random or is transferred from natural language "
+    "inference (NLI). The published figures are means of 200 runs.",
+    "The authors' code scores the test set with its training step, so it learns from each test "
+    "batch just after scoring it. We call this the published protocol, and compare only it with "
+    "the paper. A held-out score is that of the same trained model, without those updates.",
     "COMP adds the same term for the argument to both warrants' scores, and the softmax cancels "
     "it. COMP and COMP-RW therefore choose by the warrants alone.",
 ]
 
 
+def table_parts(profile: Profile, left_out: Mapping[str, str]) -> list[Part]:
+    """`left_out` is read once the runs have been made."""
+    main = MainExperiments.of(profile)
+    comp, random, corr = main.comp, "r" + main.comp[1:], main.comp + "c"
+    table_1 = [f"{kind}{size}fwcomp" for size in catalogue.SIZES for kind in "rt"]
+    table_2 = [name + suffix for name in (comp, corr) for suffix in catalogue.TRAINING_SETS]
+    linear = [name.replace("comp", "lin") for name in table_1]
+    base, bases = main.training_claims, catalogue.searched(profile)
+    changed = [base, *(f"{base}-{suffix}" for suffix in catalogue.TRAINING_CHANGES)]
+    stopped = [x for x in EXPERIMENTS if x.partition("-")[0] in ("r100fwcomp", "r512fwcomp")]
+    search = [name for name in catalogue.SEARCH_POINTS if name.partition("-")[0] in bases]
+
+    def of_main(name: str, table: Callable[..., Any], *experiments: str) -> Part:
+        return Part(name, lambda build: table(build, main), experiments)
+
+    def files_of(*sets: str) -> list[str]:
+        return [file for name in sets for file in FILES[name]]
+
+    return [
+        of_main("arct-claims", models.claims, comp, random, corr, main.reason_only),
+        Part("arct-table-1", models.table_1, table_1),
+        of_main("arct-table-2", models.table_2, *table_2),
+        of_main(
+            "arct-other-models",
+            models.other_models,
+            comp,
+            main.reason_only,
+            main.submission,
+            *linear,
+        ),
+        Part("arct-training-claims", lambda build: training.training_claims(build, base), changed),
+        Part("arct-search", lambda build: models.search(build, bases), search),
+        Part("arct-sizes", datasets.sizes, files=files_of(*FILES)),
+        Part("arct-parameters", datasets.parameters),
+        Part("arct-negation", datasets.negations, files=files_of("train", "unbalanced")),
+        Part("arct-protocols", models.protocols, (comp, random)),
+        of_main(
+            "arct-probe", models.probe, comp, corr, main.reason_only, "t100fwlin", "r100fwinter"
+        ),
+        of_main(
+            "arct-adversarial",
+            models.adversarial,
+            main.adversarial,
+            "r100fwinter",
+            "r100fwinterAdv",
+        ),
+        Part("arct-cues", datasets.cue_words, files=files_of("train", "test", "adversarial test")),
+        Part(
+            "arct-against-logs",
+            authors.against_logs,
+            (comp, random),
+            (logs.PAPER_LOG, logs.EARLIER_LOG),
+        ),
+        Part("arct-kept-epochs", training.kept_epochs, stopped, [logs.PAPER_LOG]),
+        Part(
+            "arct-recomputed", authors.recomputed, (), (logs.PAPER_LOG, logs.GOLD, logs.SUBMISSION)
+        ),
+        Part(
+            "arct-transformers",
+            lambda build: transformers(build, left_out),
+            pretrained.EXPERIMENTS,
+            files_of(*pretrained.TESTS.values()),
+        ),
+    ]
+
+
+class ArctReport(PaperReport):
+    program, section = "arct", "2-arct"
+    title, published_runs = "Argument reasoning comprehension (Niven and Kao 2018)", logs.PAPER_RUNS
+    study: ArctStudy
+
+    def __init__(
+        self, options: Options, only: Sequence[str] = (), encoder_files: Sequence[Path] = ()
+    ) -> None:
+        self.profile, self.encoder_files = PROFILES[options.profile], encoder_files
+        self.main = MainExperiments.of(self.profile)
+        super().__init__(ArctStudy(options, encoder_files), only)
+        if not only:
+            self.study.encoders.check_sizes(transferred_sizes(catalogue.plan(options)))
+
+    def all_parts(self) -> list[Part]:
+        def figure(name: str, draw: Callable[..., Figure], rival: str) -> Part:
+            def make(build: Builder) -> Figure:
+                return draw(
+                    build.results, self.main, authors.paper_log(build.data), self.options.out
+                )
+
+            return Part(name, make, (self.main.comp, rival), [logs.PAPER_LOG])
+
+        return [
+            *table_parts(self.profile, self.left_out),
+            figure("arct-figure-1", figures.figure_1, "r" + self.main.comp[1:]),
+            figure("arct-figure-3", figures.figure_3, self.main.reason_only),
+        ]
+
+    def stages(self) -> Iterator[list[Experiment]]:
+        yield catalogue.plan(self.options)
+        if self.options.profile in TRANSFORMER_PROFILES and backend.is_installed():
+            yield [pretrained.experiment(name, self.options) for name in pretrained.EXPERIMENTS]
+
+    def other_experiments(self) -> list[Experiment]:
+        names, options = (*EXPERIMENTS, *catalogue.SEARCH_POINTS), self.options
+        return [
+            *(catalogue.experiment(name, options, self.profile.seeds) for name in names),
+            *(pretrained.experiment(name, options) for name in pretrained.EXPERIMENTS),
+        ]
+
+    def downloads(self) -> list[str]:
+        """Outside their own profile, we can do without the authors' matrix."""
+        spare = () if self.options.profile == "authors" else authors_vectors.FILES
+        return [name for name in super().downloads() if name not in spare]
+
+    def tables_arguments(self) -> list[str]:
+        given = [word for path in self.encoder_files for word in ("--encoder", str(path))]
+        return super().tables_arguments() + given
+
+    def introduction(self) -> list[str]:
+        vectors = self.study.vectors
+        if not any(
+            record.get("vectors") for x in self.study.results.found.values() for record in x
+        ):
+            return INTRODUCTION
+        note = f"The word vectors are {vectors.name}."
+        if not vectors.table.has_capitals:
+            note += " Unlike the paper's, they are lower-case, so “The” gets the vector of “the”."
+        return [*INTRODUCTION, note]
+
+    def make(self, training: bool = True) -> dict[str, Any]:
+        summary = super().make(training)
+        if not self.only:
+            self.study.write_answers(self.main.comp, self.options.out / "answer.txt")
+        return summary
+
+
 def _with_profile(options: Options, encoder_files: Sequence[Path], probing: bool) -> Options:
-    """An encoder of a size that `authors` has no use for keeps `quick` the default."""
-    usable = transferred_sizes(plan(replace(options, chosen_profile="authors")))
+    """`authors` becomes the default only if it has a use for every encoder that was given."""
+    usable = transferred_sizes(catalogue.plan(replace(options, chosen_profile="authors")))
     given = {load_encoder(path).size for path in encoder_files}
     return options.for_tables(probing=probing) if given <= usable else options
 
 
-def _estimate(study: ArctStudy) -> dict[str, Any]:
-    planned = plan(study.options)
-    pretraining = study.encoders.pretraining_work(transferred_sizes(planned), even_if_done=True)
-    wanted = study.all_downloads(planned, logs.FILES)
-    planned += pretrained.plan(study.options)
-    return plans.dry_run(planned, pretraining, wanted, study.options)
+def dry_run(
+    options: Options,
+    encoder_files: Sequence[Path] = (),
+    only: Sequence[str] = (),
+    training: bool = True,
+) -> dict[str, Any]:
+    options = _with_profile(options, encoder_files, probing=False)
+    return ArctReport(options, only, encoder_files).estimate(training)
 
 
-def dry_run(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]:
-    study = ArctStudy(_with_profile(options, encoder_files, probing=False), encoder_files)
-    study.encoders.check_sizes(transferred_sizes(plan(study.options)))
-    return _estimate(study)
-
-
-def make(options: Options, encoder_files: Sequence[Path] = ()) -> dict[str, Any]:
-    options = _with_profile(options, encoder_files, probing=True)
-    wanted = ArctStudy(options, encoder_files).all_downloads(plan(options), logs.FILES)
-    if options.profile != "authors":  # the others can do without their matrix
-        wanted = [name for name in wanted if name not in authors_vectors.FILES]
-    study = ArctStudy(options := options.or_sample(wanted), encoder_files)
-    log.info(f"ARCT. {plans.summary(_estimate(study))}")
-    study.fetch(plan(options), logs.FILES)
-    their_runs = authors.paper_log(study.data)
-    study.make(plan(options))
-    left_out = pretrained.add_to_report(study)
-    profile = PROFILES[options.profile]
-    study.write_answers(Representatives.of(profile).comp, options.out / "answer.txt")
-    given = [word for path in encoder_files for word in ("--encoder", str(path))]
-    build = Builder(
-        study.results,
-        study.data,
-        options.tables_command("arct", *given),
-        lambda name: options.command("arct", "tables", "--profile", _smallest_profile_with(name)),
-        logs.PAPER_RUNS,
-    )
-    drawn = figures(study.results, Representatives.of(profile), their_runs, options.out)
-    vectors = f"Word vectors: {study.vectors.name}."
-    if not study.vectors.table.has_capitals:
-        vectors += " Unlike the paper's, they are lower-case, so “The” gets the vector of “the”."
-    made = [*tables(build, profile), transformers(build, left_out)]
-    return publish(study, "2-arct", TITLE, [*INTRODUCTION, vectors], made, drawn)
-
-
-def _smallest_profile_with(name: str) -> str:
-    standard = plan(Options(chosen_profile="standard"))
-    return "standard" if any(experiment.name == name for experiment in standard) else "paper"
-
-
-def tables(build: Builder, profile: Profile) -> list[Table]:
-    chosen = Representatives.of(profile)
-    return [
-        models.claims(build, chosen),
-        models.table_1(build),
-        models.table_2(build, chosen),
-        models.other_models(build, chosen),
-        models.search(build, searched(profile)),
-        datasets.sizes(build),
-        datasets.parameters(build),
-        datasets.negations(build),
-        models.protocols(build),
-        models.probe(build, chosen),
-        models.adversarial(build, chosen),
-        datasets.cue_words(build),
-        authors.against_logs(build),
-        authors.recomputed(build),
-    ]
+def make(
+    options: Options,
+    encoder_files: Sequence[Path] = (),
+    only: Sequence[str] = (),
+    training: bool = True,
+) -> dict[str, Any]:
+    open_report = partial(ArctReport, only=only, encoder_files=encoder_files)
+    # A misspelt name is refused before any host is asked, and a table without runs asks for none.
+    has_runs = any(part.experiments for part in open_report(options).parts)
+    options = _with_profile(options, encoder_files, probing=training and has_runs)
+    return make_report(open_report, options, training)

@@ -1,4 +1,4 @@
-"""From named experiments and a data folder to runs and their records."""
+"""What each ARCT experiment reads, and the function that runs it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,9 @@ from typing import Any
 from arct_dynet.data import negation
 from arct_dynet.data.answers import write_answers
 from arct_dynet.data.inputs import Inputs, encode
-from arct_dynet.data.items import FILES, read_split
+from arct_dynet.data.item_sets import ItemSets, UserItemSets
+from arct_dynet.data.items import FILES
+from arct_dynet.experiments import pretrained
 from arct_dynet.experiments.catalogue import estimated_megabytes
 from arct_dynet.experiments.transfer import Encoders
 from arct_dynet.experiments.vectors import ExperimentVectors
@@ -18,13 +20,14 @@ from embeddings.vectors.vocabulary import arct_boundaries
 from experiment_kit.engine import Engine
 from experiment_kit.errors import log
 from experiment_kit.runs.options import Options
-from experiment_kit.runs.plans import Experiment, Study
-from experiment_kit.runs.records import Run
+from experiment_kit.runs.plans import Experiment
+from experiment_kit.runs.study import RunSource, Study
+from experiment_kit.runs.sweeps import WorkItem
 from experiment_kit.storage import downloads
 
 BY_RULE = "unbalanced by rule"
 
-Splits = tuple[tuple[str, str], ...]  # each split's role, and its name in `FILES`
+Splits = tuple[tuple[str, str], ...]  # each split's role, and the name of its set
 
 
 def splits_of(settings: Settings) -> Splits:
@@ -43,29 +46,43 @@ def files_of(splits: Splits) -> list[str]:
 
 
 def transferred_sizes(experiments: Sequence[Experiment]) -> set[int]:
-    return {each.settings.size for each in experiments if each.settings.transfer}
+    return {x.settings.size for x in experiments if not x.needs_transformer and x.settings.transfer}
 
 
-def run_model(settings: Settings, inputs: Inputs, seed: int, engine: Engine) -> dict[str, Any]:
+def run_model(
+    settings: Settings, inputs: Inputs, seed: int, engine: Engine, keep_weights: bool = False
+) -> dict[str, Any]:
+    """This runs in a process of its own, which alone imports DyNet."""
     from arct_dynet import protocols
 
-    return protocols.run(settings, inputs, seed, engine)
+    return protocols.run(settings, inputs, seed, engine, keep_weights=keep_weights)
 
 
 class ArctStudy(Study):
+    dev_score = ("dev_accuracy",)
+
     def __init__(self, options: Options, encoder_files: Sequence[Path] = ()) -> None:
         super().__init__(options)
+        self.sets = _item_sets_of(options)
         self.vectors = ExperimentVectors(options)
         self.encoders = Encoders(options, self.vectors, encoder_files)
         # Each of these is worked out once per study, however many runs ask for it.
         self.encoded = cache(self._encode)
         self.transferred = cache(self.encoders.load)
         self.provenance = cache(self._provenance)
+        self._on_transformer = cache(self._transformer_source)
+
+    def splits(self, experiment: Experiment) -> Splits:
+        if not experiment.needs_transformer:
+            return splits_of(experiment.settings)
+        tests = {"test": "test"} if self.options.user_files else pretrained.TESTS
+        return tuple((pretrained.SPLITS[experiment.settings.training_set] | tests).items())
 
     def downloads(self, experiments: Sequence[Experiment], more: Sequence[str] = ()) -> list[str]:
         """What must be downloaded, but for encoders and what they are pre-trained on."""
-        files = [file for each in experiments for file in files_of(splits_of(each.settings))]
-        return self.data.downloadable([*files, *more]) + self.vectors.downloads
+        files = self.sets.files(name for each in experiments for _, name in self.splits(each))
+        vectors = self.vectors.downloads if _use_word_vectors(experiments) else []
+        return self.data.downloadable([*files, *more]) + vectors
 
     def all_downloads(
         self, experiments: Sequence[Experiment], more: Sequence[str] = ()
@@ -74,70 +91,53 @@ class ArctStudy(Study):
         return self.downloads(experiments, more) + encoders
 
     def fetch(self, experiments: Sequence[Experiment], more_files: Sequence[str] = ()) -> None:
-        self.vectors.fetch()
+        if _use_word_vectors(experiments):
+            self.vectors.fetch()
         downloads.fetch(self.downloads(experiments, more_files))
         self.encoders.fetch(transferred_sizes(experiments))
+        if _use_word_vectors(experiments):
+            self.encoders.check_given(transferred_sizes(experiments))
+        for name in sorted({name for each in experiments for _, name in self.splits(each)}):
+            self.sets[name]  # so that a bad file stops us before any pre-training
 
-    def make(self, experiments: Sequence[Experiment]) -> None:
-        sizes = transferred_sizes(experiments)
-        self.fetch(experiments)
-        self.encoders.check_given(sizes)
-        for name in sorted({name for each in experiments for _, name in splits_of(each.settings)}):
-            read_split(self.data, name)  # so that a bad file stops us before any pre-training
-        self.results.planned |= {each.name: each for each in experiments}
-        waiting, pretraining = set(), []
-        for size in sorted(sizes, reverse=True):
-            for item in self.encoders.pretraining_work({size}):
-                its_own = [x for x in experiments if transferred_sizes([x]) == {size}]
-                waiting |= {each.name for each in its_own}
-                pretraining.append(replace(item, then=partial(self.runs_of, its_own, self._run)))
-        self.gather([x for x in experiments if x.name not in waiting], self._run, pretraining)
+    def preparation(self, experiment: Experiment) -> WorkItem | None:
+        return next(iter(self.encoders.pretraining_work(transferred_sizes([experiment]))), None)
 
     def write_answers(self, name: str, path: Path) -> None:
         """The held-out test predictions of the seed that is best on dev, in the official format."""
-        if records := self.results.records(name):
-            best = max(records, key=lambda record: record["dev_accuracy"])
-            identifiers = [item.id for item in read_split(self.data, "test")]
+        if self.results.records(name):
+            best = self.best_record(name)
+            identifiers = [item.id for item in self.sets["test"]]
             comment = "; ".join([f"{name}, seed {best['seed']}", *self.results.stand_ins(name)])
             write_answers(path, dict(zip(identifiers, best["predictions"], strict=True)), comment)
 
-    def _run(self, experiment: Experiment, seed: int) -> Run:
-        settings = experiment.settings
-        checksums, stand_ins = self.provenance(splits_of(settings))
+    def source(self, experiment: Experiment) -> RunSource:
+        settings, splits = experiment.settings, self.splits(experiment)
+        if experiment.needs_transformer:
+            return self._on_transformer(settings, splits)
+        checksums, stand_ins = self.provenance(splits)
         transferred = self.transferred(settings.size) if settings.transfer else None
         if transferred:
             checksums = checksums | {f"encoder {settings.size}": transferred.checksum}
-            stand_ins = list(dict.fromkeys(stand_ins + transferred.stand_ins))
-        if settings.training_set == BY_RULE:
+            stand_ins = stand_ins + transferred.stand_ins
+        if by_rule := settings.training_set == BY_RULE:
             checksums = checksums | {"negation": negation.detector_name()}
-        return Run(
-            name=experiment.name,
-            seed=seed,
-            function=run_model,
-            settings=settings,
-            engine=self.options.engine,
-            checksums=checksums,
-            inputs=partial(self._inputs, settings),
-            stand_ins=tuple(stand_ins),
-            details={
-                "vectors": self.vectors.name,
-                "encoder": transferred and transferred.description,
-            },
-            estimated_seconds=experiment.seconds_each,
-            megabytes=estimated_megabytes(settings),
+        return RunSource(
+            run_model,
+            partial(self.encoded, splits, by_rule, settings.size if settings.transfer else None),
+            checksums,
+            stand_ins,
+            {"vectors": self.vectors.name, "encoder": transferred and transferred.description},
+            estimated_megabytes(settings),
         )
 
     def _provenance(self, splits: Splits) -> tuple[dict[str, str], list[str]]:
-        files = files_of(splits)
-        checksums = self.data.checksums(files) | self.vectors.checksums
-        return checksums, list(dict.fromkeys(self.data.stand_ins(files) + self.vectors.stand_ins))
-
-    def _inputs(self, settings: Settings) -> Inputs:
-        transferred_size = settings.size if settings.transfer else None
-        return self.encoded(splits_of(settings), settings.training_set == BY_RULE, transferred_size)
+        names = [name for _, name in splits]
+        checksums = self.sets.checksums(names) | self.vectors.checksums
+        return checksums, self.sets.stand_ins(names) + self.vectors.stand_ins
 
     def _encode(self, splits: Splits, by_rule: bool, transferred_size: int | None = None) -> Inputs:
-        items = {role: read_split(self.data, name) for role, name in splits}
+        items = {role: self.sets[name] for role, name in splits}
         if by_rule:
             items["train"] = negation.unbalance(items["train"])
         table = self.vectors.table
@@ -148,3 +148,26 @@ class ArctStudy(Study):
         if not self.encoded.cache_info().currsize:
             log.info(inputs.coverage)
         return replace(inputs, encoder=encoder.weights if encoder else None)
+
+    def _transformer_source(self, settings: pretrained.NliSettings, splits: Splits) -> RunSource:
+        model = pretrained.transformer_of(settings, self.options.engine.device)
+        names, items = [name for _, name in splits], {role: self.sets[x] for role, x in splits}
+        return RunSource(
+            pretrained.train_and_score,
+            cache(partial(pretrained.prepare, model, items)),
+            self.sets.checksums(names) | {model.name: model.revision},
+            self.sets.stand_ins(names),
+        )
+
+
+def _use_word_vectors(experiments: Sequence[Experiment]) -> bool:
+    return any(not each.needs_transformer for each in experiments)
+
+
+def _item_sets_of(options: Options) -> ItemSets:
+    if not (files := options.user_files):
+        return ItemSets(options.data)
+    from arct_dynet.classifier.reading import ItemReader
+
+    reader = ItemReader.from_options(files.reading, **files.columns)
+    return UserItemSets(options.data, files, reader.labelled)

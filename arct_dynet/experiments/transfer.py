@@ -11,7 +11,8 @@ from arct_dynet.experiments.catalogue import encoder_seconds
 from arct_dynet.experiments.vectors import WAY_OUT, ExperimentVectors
 from embeddings.encoder.files import Encoder, load_encoder
 from embeddings.nli import corpora
-from embeddings.nli.pretraining import Pretraining, PretrainingSettings
+from embeddings.nli.pretraining import Pretraining
+from embeddings.nli.recipe import PretrainingRecipe
 from embeddings.vectors.sources import GLOVE_840B, VectorSource
 from embeddings.vectors.table import load_vectors
 from experiment_kit.errors import InputError, log
@@ -113,9 +114,9 @@ class Encoders:
                 )
 
     def _pretraining(self, size: int) -> Pretraining:
-        recipe = PretrainingSettings(size, "adam", None, budget_epochs(size), BUDGET_PAIRS)
+        recipe = PretrainingRecipe(size, "adam", None, budget_epochs(size), BUDGET_PAIRS)
         if self.options.profile == "paper":
-            recipe = PretrainingSettings(size)
+            recipe = PretrainingRecipe(size)
         files, stand_ins = corpora.locate_nli(self.data), tuple(self.data.stand_ins([]))
         return Pretraining(recipe, files, self.vectors.source, self.options.engine, stand_ins)
 

@@ -18,10 +18,13 @@ WAY_OUT = "--profile quick still works"
 class ExperimentVectors:
     def __init__(self, options: Options) -> None:
         self.options, self.data = options, options.data
-        self.are_authors = not options.vectors and all(map(self.data.has, authors_vectors.FILES))
+        # Their matrix has only the words of their own items.
+        may_be_authors = not options.vectors and not options.user_files
+        self.are_authors = may_be_authors and all(map(self.data.has, authors_vectors.FILES))
         absent = [self.data / name for name in AUTHORS_FILES if not self.data.has(name)]
-        if options.profile == "authors" and (absent or options.vectors):
-            cause = f"{absent[0]}: no such file" if absent else "--vectors"
+        if options.profile == "authors" and (absent or not may_be_authors):
+            flag = "--vectors" if options.vectors else "--train"
+            cause = f"{absent[0]}: no such file" if absent else flag
             raise InputError(f"{cause}: --profile authors takes their own inputs. {WAY_OUT}")
 
     @cached_property

@@ -27,6 +27,9 @@ POSITIVE = click.IntRange(min=1)
 class Number(click.FloatRange):
     """A range that also refuses nan and inf."""
 
+    def _describe_range(self) -> str:
+        return "finite" if self.min is None and self.max is None else super()._describe_range()
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a finite number.", param, ctx)
@@ -53,30 +56,52 @@ def bundle(
     return decorate
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print the result as one JSON value."
+)
 data_option = click.option(
     "--data",
     "folder",
     type=PATH,
     envvar="FRAMING_ARCT_DATA",
-    help="Data folder (or $FRAMING_ARCT_DATA). Default: the cache, filled by download.",
+    help="Folder with the papers' corpora and word vectors. Default: $FRAMING_ARCT_DATA, or else "
+    "they are downloaded into the cache.",
 )
 vectors_option = click.option(
     "--vectors",
     metavar="SPEC",
-    help="A file, a name such as glove.6B.100d, or spacy:<pipeline>. "
-    "Default: the paper's if at hand, else those in the data folder.",
+    help="Word vectors: a file, a name such as glove.6B.100d, or spacy:<pipeline>. "
+    "Default: the paper's if they can be had, or else those in the data folder.",
 )
-max_epochs_option = click.option("--max-epochs", type=POSITIVE, help="A cap on epochs.")
-seed_option = click.option("--seed", type=click.IntRange(min=0), default=1, help="Random seed.")
-device_option = click.option("--device", type=click.Choice(DEVICES), default="cpu")
+max_epochs_option = click.option(
+    "--max-epochs",
+    type=POSITIVE,
+    help="Stop training after this many epochs at the latest. Default: the usual number.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=1, help="Seed for all random choices."
+)
+device_option = click.option(
+    "--device",
+    type=click.Choice(DEVICES),
+    default="cpu",
+    help="Where to compute. For DyNet, cuda needs a CUDA build; see docs/performance.md.",
+)
 batching_option = functools.partial(click.option, "--batching", type=click.Choice(BATCHING_MODES))
-dry_run_option = click.option("--dry-run", is_flag=True, help="List runs, downloads and time.")
+dry_run_option = click.option(
+    "--dry-run",
+    is_flag=True,
+    help="List the runs and downloads that are left, with a rough time, and do none of them.",
+)
 engine_options = bundle(
     "engine",
     Engine,
     ("batching", "device"),
-    batching_option(default="packed", help="One packed graph, or DyNet's autobatching."),
+    batching_option(
+        default="packed",
+        help="How sentences are batched: in one packed graph, which is faster, or by DyNet's "
+        "autobatching, as in the framing paper's code.",
+    ),
     device_option,
 )
 
@@ -93,30 +118,87 @@ def _options(folder: Path | None, chosen_profile: str | None, **others: Any) -> 
 
 
 def _sweep_options(profile_help: str, **more: Decorator) -> Decorator:
+    """`more` are further options, by the fields of `Options` that they set."""
     keys = ("folder", "vectors", "out", "chosen_profile", "seeds", "jobs", "scheduler", "engine")
     return bundle(
         "options",
         _options,
         (*keys, *more),
+        *more.values(),
         data_option,
         vectors_option,
-        click.option("--out", type=PATH, default="results", help="Results folder."),
+        click.option(
+            "--out",
+            type=PATH,
+            default="results",
+            help="Folder for the results. Runs that it already holds are not made again.",
+        ),
         click.option("--profile", "chosen_profile", type=click.Choice(PROFILES), help=profile_help),
-        click.option("--seeds", type=POSITIVE, help="Run seeds 1 to N. Default: the profile's."),
-        *more.values(),
-        click.option("--jobs", type=POSITIVE, help="Runs at once. Default: one a core, or a GPU."),
-        click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+        click.option(
+            "--seeds",
+            type=POSITIVE,
+            metavar="N",
+            help="Run each experiment with seeds 1 to N. Default: the profile's number.",
+        ),
+        click.option(
+            "--jobs",
+            type=POSITIVE,
+            help="Number of runs to make at once. Default: one for each core, or for each GPU.",
+        ),
+        click.option(
+            "--scheduler",
+            metavar="ADDRESS",
+            help="Send the runs to the Dask cluster at this address. Default: run them here.",
+        ),
         engine_options,
     )
 
 
 experiment_options = _sweep_options(
-    "How much to run. Default: authors if their files can be had, else quick.",
+    "How much to run, from least to most: sample (made-up data, a minute), quick (small models), "
+    "authors (the papers' sizes, 3 seeds, an hour), standard (hours) or paper (200 seeds, weeks). "
+    "Default: authors if the ARCT authors' files can be had, or else quick.",
     max_epochs=max_epochs_option,
 )
-run_options = _sweep_options("Take this profile's seeds and sizes. Default: 3 seeds, full size.")
+table_choice_options = stack(
+    click.option(
+        "--only",
+        metavar="NAME",
+        multiple=True,
+        help="Make just this table or figure, with just the runs and downloads that it needs. "
+        "It may be given several times. Default: all of them.",
+    ),
+    click.option(
+        "--no-training",
+        is_flag=True,
+        help="Make no run, and show only the runs that the results folder already holds.",
+    ),
+    dry_run_option,
+    json_option,
+)
+
+
+def run_options(user_files: Decorator) -> Decorator:
+    """The options that both papers' `run` share. `user_files` gives the argument of that name."""
+    return _sweep_options(
+        "Take this profile's number of seeds and model size; sample also brings made-up data and "
+        "vectors. Default: 3 seeds, at the paper's size.",
+        user_files=user_files,
+        save=click.option(
+            "--save",
+            type=PATH,
+            metavar="MODEL",
+            help="Keep the model of the seed that is best on the dev set in this file, for "
+            "`predict`, `evaluate` and `describe`. Default: no model is kept.",
+        ),
+    )
+
+
 reference_option = click.option(
-    "--reference", type=PATH, required=True, help="A folder shaped like tests/reference."
+    "--reference",
+    type=PATH,
+    required=True,
+    help="Folder with stored outputs of the original code, such as tests/reference.",
 )
 
 
@@ -125,11 +207,11 @@ def compare_command(function: Callable[[Path, list[Engine]], list[Check]] | str)
 
     @click.command()
     @reference_option
-    @batching_option(help="Default: both.")
+    @batching_option(help="Check only this way of batching. Default: both.")
     @device_option
     @json_option
     def compare(reference: Path, batching: str | None, device: str, as_json: bool) -> None:
-        """Replay stored outputs of the original code through ours."""
+        """Check that our code computes what the original code did on small stored inputs."""
         engines = [Engine(mode, device) for mode in BATCHING_MODES if batching in (None, mode)]
         engines[0].check()
         report_checks(call_in_process(function, reference, engines), as_json)

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from experiment_kit.errors import RunError
+from experiment_kit.report.stand_ins import sentences
 from experiment_kit.runs.comparison import Check
 from experiment_kit.runs.plans import Results, describe_dry_run
 
@@ -42,7 +43,7 @@ def report_dry_run(plan: Mapping[str, Any], as_json: bool) -> None:
 
 
 def report_written(summary: Mapping[str, Any], as_json: bool) -> None:
-    counts = f"{len(summary['tables'])} tables and {len(summary['figures'])} figure(s)"
+    counts = f"{len(summary['tables'])} table(s) and {len(summary['figures'])} figure(s)"
     marking = " on SAMPLE data" if summary["sample"] else ""
     emit(summary, as_json, f"Wrote {counts}{marking}: open {summary['report']}")
     end_after(summary["failures"], summary.get("tracebacks"))
@@ -85,8 +86,7 @@ def report_runs(
         for title, measure in (("mean", fmean), ("sd", stdev)):
             rows.append([title, None, *map(measure, scores.values())])
     stand_ins = results.stand_ins(name)
-    text = [text_table(["seed", "epochs", *columns], rows), *notes]
-    text += [f"Stand-in: {note}" for note in stand_ins]
+    text = [text_table(["seed", "epochs", *columns], rows), *sentences(stand_ins), *notes]
     summary = {"name": name, "runs": runs, "stand_ins": stand_ins, "notes": list(notes)}
     emit(summary | {"failures": results.failures} | dict(more or {}), as_json, "\n".join(text))
     end_after(results.failures, results.tracebacks)

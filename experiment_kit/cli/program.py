@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +11,8 @@ import click
 from tqdm import tqdm
 
 from experiment_kit.errors import InputError, RunError, log, require_posix
-from experiment_kit.storage.files import cache_folder, keep_traceback
+from experiment_kit.runs.records import keep_traceback
+from experiment_kit.storage.files import cache_folder
 
 
 class _AboveProgressBars(logging.Handler):
@@ -28,7 +30,11 @@ class _Failure(click.ClickException):
 class Program(click.Group):
     """Ends with one line and no traceback: status 2 for bad input, 1 for a failed run."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
+    def __init__(
+        self, *arguments: Any, sections: Mapping[str, Sequence[str]] | None = None, **options: Any
+    ) -> None:
+        """`sections` groups the commands in the help, by their names under a title."""
+        self.sections = sections
         options["context_settings"] = {"help_option_names": ["-h", "--help"], "show_default": True}
         super().__init__(*arguments, **options)
 
@@ -37,6 +43,12 @@ class Program(click.Group):
             for value in vars(module).values():
                 if isinstance(value, click.Command):
                     self.add_command(value)
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command gets its whole first sentence, which click would cut off."""
+        for title, names in (self.sections or {"Commands": list(self.commands)}).items():
+            with formatter.section(title):
+                formatter.write_dl([(x, self.commands[x].get_short_help_str(200)) for x in names])
 
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold what no encoding can write.

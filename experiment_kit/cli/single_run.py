@@ -1,7 +1,8 @@
 """What both papers' `run` and `contrast` commands share."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import Field
 from pathlib import Path
 from typing import Any
@@ -10,22 +11,59 @@ import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH, Decorator, Number
-from experiment_kit.cli.printing import emit, report_runs, text_table
-from experiment_kit.runs.settings import Range, variable_fields
+from experiment_kit.cli.printing import emit, report_dry_run, report_runs, text_table
+from experiment_kit.cli.table_options import reading_options
+from experiment_kit.report.stand_ins import sentences
+from experiment_kit.runs.settings import Range, task_list, variable_fields
+from experiment_kit.runs.single import SingleRun
+from experiment_kit.runs.user_files import FILE_KEYS, READING_KEYS, UserFiles
 from experiment_kit.runs.variation import Outcome, spelled
 from experiment_kit.storage.files import check_output
 
 SHOWN_ITEMS = 10
 
 
-def _listed(text: str) -> tuple[str, ...]:
-    names = [text] if Path(text).is_file() else map(str.strip, text.split(","))
-    return tuple(name for name in names if name not in ("", "none"))
+def user_file_options(noun: str, more: Mapping[str, str]) -> Decorator:
+    """The options for a run on the user's own `noun`. `more` gives the help of a paper's others."""
+    helps = {
+        "train": f"Train on the labelled {noun} of this table (CSV, Excel, JSON and others) "
+        "instead of the paper's.",
+        "test": f"Score on the labelled {noun} of this table. It is needed with --train.",
+        "dev": "Choose the epoch and a grid's settings on this table. Default: 15% of --train.",
+        **more,
+    }
+    options = [
+        click.option(
+            f"--{name.replace('_', '-')}",
+            type=PATH if name in FILE_KEYS else str,
+            metavar="FILE" if name in FILE_KEYS else None,
+            help=text,
+        )
+        for name, text in helps.items()
+    ]
+
+    def build(reading: Any, **given: Any) -> UserFiles | None:
+        return UserFiles.from_options(**given, **{x: getattr(reading, x) for x in READING_KEYS})
+
+    return commands.bundle("user_files", build, [*helps, "reading"], *options, reading_options)
 
 
-def _option(field: Field[Any]) -> Decorator:
+def _default(field: Field[Any], experiments: Sequence[Any]) -> str:
+    """The sentence that gives a setting's default, unless its help has one."""
+    if "Default" in field.metadata["help"]:
+        return ""
+    values = Counter(getattr(x, field.name) for x in experiments if hasattr(x, field.name))
+    usual, count = values.most_common(1)[0]
+    if count <= values.total() / 2:
+        return " Default: the experiment's."
+    shown = ("on" if usual else "off") if field.type is bool else spelled(usual)
+    return f" Default: {shown}{'' if len(values) == 1 else ' in most experiments'}."
+
+
+def _option(field: Field[Any], experiments: Sequence[Any]) -> Decorator:
     flag, valid = field.name.replace("_", "-"), field.metadata["valid"]
-    details: dict[str, Any] = {"multiple": True, "help": field.metadata["help"]}
+    text = field.metadata["help"] + _default(field, experiments)
+    details: dict[str, Any] = {"multiple": True, "help": text}
     if field.type is bool:
         return click.option(f"--{flag}/--no-{flag}", show_default=False, **details)
     if isinstance(valid, Range):
@@ -35,52 +73,74 @@ def _option(field: Field[Any]) -> Decorator:
     elif valid:
         details["type"] = click.Choice(list(valid))
     elif field.type is not str:
-        details |= {"type": _listed, "metavar": "LIST"}
+        details |= {"type": task_list, "metavar": "LIST"}
     return click.option(f"--{flag}", **details)
 
 
-def settings_options(*kinds: type) -> Decorator:
-    """An option for each setting. The command gets `changes`: the values that are given."""
-    found = {name: x for kind in reversed(kinds) for name, x in variable_fields(kind).items()}
-    names = list(dict.fromkeys(name for kind in kinds for name in variable_fields(kind)))
+def settings_options(experiments: Sequence[Any]) -> Decorator:
+    """An option for each field of these settings. The command gets those given as `changes`."""
+    fields: dict[str, Field[Any]] = {}
+    for settings in experiments:
+        fields |= {name: x for name, x in variable_fields(settings).items() if name not in fields}
 
     def given(**values: Sequence[Any]) -> dict[str, list[Any]]:
         return {name: list(dict.fromkeys(each)) for name, each in values.items() if each}
 
-    return commands.bundle("changes", given, names, *(_option(found[name]) for name in names))
+    options = [_option(field, experiments) for field in fields.values()]
+    return commands.bundle("changes", given, list(fields), *options)
+
+
+def make_and_report(single: SingleRun, asked_for: str, dry_run: bool, as_json: bool) -> None:
+    if dry_run:
+        report_dry_run(single.estimate(), as_json)
+    else:
+        report_outcome(single.make(), asked_for, as_json)
 
 
 def report_outcome(outcome: Outcome, asked_for: str, as_json: bool) -> None:
     if outcome.grid and not as_json:
         rows = [[*map(spelled, x["settings"].values()), x["dev_mean"]] for x in outcome.grid]
         click.echo(text_table([*outcome.grid[0]["settings"], "mean on dev"], rows) + "\n")
-    files = list(map(str, outcome.files))
-    notes = outcome.notes + [f"Wrote {', '.join(files)}"] * (bool(files) and not as_json)
-    more: dict[str, Any] = {
+    files, notes = list(map(str, outcome.files)), list(outcome.notes)
+    if as_json:
+        notes += outcome.data_notes
+    elif files:
+        notes.append(f"Wrote {', '.join(files)}")
+    more = {
         "name": asked_for,
         "changed": outcome.changed,
         "grid": outcome.grid,
         "files": files,
+        "runs": outcome.summaries(),
     }
-    more["runs"] = outcome.summaries()
     report_runs(outcome.results, outcome.name, outcome.keys, outcome.columns, as_json, notes, more)
 
 
 @click.command()
 @click.argument("first", type=PATH)
 @click.argument("second", type=PATH)
-@click.option("--split", type=click.Choice(["dev", "test"]), default="test")
+@click.option(
+    "--split",
+    type=click.Choice(["dev", "test"]),
+    default="test",
+    help="The set to compare on. Use dev if you will choose a model by the result.",
+)
 @click.option("--out", type=PATH, help="Write every item on which they disagree to this table.")
 @commands.json_option
 def contrast(first: Path, second: Path, split: str, out: Path | None, as_json: bool) -> None:
-    """Compare two results of `run`, each a folder under experiments/ or its items.csv."""
-    from experiment_kit.runs import items
+    """Test whether one of your experiments beats another on the same items.
+
+    FIRST and SECOND are folders that `run` wrote under results/experiments/, or their items.csv.
+    The score is accuracy for ARCT and micro-F for framing.
+    """
+    from experiment_kit.runs.contrast import DISAGREEMENT, contrast_results
+    from experiment_kit.runs.outputs import ITEMS_FILE
     from experiment_kit.spreadsheets import write_rows
 
-    first, second = (path / items.FILE_NAME if path.is_dir() else path for path in (first, second))
+    first, second = (path / ITEMS_FILE if path.is_dir() else path for path in (first, second))
     check_output(out, [first, second])
-    found = items.contrast(first, second, split)
-    header, rows = items.DISAGREEMENT, [list(each.values()) for each in found["disagreements"]]
+    found = contrast_results(first, second, split)
+    header, rows = DISAGREEMENT, [list(each.values()) for each in found["disagreements"]]
     if out:
         write_rows(out, header, rows)
     low, high = found["interval"]
@@ -90,6 +150,6 @@ def contrast(first: Path, second: Path, split: str, out: Path | None, as_json: b
         + f" (95% interval {low:+.3f} to {high:+.3f}, over items and seeds).",
         f"They disagree on {len(rows):,} of {found['items']:,} items.",
         *([text_table(header, shown)] if rows else []),
-        *(f"Stand-in: {note}" for note in found["stand_ins"]),
+        *sentences(x for notes in found["stand_ins"] for x in notes.split("; ")),
     ]
     emit(found, as_json, "\n".join(lines))

@@ -38,7 +38,8 @@ def visible_gpus() -> list[str]:
         command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
         asked = subprocess.run(command, capture_output=True, text=True)
         listed = "" if asked.returncode else asked.stdout
-    return (listed or "").replace(",", " ").split()
+    names = (listed or "").replace(",", " ").split()
+    return [name for name in names if name not in ("-1", "NoDevFiles")]  # CUDA's and Slurm's none
 
 
 class Machine:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from experiment_kit.engine import Engine
 from experiment_kit.errors import log
+from experiment_kit.runs.user_files import UserFiles
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 
@@ -31,6 +32,8 @@ class Options:
     scheduler: str | None = None
     engine: Engine = field(default_factory=Engine)
     default_profile: str = "quick"
+    user_files: UserFiles | None = None  # in place of the paper's corpora
+    save: Path | None = None  # where `run` writes its model
 
     @property
     def profile(self) -> str:
@@ -81,4 +84,13 @@ class Options:
         words = [program, "tables", "--profile", self.profile, *more]
         for flag, value in (("--seeds", self.seeds), ("--max-epochs", self.max_epochs)):
             words += [flag, str(value)] if value else []
+        return self.command(*words)
+
+    def run_command(self, program: str, experiment: list[str], seeds: int) -> str:
+        """The command for one experiment, whose records the same `tables` command then finds."""
+        words = [program, "run", *experiment, "--profile", self.profile, "--seeds", str(seeds)]
+        if self.max_epochs:
+            words += ["--max-epochs", str(self.max_epochs)]
+        if self.out != Options.out:
+            words += ["--out", str(self.out)]
         return self.command(*words)

@@ -1,14 +1,14 @@
-"""What a command means to run, and what came of it."""
+"""What a command means to run, how long that will take, and what came of it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
 from experiment_kit.runs.machine import available_cores
 from experiment_kit.runs.options import Options
-from experiment_kit.runs.records import Record, Run, RunStore
-from experiment_kit.runs.sweeps import Sweep, WorkItem
+from experiment_kit.runs.records import Record
+from experiment_kit.runs.sweeps import WorkItem
 from experiment_kit.storage import downloads
 
 
@@ -19,13 +19,20 @@ class Experiment:
     seeds: int
     seconds_each: float = 1.0  # a rough estimate, for one core
     departures: tuple[str, ...] = ()  # from the paper's settings, to save time
+    needs_transformer: bool = False  # and so the extra `pretrained`
+
+    def with_epoch_cap(self, cap: int | None) -> "Experiment":
+        if not cap or cap >= self.settings.max_epochs:
+            return self
+        departures = (f"at most {cap} epoch(s)", *self.departures)
+        return replace(self, settings=replace(self.settings, max_epochs=cap), departures=departures)
 
 
 @dataclass
 class Results:
     """All that tables may read about runs."""
 
-    planned: dict[str, Experiment] = field(default_factory=dict)
+    planned: dict[str, Experiment] = field(default_factory=dict)  # those tried or found
     found: dict[str, list[Record]] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     tracebacks: dict[str, str] = field(default_factory=dict)
@@ -58,44 +65,11 @@ class Results:
         return {file: value for record in records for file, value in record["checksums"].items()}
 
 
-class Study:
-    """Makes the runs of experiments and gathers their records. Each paper builds on this."""
-
-    def __init__(self, options: Options) -> None:
-        self.options, self.data = options, options.data
-        self.store = RunStore(options.out / "runs")
-        self.sweep = Sweep(self.store, options.jobs, options.scheduler)
-        self.results = Results(failures=self.sweep.failures, tracebacks=self.sweep.tracebacks)
-        self._runs: dict[str, list[Run]] = {}
-
-    def gather(
-        self,
-        experiments: Sequence[Experiment],
-        run_of: Callable[[Experiment, int], Run],
-        other_work: Sequence[WorkItem] = (),
-    ) -> None:
-        if not self.options.scheduler:
-            self.options.engine.check()
-        self.sweep.make(self.runs_of(experiments, run_of), other_work)
-        for name, runs in self._runs.items():
-            self.results.found[name] = [record for record in map(self.store.load, runs) if record]
-        self._runs.clear()
-
-    def runs_of(
-        self, experiments: Sequence[Experiment], run_of: Callable[[Experiment, int], Run]
-    ) -> list[Run]:
-        """`gather` collects their records, also if other work adds them in mid-sweep."""
-        for each in experiments:
-            self.results.planned[each.name] = each
-            self._runs[each.name] = [run_of(each, seed) for seed in range(1, each.seeds + 1)]
-        return [run for each in experiments for run in self._runs[each.name]]
-
-
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.1f} {unit}"
-    return f"{seconds:.0f} seconds"
+    return f"{max(seconds, 2):.0f} seconds"
 
 
 def dry_run(
@@ -104,12 +78,13 @@ def dry_run(
     wanted: list[str],
     options: Options,
 ) -> dict[str, Any]:
-    """The runs, downloads and time of a plan, if none of its runs is made yet."""
+    """The runs, downloads and time of this work, each experiment with the seeds left to make."""
     work = [(each.name, each.seeds, each.seeds * each.seconds_each) for each in experiments]
     work += [(each.name, 1, each.estimated_seconds) for each in other_work]
     rows = [dict(zip(("name", "seeds", "cpu_seconds"), each, strict=True)) for each in work]
     cpu_seconds = sum(seconds for _, _, seconds in work)
     jobs = options.jobs or available_cores()
+    longest = max((seconds / seeds for _, seeds, seconds in work), default=0)
     return {
         "profile": options.profile,
         "experiments": rows,
@@ -117,7 +92,7 @@ def dry_run(
         "download_size": downloads.total_size(downloads.missing(wanted)),
         "jobs": jobs,
         "estimated_cpu_seconds": cpu_seconds,
-        "estimated_seconds": cpu_seconds / jobs,
+        "estimated_seconds": max(cpu_seconds / jobs, longest),
     }
 
 
@@ -129,8 +104,21 @@ def describe_dry_run(plan: Mapping[str, Any]) -> str:
 
 
 def summary(plan: Mapping[str, Any]) -> str:
-    return (
-        f"Profile {plan['profile']}: {sum(row['seeds'] for row in plan['experiments']):,} runs; "
-        f"to download: {plan['download_size']}. About {duration(plan['estimated_seconds'])} "
-        f"on {plan['jobs']} CPU core(s), less whatever is already made."
-    )
+    runs = sum(row["seeds"] for row in plan["experiments"])
+    text = f"Profile {plan['profile']}: nothing is left to train."
+    if runs:
+        text = (
+            f"Profile {plan['profile']}: {runs:,} run(s) are left to make, which will take "
+            f"roughly {duration(plan['estimated_seconds'])} on {plan['jobs']} CPU core(s)."
+        )
+    if plan["downloads"]:
+        text += f" To download: {plan['download_size']}."
+    return text
+
+
+def __getattr__(name: str) -> Any:  # TEMPORARY FORWARD
+    if name != "Study":
+        raise AttributeError(name)
+    from experiment_kit.runs.study import Study
+
+    return Study

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 from experiment_kit.errors import InputError, require_one_of
@@ -44,6 +45,12 @@ def setting(
 def variable_fields(settings: Any) -> dict[str, Field[Any]]:
     """Those that a user may change."""
     return {each.name: each for each in fields(settings) if each.metadata}
+
+
+def task_list(text: str) -> tuple[str, ...]:
+    """Names or files between commas, or `none`."""
+    names = [text] if Path(text).is_file() else map(str.strip, text.split(","))
+    return tuple(name for name in names if name not in ("", "none"))
 
 
 def check_settings(settings: Any) -> None:

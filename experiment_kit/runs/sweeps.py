@@ -15,8 +15,16 @@ from tqdm import tqdm
 from experiment_kit.engine.processes import call_in_process, resolve
 from experiment_kit.errors import RunError, log
 from experiment_kit.runs.machine import Machine, available_cores, memory_bytes, visible_gpus
-from experiment_kit.runs.records import METHOD_REVISION, Run, RunStore, processor, versions
-from experiment_kit.storage.files import keep_traceback
+from experiment_kit.runs.records import (
+    METHOD_REVISION,
+    Run,
+    RunStore,
+    dynet_build,
+    keep_traceback,
+    processor,
+    traceback_path,
+    versions,
+)
 
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
 
@@ -43,7 +51,8 @@ def execute(revision: int, function: Callable[..., Any] | str, *arguments: Any) 
     """Make a run, and note the versions of the machine that really made it."""
     if revision != METHOD_REVISION:
         raise RunError("the worker has another release of this package than the sweep")
-    return resolve(function)(*arguments) | {"versions": versions(), "processor": processor()}
+    machine = {"dynet": dynet_build(), "versions": versions(), "processor": processor()}
+    return resolve(function)(*arguments) | machine
 
 
 class Sweep:
@@ -53,8 +62,12 @@ class Sweep:
         self.store, self.jobs, self.scheduler = store, jobs, scheduler
         self.failures: dict[str, str] = {}
         self.tracebacks: dict[str, str] = {}  # each failure's file
+        self._knows_build = not scheduler
 
     def make(self, runs: Sequence[Run], other_work: Sequence[WorkItem] = ()) -> None:
+        if not self._knows_build and (runs or other_work):
+            on_gpu = any(run.engine.device == "cuda" for run in runs)
+            self._ask_for_build(on_gpu or any(item.on_gpu for item in other_work))
         if work := [*other_work, *self._missing(runs)]:
             with self._workers(any(item.on_gpu for item in work)) as (call, slots):
                 # Those that another sweep had claimed are waited for at the end.
@@ -63,12 +76,25 @@ class Sweep:
                         [self._work_item(run, wait=True) for run in postponed], call, slots
                     )
 
+    def repeat(self, run: Run) -> dict[str, Any]:
+        """Make a run again and return its result. Its record stays as it is."""
+        on_gpu = run.engine.device == "cuda"
+        with self._workers(on_gpu) as (call, _):
+            return _call_run(run, partial(call, megabytes=run.megabytes, on_gpu=on_gpu))
+
+    def _ask_for_build(self, on_gpu: bool) -> None:
+        """On a cluster it is the workers' DyNet that decides which records can be reused."""
+        with self._workers(on_gpu) as (call, _):
+            self.store.build = call(dynet_build, megabytes=0.0, on_gpu=on_gpu)
+        self._knows_build = True
+
     def _missing(self, runs: Sequence[Run]) -> list[WorkItem]:
-        missing = {
-            run.file_name: run
-            for run in runs
-            if self.store.load(run) is None and str(run) not in self.failures
-        }
+        missing = {}
+        for run in runs:
+            if self.store.load(run):
+                self._forget_failure(str(run))
+            elif str(run) not in self.failures:
+                missing[run.file_name] = run
         # Longest first, so that no core ends the sweep alone with a long run.
         pending = sorted(missing.values(), key=lambda run: -run.estimated_seconds)
         # Bad input stops the sweep before any training, and runs share what was tokenised.
@@ -85,8 +111,10 @@ class Sweep:
             if not is_ours:
                 raise Postponed(run)
             if self.store.load(run) is None:
-                arguments = (run.function, run.settings, run.inputs(), run.seed, run.engine)
-                self.store.save(run, call(execute, METHOD_REVISION, *arguments))
+                result = _call_run(run, call)
+                if (build := result["dynet"]) != self.store.build:
+                    raise RunError(f"its worker has DyNet {build}, and others {self.store.build}")
+                self.store.save(run, result)
 
     @contextmanager
     def _workers(self, on_gpu: bool) -> Iterator[tuple[Call, int]]:
@@ -148,6 +176,7 @@ class Sweep:
                 elif error:
                     raise error
                 else:
+                    self._forget_failure(item.name)
                     count += start(self._missing(item.then()))
                 done += 1
                 bar.set_description_str(f"{done}/{count} runs", refresh=False)
@@ -158,6 +187,19 @@ class Sweep:
         self.failures[name] = str(error)
         self.tracebacks[name] = str(keep_traceback(error, self.store.folder.parent, name))
         log.error(f"{name} failed: {error}; see {self.tracebacks[name]}")
+
+    def _forget_failure(self, name: str) -> None:
+        traceback_path(self.store.folder.parent, name).unlink(missing_ok=True)
+
+
+def _call_run(run: Run, call: Call) -> dict[str, Any]:
+    function = partial(resolve(run.function), keep_weights=True) if run.on_weights else run.function
+    result = call(
+        execute, METHOD_REVISION, function, run.settings, run.inputs(), run.seed, run.engine
+    )
+    if run.on_weights:
+        run.on_weights(result, result.pop("weights"))
+    return result
 
 
 def _attempt(item: WorkItem, call: Call) -> tuple[WorkItem, Exception | None]:

@@ -2,20 +2,17 @@
 
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
-from experiment_kit.engine import Engine
-from experiment_kit.errors import InputError, RunError, require_one_of
-from experiment_kit.runs.options import PROFILES, Options
+from experiment_kit.errors import RunError
+from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Experiment, Results
-from experiment_kit.runs.settings import COUNT, variable_fields
+from experiment_kit.runs.study import Study
 from experiment_kit.storage.files import digest
 
 Changes = dict[str, list[Any]]  # each setting's values; several make a grid
@@ -35,6 +32,7 @@ class Outcome:
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of the text table
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    data_notes: list[str] = field(default_factory=list)  # already logged while the data was read
 
     def runs(self) -> list[dict[str, Any]]:
         if failures := self.results.failures:
@@ -56,15 +54,18 @@ def described(point: Point) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {spelled(x)}" for name, x in point.items())
 
 
-def take_cap(options: Options, changes: Changes, default: int) -> Options:
-    """One lower `max_epochs` is the cap that all commands share. Any other is a change."""
+def separate_epoch_cap(options: Options, changes: Changes, usual: int) -> tuple[Options, Changes]:
+    """A single, lower `max_epochs` is a cap as in `tables`, and leaves the name as it is.
+
+    Any other value is a changed setting, to which no profile's cap applies.
+    """
     match changes.get("max_epochs"):
         case None:
-            return options
-        case [int(cap)] if 0 < cap <= default:
-            del changes["max_epochs"]
-            return replace(options, max_epochs=cap)
-    return replace(options, max_epochs=sys.maxsize)
+            return options, changes
+        case [int(cap)] if 0 < cap <= usual:
+            others = {name: values for name, values in changes.items() if name != "max_epochs"}
+            return replace(options, max_epochs=cap), others
+    return replace(options, max_epochs=sys.maxsize), changes
 
 
 def _differences(base: Experiment, point: Point) -> Point:
@@ -83,70 +84,54 @@ def changed(base: Experiment, point: Point) -> Experiment:
     return replace(base, name=base.name + words, settings=settings, departures=departures)
 
 
-def vary(
-    base: Experiment,
-    changes: Changes,
-    make: Callable[[Sequence[Experiment]], object],
-    results: Results,
-    dev_score: tuple[str, ...],
-) -> Outcome:
-    """A grid's runs never score the test set. The point with the best mean on dev is run again."""
-    points = [dict(zip(changes, x, strict=True)) for x in product(*changes.values())]
-    best, grid = points[0], list[dict[str, Any]]()
-    if len(points) > 1:
-        trials = [changed(base, point) for point in points]
-        trials = [
-            replace(x, name=f"{x.name}-dev", settings=replace(x.settings, dev_only=True))
-            for x in trials
-        ]
-        make(trials)
-        for point, trial in zip(points, trials, strict=True):
-            scores = results.values(trial.name, *dev_score)
-            mean = None if results.lacking(trial.name) else fmean(scores)
-            grid.append({"settings": point, "dev": scores, "dev_mean": mean})
-        if not (whole := [each for each in grid if each["dev_mean"] is not None]):
-            return Outcome(results, base.name, grid=grid)
-        best = max(whole, key=lambda each: each["dev_mean"])["settings"]
-    make([winner := changed(base, best)])
-    notes = [f"Chosen on dev: {described(best)}."] if grid else []
+def points_of(changes: Changes) -> list[Point]:
+    return [dict(zip(changes, values, strict=True)) for values in product(*changes.values())]
+
+
+def _trials(base: Experiment, points: Sequence[Point]) -> list[Experiment]:
+    """A grid's runs, which never score the test set. A single point needs none."""
+    trials = [changed(base, point) for point in points] if len(points) > 1 else []
+    return [
+        replace(each, name=f"{each.name}-dev", settings=replace(each.settings, dev_only=True))
+        for each in trials
+    ]
+
+
+def _grid(study: Study, points: Sequence[Point], trials: Sequence[Experiment]) -> list[Point]:
+    grid = []
+    for point, trial in zip(points, trials, strict=False):
+        scores = study.results.values(trial.name, *study.dev_score)[: trial.seeds]
+        mean = fmean(scores) if len(scores) == trial.seeds else None
+        grid.append({"settings": point, "dev": scores, "dev_mean": mean})
+    return grid
+
+
+def _best(grid: Sequence[Point]) -> Point | None:
+    whole = [each for each in grid if each["dev_mean"] is not None]
+    return max(whole, key=lambda each: each["dev_mean"])["settings"] if whole else None
+
+
+def vary(study: Study, base: Experiment, changes: Changes) -> Outcome:
+    """Of a grid, the point with the best mean on dev is run again, and scored on the test set."""
+    points = points_of(changes)
+    if trials := _trials(base, points):
+        study.make(trials)
+    grid = _grid(study, points, trials)
+    if (best := _best(grid) if grid else points[0]) is None:
+        return Outcome(study.results, base.name, grid=grid)
+    study.make([winner := changed(base, best)])
+    notes = [f"Chosen on the dev set: {described(best)}."] if grid else []
     if differences := _differences(base, best):
-        notes.append(f"Changed: {described(differences)}. This gets no verdict against the paper.")
-    return Outcome(results, winner.name, differences, grid, notes=notes)
+        notes.append("As its settings were changed, this gets no verdict against the paper.")
+    return Outcome(study.results, winner.name, differences, grid, notes=notes)
 
 
-def from_keywords(kinds: Sequence[type], given: Mapping[str, Any]) -> tuple[Options, Changes]:
-    """The arguments of a paper's `run` function. A list of values makes a grid."""
-    rest = {name: value for name, value in given.items() if value is not None}
-    folder = rest.pop("data", None)
-    counts = {name: rest.pop(name, None) for name in ("seeds", "jobs")}
-    for name, count in counts.items():
-        if count is not None and (not isinstance(count, int) or count not in COUNT):
-            raise InputError(f"{name}: {count!r} is not a whole number that is {COUNT}")
-    require_one_of("profile", rest.get("profile", "quick"), PROFILES)
-    options = Options(
-        Path(folder) if folder else None,
-        str(rest.pop("vectors", "")) or None,
-        Path(rest.pop("out", "results")),
-        rest.pop("profile", None),
-        scheduler=rest.pop("scheduler", None),
-        engine=Engine(**{name: rest.pop(name) for name in ("batching", "device") if name in rest}),
-        **counts,
-    ).with_data_from_environment()
-    types = {name: each.type for kind in kinds for name, each in variable_fields(kind).items()}
-    changes = {}
-    for name, value in rest.items():
-        require_one_of("setting", name, types)
-        changes[name] = _values(name, value, types[name])
-    return options, changes
-
-
-def _values(name: str, given: Any, kind: Any) -> list[Any]:
-    given = given.tolist() if isinstance(given, np.ndarray) else given
-    values: list[Any] = list(given) if isinstance(given, list | tuple | range) else [given]
-    values = [value.item() if isinstance(value, np.generic) else value for value in values]
-    if kind == tuple[str, ...]:  # for which only a list of lists is a grid
-        is_grid = any(isinstance(value, list | tuple) for value in values)
-        values = [tuple(map(str, each)) for each in (values if is_grid else [values])]
-    if not values:
-        raise InputError(f"{name}: the list of values is empty")
-    return list(dict.fromkeys(float(x) if kind is float and type(x) is int else x for x in values))
+def estimate(study: Study, base: Experiment, changes: Changes) -> dict[str, Any]:
+    """What `vary` has left to do. Until a grid is finished, its first point stands for the best."""
+    points = points_of(changes)
+    study.find(trials := _trials(base, points))
+    grid = _grid(study, points, trials)
+    if all(each["dev_mean"] is not None for each in grid):
+        return study.estimate([*trials, changed(base, _best(grid) or points[0])])
+    unknown = replace(changed(base, points[0]), name=f"the best of the grid ({base.name})")
+    return study.estimate([*trials, unknown])

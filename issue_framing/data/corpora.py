@@ -1,12 +1,13 @@
 """The paper's data sets, as tokenised sentences with their labels."""
 
-from collections.abc import Collection, Iterable, Sequence
+import logging
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, Notes
 from experiment_kit.storage.corpus_files import json_rows
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import read_json
@@ -122,9 +123,19 @@ def _example(place: str, text: Any, labels: Any) -> Example:
 class Corpora:
     """The data sets of a data folder, each read when it is first needed."""
 
+    label_names: Mapping[str, str] = FRAME_NAMES  # for the labels that are codes
+    name_suffix = ""  # for the names of experiments on this data
+
     def __init__(self, data: DataFolder) -> None:
         self.data = data
+        self.notes = Notes()
         self._read: dict[str, Corpus] = {}
+
+    def checksums(self, names: Sequence[str]) -> dict[str, str]:
+        return self.data.checksums(self.files(names))
+
+    def stand_ins(self, names: Sequence[str]) -> list[str]:
+        return self.data.stand_ins(self.files(names))
 
     @cached_property
     def news_files(self) -> list[str]:
@@ -158,7 +169,26 @@ class Corpora:
             path = self.data / self.files([name])[0]
             labels = ", ".join(corpus.labels)
             raise InputError(f"{path}: no sentence has one of the labels {labels}")
+        if name != "quality":
+            self._tell_of_other_labels(name, corpus)
         return corpus
+
+    def _tell_of_other_labels(self, name: str, kept: Corpus) -> None:
+        """The paper drops them on purpose, but a user's file in the same layout may need them."""
+        whole, files = self.unfiltered(name), self.files([name])
+        before, after = whole.train + whole.dev + whole.test, kept.train + kept.dev + kept.test
+        others = sorted({label for each in before for label in each.labels} - set(FRAMES))
+        if before == after or self.data.is_sample:
+            return
+        if name == "news" or self.data.stand_ins(files):
+            frames = ", ".join(f"{code} is {frame}" for code, frame in FRAME_NAMES.items())
+            dropped = f"the labels {', '.join(others[:20])} were dropped, and " if others else ""
+            self.notes.tell(
+                f"{self.data / files[0]}: {dropped}{len(before) - len(after):,} of {len(before):,} "
+                f"sentences were left out, as a data folder is read with the paper's five frames "
+                f"({frames}). To keep your own labels, give your files with --train and --test.",
+                logging.INFO if name == "news" else logging.WARNING,
+            )
 
     def evaluation_texts(self) -> set[str]:
         forum = self.unfiltered("forum")

@@ -1,5 +1,6 @@
 """The experiments, and which of them each profile runs."""
 
+import math
 from dataclasses import dataclass, replace
 from statistics import fmean, pvariance
 
@@ -12,6 +13,10 @@ COIN_WEIGHTS = tuple(step / 10 for step in range(1, 10))  # the chance of the ma
 PAPER_COINS = {"multitask": 0.5, "adversarial": 0.3}
 NO_OVERLAP = "-no-overlap"
 NAMES = (*PAPER_SYSTEMS, *(name + NO_OVERLAP for name in PAPER_COINS), "codebook")
+CODEBOOK_ENCODER = "codebook-encoder"  # the codebook experiment on a sentence encoder
+SEARCH_POINTS = {
+    f"{system}-coin{coin}": (system, coin) for system in PAPER_COINS for coin in COIN_WEIGHTS
+}
 
 
 @dataclass(frozen=True)
@@ -47,21 +52,36 @@ def settings_of(name: str, has_news: bool, coin: float | None = None) -> Setting
 def experiment(name: str, settings: Settings, options: Options, seeds: int) -> Experiment:
     """An experiment as the user's `--seeds` and `--max-epochs` leave it."""
     profile, departures = PROFILES[options.profile], []
-    for_search = profile.search_max_epochs if settings.dev_only else None
-    cap = options.max_epochs or for_search or profile.max_epochs
-    if cap and cap < settings.max_epochs and settings.model in ("lstm", "codebook"):
-        settings = replace(settings, max_epochs=cap)
-        departures.append(f"at most {cap} epoch(s)")
     if settings.hidden_size != Settings.hidden_size:
         departures.append(f"hidden size {settings.hidden_size} for {Settings.hidden_size}")
-    seconds = 0.5 if options.data.is_sample else estimated_seconds(settings)
-    return Experiment(name, settings, options.seeds or seeds, seconds, tuple(departures))
+    planned = Experiment(name, settings, options.seeds or seeds, departures=tuple(departures))
+    if settings.model in ("lstm", "codebook"):
+        for_search = profile.search_max_epochs if settings.dev_only else None
+        planned = planned.with_epoch_cap(options.max_epochs or for_search or profile.max_epochs)
+    seconds = 0.5 if options.data.is_sample else estimated_seconds(planned.settings)
+    return replace(planned, seconds_each=seconds)
 
 
-def estimated_seconds(settings: Settings) -> float:
+def named_experiment(
+    name: str, options: Options, has_news: bool, *, at_full_size: bool = False
+) -> Experiment:
+    """The experiment that `run NAME` makes."""
+    profile = PROFILES[options.profile]
+    if name == CODEBOOK_ENCODER:  # One seed is enough, as nothing in the run is random.
+        settings = settings_of("codebook", has_news)
+        return Experiment(name, settings, 1, seconds_each=120, needs_transformer=True)
+    system, coin = SEARCH_POINTS.get(name, (name, None))
+    settings = replace(settings_of(system, has_news, coin), dev_only=name in SEARCH_POINTS)
+    settings = settings if at_full_size else sized(settings, profile)
+    return experiment(name, settings, options, profile.seeds)
+
+
+def estimated_seconds(settings: Settings, sentences: int | None = None) -> float:
+    """For one core. `sentences` are those of the main task, if it is the user's own."""
     if settings.model != "lstm":
         return {"codebook": 20, "forest": 3}.get(settings.model, 0.5)
-    updates = 165 if settings.main_task == "news" else 11
+    sentences = sentences or (10_480 if settings.main_task == "news" else 630)
+    updates = 2 * math.ceil(sentences / settings.batch_size) + 1
     epochs = min(settings.max_epochs, settings.min_epochs + settings.patience + 2)
     return 1 + epochs * updates * 0.07 * (settings.hidden_size / 100) ** 1.2
 
@@ -101,9 +121,10 @@ def chosen_coins(results: Results) -> dict[str, float]:
 
 
 def coins_to_use(results: Results) -> dict[str, float]:
-    """The paper's, if there was no search or it ended before any epoch could be chosen."""
+    """The paper's, unless the whole search was made and trained long enough to choose by."""
     search = results.planned.get(search_name("multitask", COIN_WEIGHTS[0]))
     is_whole = search and search.settings.max_epochs >= search.settings.min_epochs
+    is_whole = is_whole and all(name in results.planned for name in SEARCH_POINTS)
     return chosen_coins(results) if is_whole else PAPER_COINS
 
 

@@ -7,17 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from embeddings.pretrained import SentenceModel
 from embeddings.vectors.bundled import subset
 from embeddings.vectors.table import WordVectors
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import SHIPPED, read_codebook
-from issue_framing.classifier.encoded_texts import Vectors, read
 from issue_framing.classifier.fitting import fit
-from issue_framing.classifier.recipe import ClassifierSettings, TrainingData
+from issue_framing.classifier.inputs import ClassifierSettings, TrainingData
+from issue_framing.classifier.seeds import seed_members
+from issue_framing.classifier.texts import Vectors, read_texts
 from issue_framing.data.corpora import FRAME_NAMES, Corpus
 from issue_framing.data.inputs import Inputs, encode
 from issue_framing.metric import scored_by_probability, target_splits
 from issue_framing.settings import Settings
+
+ENCODER = SentenceModel(
+    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
 
 
 @dataclass(frozen=True)
@@ -37,18 +43,23 @@ def prepare(unlabelled: Corpus, forum: Corpus, vectors: Vectors) -> CodebookInpu
     encoded = encode({}, forum, ((), ()), None)
     if isinstance(vectors, WordVectors):
         vectors = subset(vectors, chain(encoded.words, *posts, *codebook.values()), frequent=0)
-    return CodebookInputs(TrainingData(unlabelled=posts, codebook=codebook), vectors, encoded)
+    inputs = CodebookInputs(TrainingData(unlabelled=posts, codebook=codebook), vectors, encoded)
+    if isinstance(vectors, SentenceModel):
+        # The encoder runs here, where its progress shows, and the run finds all in the cache.
+        texts = read_texts([*posts, *inputs.tokens("dev"), *inputs.tokens("test")], vectors)
+        seed_members(codebook, texts, vectors)
+    return inputs
 
 
 def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -> dict[str, Any]:
     started = sum(os.times()[:4])  # the network trains in a child process
-    recipe = ClassifierSettings(
+    chosen = ClassifierSettings(
         max_epochs=min(settings.max_epochs, ClassifierSettings.max_epochs), seed=seed, engine=engine
     )
-    model = fit(inputs.material, inputs.vectors, recipe)
+    model = fit(inputs.material, inputs.vectors, chosen)
     cpu_seconds, found = sum(os.times()[:4]) - started, {}
     for split in target_splits(settings):
-        texts = read(inputs.tokens(split), model.vectors)
+        texts = read_texts(inputs.tokens(split), model.vectors)
         probabilities = model.answer_tokenized(texts).probabilities
         found[split] = np.nan_to_num(probabilities, nan=1 / len(model.labels))
     epochs = model.training["epochs"]

@@ -1,44 +1,52 @@
-"""Running one system, as the paper has it or with changed settings."""
+"""`issue-framing run`: one system, on the paper's data or the user's, perhaps with changes."""
 
 from dataclasses import replace
-from itertools import product
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from experiment_kit.errors import InputError, require_one_of
-from experiment_kit.runs import items
+from embeddings.vectors.table import load_vectors
+from experiment_kit.errors import InputError, log, require_one_of
+from experiment_kit.runs.keywords import from_keywords, values_of
 from experiment_kit.runs.options import Options
-from experiment_kit.runs.variation import Changes, Outcome, from_keywords, take_cap, vary
-from issue_framing.data.corpora import FRAME_NAMES, Corpora
-from issue_framing.experiments import catalogue, codebook_encoder
-from issue_framing.experiments.study import FramingStudy
+from experiment_kit.runs.outputs import ITEMS_FILE, ItemRow, write_items
+from experiment_kit.runs.plans import Experiment
+from experiment_kit.runs.single import SingleRun
+from experiment_kit.runs.variation import Changes, Outcome, points_of, separate_epoch_cap
+from issue_framing.data.user_corpora import SOURCE
+from issue_framing.experiments import catalogue
+from issue_framing.experiments.study import FramingStudy, uses_word_vectors
 from issue_framing.settings import Settings
 
-COLUMNS = {
-    f"{split} {average}-F": (split, f"{average}_f")
-    for split, average in product(("dev", "test"), ("macro", "micro"))
-}
-CURVES = {"loss": "Training loss", "dev_micro_f": "Dev micro-F"}
+USER_KEYS = ("unlabelled", "text_column", "label_column", "label_separator")
 
 
-def run(name: str, *, coin: Any = None, **given: Any) -> list[dict[str, Any]]:
-    """As `issue-framing run NAME --json`: one mapping for each seed.
+def run(
+    name: str, *, coin: Any = None, original_case: bool = False, dry_run: bool = False, **given: Any
+) -> Any:
+    """Run one system as `issue-framing run NAME --json` does, and return a mapping for each seed.
 
-    Keywords are spelled as the options are: `seeds`, `data`, `out`, `hidden_size` and so on. A
-    list of values makes a grid, of which the winner's runs are returned.
+    Keywords are spelled as the options are, such as `seeds`, `out`, `hidden_size`, `train`, `test`
+    and `save`. Several values for a setting make a grid, of which the winner's runs are returned.
+    With `dry_run`, the result is instead a mapping that describes the work that is left.
     """
-    options, changes = from_keywords([Settings], given)
-    coins = [] if coin is None else coin if isinstance(coin, list | tuple) else [coin]
-    return run_one(name, options, with_coins(name, changes, coins)).runs()
+    options, changes = from_keywords([Settings], given, USER_KEYS)
+    coins = [] if coin is None else values_of("coin", coin, float)
+    single = FramingRun(name, options, with_shorthands(name, changes, coins, original_case))
+    return single.estimate() if dry_run else single.make().runs()
 
 
-def with_coins(name: str, changes: Changes, coins: Any) -> Changes:
-    """The paper's one weight, the chance of the main task, is another setting in each system."""
+def with_shorthands(name: str, changes: Changes, coins: Any, original_case: bool) -> Changes:
+    """`--coin` and `--original-case` are turned into the settings that they stand for."""
+    if original_case:
+        changes = changes | {"fold_case": [False]}
     if not coins:
         return changes
-    if (system := name.removesuffix(catalogue.NO_OVERLAP)) not in catalogue.PAPER_COINS:
+    if (system := str(name).removesuffix(catalogue.NO_OVERLAP)) not in catalogue.PAPER_COINS:
         raise InputError(f"--coin: {name} tosses no coin")
+    for coin in coins:
+        if not isinstance(coin, float) or not 0 < coin <= 1:
+            raise InputError(f"coin: {coin!r} is not a number that is above 0 and at most 1")
     setting, values = "main_probability", list(coins)
     if system == "adversarial":
         setting, values = "adversarial_probability", [round(1 - coin, 9) for coin in coins]
@@ -47,31 +55,68 @@ def with_coins(name: str, changes: Changes, coins: Any) -> Changes:
     return changes | {setting: values}
 
 
-def run_one(name: str, options: Options, changes: Changes) -> Outcome:
-    require_one_of("experiment", name, [*catalogue.NAMES, codebook_encoder.NAME])
-    if name == codebook_encoder.NAME:
-        results = codebook_encoder.run_alone(options, changes)
-        outcome = Outcome(results, name, keys=("dev", "test"), columns=COLUMNS)
-        if results.records(name):
-            _write_files(outcome, options)
-        return outcome
-    study = FramingStudy(options := take_cap(options, changes, Settings.max_epochs))
-    settings = catalogue.settings_of(name, study.has_news)
-    profile = catalogue.PROFILES[options.profile]
-    if options.chosen_profile and "hidden_size" not in changes:
-        settings = catalogue.sized(settings, profile)
-    if "auxiliary_tasks" in changes:
-        changes["auxiliary_tasks"] = [tuple(map(_task, x)) for x in changes["auxiliary_tasks"]]
-    _check(name, settings, changes, study.has_news)
-    base = catalogue.experiment(name, settings, options, profile.seeds)
-    outcome = vary(base, changes, study.make, study.results, ("dev", "macro_f"))
-    outcome.keys, outcome.columns = ("dev", "test"), COLUMNS
-    if records := study.results.records(outcome.name):
+class FramingRun(SingleRun):
+    curves = {"loss": "Training loss", "dev_micro_f": "Dev micro-F"}  # noqa: RUF012
+    dev_title = "Dev macro-F"
+    study: FramingStudy
+
+    def __init__(self, name: str, options: Options, changes: Changes) -> None:
+        if name not in list(catalogue.SEARCH_POINTS):
+            require_one_of("experiment", name, [*catalogue.NAMES, catalogue.CODEBOOK_ENCODER])
+        options, changes = separate_epoch_cap(options, changes, Settings.max_epochs)
+        if "auxiliary_tasks" in changes:
+            tasks = [tuple(map(_task, each)) for each in changes["auxiliary_tasks"]]
+            changes = changes | {"auxiliary_tasks": tasks}
+        study = FramingStudy(options)
+        at_full_size = not options.chosen_profile or "hidden_size" in changes
+        base = catalogue.named_experiment(name, options, study.has_news, at_full_size=at_full_size)
+        base = replace(base, seeds=options.seeds or base.seeds)
+        if options.user_files:
+            base = _on_user_data(base, study, changes)
+        _check(name, base, changes, study)
+        if options.save:
+            from issue_framing.classifier.paper_model import check_can_be_saved
+
+            check_can_be_saved(base.settings)
+        super().__init__(study, base, changes)
+
+    def describe(self, outcome: Outcome, settings: Settings) -> None:
+        outcome.keys = ("dev",) if settings.dev_only else ("dev", "test")
+        outcome.columns = {
+            f"{split} {average}-F": (split, f"{average}_f")
+            for split in outcome.keys
+            for average in ("macro", "micro")
+        }
+        outcome.data_notes = self.study.corpora.notes
+        records = outcome.results.records(outcome.name)
         if any(record.get("ended_before_minimum") for record in records):
-            minimum = records[0]["settings"]["min_epochs"]
-            outcome.notes.append(f"It ended before epoch {minimum}, so the last model was kept.")
-        _write_files(outcome, options)
-    return outcome
+            outcome.notes.append(
+                f"Training ended before epoch {settings.min_epochs}, so the last model was kept."
+            )
+
+    def write_predictions(self, name: str, folder: Path) -> list[Path]:
+        corpora, path = self.study.corpora, folder / ITEMS_FILE
+        target = corpora["forum"]
+        names = {label: corpora.label_names.get(label, label) for label in target.labels}
+        rows = {
+            split: [
+                ItemRow(str(number), {"text": text}, [names[label] for label in labels])
+                for number, (text, labels) in enumerate(getattr(target, split), 1)
+            ]
+            for split in ("dev", "test")
+        }
+        labels = list(names.values())
+        write_items(path, self.study.results, name, rows, labels, itemgetter("predictions"))
+        return [path]
+
+    def model_of(self, experiment: Experiment, weights: Any, training: dict[str, Any]) -> Any:
+        from issue_framing.classifier.paper_model import from_run
+
+        vectors = load_vectors(self.study.vectors) if uses_word_vectors(experiment) else None
+        if names := self.study.corpora.label_names:
+            training = training | {"label_names": dict(names)}
+        inputs = self.study.source(experiment).inputs()
+        return from_run(experiment.settings, inputs, weights, vectors, training)
 
 
 def _task(name: str) -> str:
@@ -80,13 +125,36 @@ def _task(name: str) -> str:
     return name if name in ("tweets", "quality") else str(Path(name).resolve())
 
 
-def _check(name: str, settings: Settings, changes: Changes, has_news: bool) -> None:
+def _on_user_data(base: Experiment, study: FramingStudy, changes: Changes) -> Experiment:
+    if base.settings.model == "codebook":
+        raise InputError(
+            f"{base.name} uses the paper's five frames; for your own codebook and texts, "
+            "use `issue-framing train --codebook`"
+        )
+    settings = replace(base.settings, main_task=SOURCE, majority_of="train")
+    if settings.auxiliary_tasks and "auxiliary_tasks" not in changes:
+        study.corpora.notes.tell(
+            "The auxiliary task is the paper's, the quality of forum arguments. "
+            "To use a labelled file of your own, give --auxiliary-tasks FILE."
+        )
+    has_adversary = any(changes.get("adversarial_probability", [settings.adversarial_probability]))
+    if study.options.user_files and study.options.user_files.unlabelled and not has_adversary:
+        log.info(f"{base.name} has no adversary, and so makes no use of --unlabelled.")
+    elif has_adversary:
+        study.corpora["unlabelled"]  # which says now, before any download, if it is missing
+    seconds = catalogue.estimated_seconds(settings, len(study.corpora[SOURCE].train))
+    name = base.name + study.corpora.name_suffix
+    return replace(base, name=name, settings=settings, seconds_each=seconds)
+
+
+def _check(name: str, base: Experiment, changes: Changes, study: FramingStudy) -> None:
     """A change that could do nothing is refused, or a grid would find that nothing matters."""
-    points = [
-        replace(settings, **dict(zip(changes, x, strict=True))) for x in product(*changes.values())
-    ]
+    points = [replace(base.settings, **point) for point in points_of(changes)]
+    main_tasks = ["news", "tweets"] if study.has_news else ["tweets"]
     for point in points:
-        require_one_of("main task", point.main_task, ["news"] * has_news + ["tweets"])
+        require_one_of(
+            "main task", point.main_task, [SOURCE] if study.options.user_files else main_tasks
+        )
         if len({point.main_task, *point.auxiliary_tasks}) <= len(point.auxiliary_tasks):
             raise InputError(
                 f"auxiliary tasks: one is named twice, or is {point.main_task}, the main one"
@@ -95,28 +163,11 @@ def _check(name: str, settings: Settings, changes: Changes, has_news: bool) -> N
         "main_probability": not any(point.auxiliary_tasks for point in points),
         "reversal_scale": not any(point.adversarial_probability for point in points),
     }
-    if settings.model != "lstm":
-        # These two have always been accepted for every system.
-        used = {"fold_case", "max_epochs", *["main_task"] * (settings.model == "forest")}
+    if base.settings.model != "lstm":
+        used = {"fold_case", "max_epochs"}  # which have always been accepted for every system
+        if base.settings.model == "forest":
+            used.add("main_task")
         unused = {setting: setting not in used for setting in changes}
     for setting in changes:
         if unused.get(setting):
             raise InputError(f"{name} makes no use of the setting {setting.replace('_', ' ')}")
-
-
-def _write_files(outcome: Outcome, options: Options) -> None:
-    from experiment_kit.report import curves
-
-    shown = {
-        split: [
-            items.Shown(str(number), {"text": text}, [FRAME_NAMES[label] for label in labels])
-            for number, (text, labels) in enumerate(
-                getattr(Corpora(options.data)["forum"], split), 1
-            )
-        ]
-        for split in ("dev", "test")
-    }
-    table = options.out / "experiments" / outcome.name / items.FILE_NAME
-    names = list(FRAME_NAMES.values())
-    items.write_items(table, outcome.results, outcome.name, shown, names, itemgetter("predictions"))
-    outcome.files = [table, *curves.draw(outcome, table.parent, CURVES, "Dev macro-F")]

@@ -23,7 +23,7 @@ from embeddings.vectors.vocabulary import END, START, arct_boundaries, random_ve
 from experiment_kit.errors import InputError
 from experiment_kit.report.builder import Builder
 from experiment_kit.runs.options import AUTHORS_FILES, Options
-from experiment_kit.runs.plans import Results
+from experiment_kit.runs.plans import Experiment, Results
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 
@@ -65,7 +65,7 @@ def folder(data, files):
 
 
 def first_and_last(study, name):
-    inputs = study._inputs(EXPERIMENTS[name])
+    inputs = study.source(Experiment(name, EXPERIMENTS[name], 1)).inputs()
     sentence = inputs.splits["train"][0].claim
     return inputs.matrix[[sentence[0], sentence[-1]]]
 

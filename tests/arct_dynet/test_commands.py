@@ -124,22 +124,3 @@ def test_cuda_is_refused_without_a_gpu(cli, command, monkeypatch, tmp_path):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "--device cuda: " in cli.error(*command("r100fwcomp", "--device", "cuda"))
     assert not list(tmp_path.glob("out/runs/*.json"))
-
-
-def test_diff_compares_logs_and_records(cli, command, tmp_path):
-    def log(name, scores):
-        rows = "".join(f"{row},r100fwcomp,{score}\n" for row, score in enumerate(scores))
-        (tmp_path / name).write_text(",experiment_name,test_acc\n" + rows)
-        return tmp_path / name
-
-    theirs = log("results.csv", [0.60, 0.61, 0.62])
-    (row,) = cli.json("arct", "diff", theirs, log("far.csv", [0.5, 0.51, 0.52]), status=1)[
-        "experiments"
-    ]
-    assert (row["verdict"], row["p"]) == ("differs", pytest.approx(0.000255, abs=1e-6))
-    (run,) = cli.json(*command("r100fwcomp"))["runs"]
-    (row,) = cli.json("arct", "diff", theirs, tmp_path / "out")["experiments"]
-    assert (row["our_mean"], row["verdict"]) == (run["published_protocol_test_accuracy"], "no test")
-    assert "line 2: test_acc is 'high'" in cli.error(
-        "arct", "diff", log("bad.csv", ["high"]), theirs
-    )

@@ -4,23 +4,26 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from arct_dynet.classifier.nli_scores import Contrasts, HeadSettings, contrasts, train_head
+from arct_dynet.classifier.nli_scores import (
+    HeadSettings,
+    WarrantDifferences,
+    train_head,
+    warrant_differences,
+)
 from arct_dynet.data.items import Item, read_split
 from arct_dynet.experiments import pretrained
-from arct_dynet.experiments.tables.pretrained import transformers
 from embeddings.pretrained import NliModel, backend
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
-from experiment_kit.report.builder import Builder
-from experiment_kit.runs.options import Options
-from experiment_kit.runs.plans import Study
+from experiment_kit.report.page import read_sections
+from experiment_kit.runs.records import open_record
 from experiment_kit.storage.data_folder import DataFolder
 
 
 def test_each_warrant_is_read_alone_and_by_the_same_weights(fake_transformers):
     model = NliModel.open(fake_transformers.folder())
     item = Item("buses help", "Fares are low!", "buses help us", "they do not")
-    found = contrasts(model, [item, item.swapped()])
+    found = warrant_differences(model, [item, item.swapped()])
     assert set(fake_transformers.texts) == {
         ("Fares are low! Buses help us.", "Buses help."),
         ("Fares are low! They do not.", "Buses help."),
@@ -32,7 +35,7 @@ def test_each_warrant_is_read_alone_and_by_the_same_weights(fake_transformers):
 def test_the_head_reaches_the_minimum_of_its_loss():
     random = np.random.default_rng(0)
     means, labels = random.normal(size=(50, 20)) * range(1, 21), random.integers(2, size=50)
-    train = Contrasts(np.zeros(50), means, labels)
+    train = WarrantDifferences(np.zeros(50), means, labels)
     head = call_in_process(train_head, HeadSettings(penalty=0.3), train, Engine())
     squares = np.mean(means**2, axis=0)
     pull_of_penalty = 0.3 * 20 * (squares + squares.mean() / 50) * head
@@ -51,7 +54,7 @@ def test_run_scores_both_test_sets(cli, fake_transformers, sample, tmp_path):
     (zero_shot,) = cli.json("arct", "run", "nli-zero-shot", *flags, "--device", "cuda")["runs"]
     assert fake_transformers.devices == ["cuda"]
     found, train, adversarial = (
-        contrasts(pretrained.DEFAULT_MODEL, read_split(DataFolder(sample), x, pretrained.ALL_FILES))
+        warrant_differences(pretrained.DEFAULT_MODEL, read_split(DataFolder(sample), x))
         for x in ("test", "negated train", "adversarial test")
     )
     assert zero_shot["test_accuracy"] == np.mean((found.entailment > 0) == found.labels)
@@ -68,26 +71,25 @@ def test_run_scores_both_test_sets(cli, fake_transformers, sample, tmp_path):
     assert "made-up sample" in summary["stand_ins"][0]
 
 
-def table_of(options):
-    study = Study(options)
-    reasons = pretrained.add_to_report(study)
-    return transformers(Builder(study.results, study.data, "", str), reasons), study.results
+def table_of(cli, data, out, profile):
+    flags = ("--data", data, "--out", out, "--profile", profile)
+    cli("arct", "tables", "--only", "arct-transformers", *flags)
+    return read_sections(out)[0].tables[0]
 
 
-def test_the_table_has_our_runs_or_says_why_not(fake_transformers, monkeypatch, data, tmp_path):
-    quick, standard = (Options(data, out=tmp_path, chosen_profile=x) for x in ("quick", "standard"))
-    assert [len(pretrained.plan(each)) for each in (quick, standard)] == [0, 3]
-    assert "Not in this profile" in table_of(quick)[0].rows[0][3].reason
+def test_the_table_has_our_runs_or_says_why_not(
+    cli, fake_transformers, monkeypatch, data, tmp_path
+):
+    assert table_of(cli, data, tmp_path, "quick").verdicts == {"not run": 15}
     with monkeypatch.context() as patch:
         patch.setattr(backend, "is_installed", lambda: False)
-        table, _ = table_of(standard)
-        assert (table.verdicts, pretrained.plan(standard)) == ({"not run": 15}, [])
-        assert "needs the extra `pretrained`" in table.rows[0][3].reason
+        assert table_of(cli, data, tmp_path, "standard").verdicts == {"not run": 15}
+        assert "the extra `pretrained`" in (tmp_path / "tables/arct-transformers.md").read_text()
 
     (data / "arct-adversarial/train-adv-negated.csv").unlink()
-    table, results = table_of(standard)
+    table = table_of(cli, data, tmp_path, "standard")
     _, head, negated, bert, _ = table.rows
-    (record,) = results.records("nli-head")
+    (record,) = map(open_record, tmp_path.glob("runs/nli-head-1-*"))
     for cell, name in zip(head[3:5], ("test", "adversarial_test"), strict=True):
         assert (cell.value, cell.margin) == (record[f"{name}_accuracy"], record[f"{name}_margin"])
     assert "train-adv-negated.csv: no such file" in negated[3].reason
