@@ -17,10 +17,7 @@ CONNEAU = "Conneau et al. (2017), for the BiLSTM-max sentence encoder."
 
 def describe(model: AnyModel) -> dict[str, Any]:
     """The facts of a model, with a paragraph under "methods" and references under "cite"."""
-    if isinstance(model, NliWarrantModel):
-        facts = _describe_nli(model)
-    else:
-        facts = _describe_lstm(model)
+    facts = _describe_nli(model) if isinstance(model, NliWarrantModel) else _describe_lstm(model)
     methods = " ".join([facts["methods"], *run_sentences(model.training)])
     return facts | {"methods": methods, "training": model.training}
 

@@ -1,3 +1,4 @@
+import pickle
 from itertools import product
 
 import numpy as np
@@ -6,8 +7,9 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from arct_dynet.classifier.estimator import WarrantClassifier, items_of
+from arct_dynet.classifier.reading import NAMES, ItemReader
 from arct_dynet.data.items import Item
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.spreadsheets import ReaderOptions, write_rows
 
 HEADER = ["Claim", "Reason", "Warrant 0", "Warrant 1", "Label"]
 
@@ -157,3 +159,26 @@ def test_a_released_model_ignores_markup_warns_of_other_words_and_is_described(c
     assert "knows only 0%" in cli("arct", "predict", model, "-", stdin=foreign).stderr
     assert "records no software versions" in cli.json("arct", "describe", model)["methods"]
     assert "takes none" in cli.error("arct", "predict", model, "-", "--nli-model", "some/nli")
+
+
+def test_an_estimator_pickled_by_release_1_1_gives_the_answers_that_it_gave(tests_folder, tmp_path):
+    path = tests_folder / "released/warrant-classifier-1.1.0.pickle"
+    estimator = pickle.loads(path.read_bytes())
+    items = [
+        ("the town is good", "the shops", "people do not stop", "people stop"),
+        ("the tax is bad", "the money", "jobs matter", "jobs do not matter"),
+    ]
+    estimator.save(tmp_path / "m")
+    for each in (estimator, WarrantClassifier.load(tmp_path / "m")):
+        assert each.predict_proba(items)[:, 0] == pytest.approx([0.77265326, 0.26776291])
+        assert each.predict(items).tolist() == [False, True]
+
+
+def test_incomplete_rows_are_skipped_with_a_warning_and_ids_are_kept(tmp_path, caplog):
+    rows = [["07", *"abcd", 1], ["08", *"abcd", "NA"], ["09", "", *"bcd", 0]]
+    write_rows(tmp_path / "items.csv", ["#id", *HEADER], rows)
+    reader = ItemReader(ReaderOptions(), dict.fromkeys(NAMES))
+    assert reader.labelled(tmp_path / "items.csv") == [Item(*"abcd", label=1, id="07")]
+    (warning,) = (x.message for x in caplog.records if x.levelname == "WARNING")
+    assert warning.startswith("Skipped 2 row(s)")
+    assert warning.endswith("items.csv, line 3.")

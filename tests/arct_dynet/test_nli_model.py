@@ -3,6 +3,7 @@
 import pickle
 import shutil
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,3 +112,32 @@ def test_a_real_model_reads_the_claim(cli, real_transformers, train, sample, tmp
         train(*given, "--nli-model", real_transformers.nli)
         rows = cli.json("arct", "predict", tmp_path / "m", "-", stdin=text)
         assert [row["prediction"] for row in rows] == [0, 1]
+
+
+def test_a_folder_may_stand_for_the_pinned_model_of_the_hub(
+    cli, fake_transformers, train, file, tmp_path
+):
+    train("--nli-model", f"some/nli@{fake_transformers.commit}")
+    recorded = cli.json("arct", "describe", tmp_path / "m")["nli_model"]
+    assert recorded == {"name": "some/nli", "revision": fake_transformers.commit}
+    copy = shutil.copytree(backend.download(*recorded.values()), tmp_path / "copy")
+    predict = ("arct", "predict", tmp_path / "m", file)
+    expected = cli.json(*predict)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(backend, "download")  # the saved model alone must vouch for the folder
+        assert cli.json(*predict, "--nli-model", copy) == expected
+
+
+def test_nothing_is_written_into_the_transformers_folder(
+    cli, fake_transformers, train, file, tmp_path
+):
+    folder = Path(fake_transformers.folder())
+    train("--nli-model", folder)
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    for command in (
+        ("train", "--nli-model", folder, "--out", folder / "config.json"),
+        ("predict", tmp_path / "m", file, "--out", folder / "config.json"),
+        ("evaluate", tmp_path / "m", file, "--out", folder),
+    ):
+        assert "is in the folder of the model" in cli.error("arct", *command)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
