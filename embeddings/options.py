@@ -16,6 +16,8 @@ from experiment_kit.storage.data_folder import DataFolder
 
 @dataclass(frozen=True)
 class VectorChoice:
+    """The values of `--vectors`, `--data` and `--profile`, which together name word vectors."""
+
     vectors: str | None = None
     folder: Path | str | None = None
     profile: str | None = None
@@ -36,7 +38,14 @@ class VectorChoice:
 
 
 def word_vectors(name: Path | str | None = None, data: Path | str | None = None) -> WordVectors:
-    """`name` is as for `--vectors`, and `data` as for `--data`."""
+    """Open a table of word vectors, whose `lookup(word)` gives an array or `None`.
+
+    Args:
+        name: A file of vectors, a name such as "glove.6B.100d", or "spacy:" and the name of a
+            pipeline. The default is GloVe 840B, or else the vectors in the data folder.
+        data: The data folder in which to look for named vectors. The default is
+            $FRAMING_ARCT_DATA. Without either, they are downloaded into the cache.
+    """
     return VectorChoice(str(name) if name else None, data or os.getenv("FRAMING_ARCT_DATA")).load()
 
 
@@ -48,11 +57,16 @@ vector_options = commands.bundle(
     ("vectors", "folder", "profile"),
     commands.vectors_option,
     commands.data_option,
-    click.option("--profile", type=click.Choice(["sample"]), help="Use the made-up sample data."),
+    click.option(
+        "--profile",
+        type=click.Choice(["sample"]),
+        help="Use the made-up sample that comes with the package. Default: real data.",
+    ),
 )
 frequent_words_option = click.option(
     "--frequent-words",
     type=click.IntRange(min=0),
     default=FREQUENT_WORDS,
-    help="How many vectors the model keeps, beyond those of the training words.",
+    help="Number of frequent words whose vectors the saved model keeps, besides those of the "
+    "training words. Fewer make a smaller file, which knows fewer words of new texts.",
 )

@@ -31,9 +31,9 @@ WRITTEN_OUT_BREAK = re.compile(r"\\+[nrt]|(?P<backslashes>\\+)|_x000D_")
 # Persian and the Indic scripts spell with these two; elsewhere they are only invisible.
 JOINERS = "\u200c\u200d"
 STRAY_JOINER = re.compile(f"(?<![\u0600-\u0dff])[{JOINERS}]")
-# Composing accents takes time in the square of their number, so they get room to breathe.
+# Composing accents takes time in the square of their number, so a long run gets spaces.
 CROWDED_SYMBOLS = re.compile(r"[^\w\x00-\x7f]{30}(?=[^\w\x00-\x7f])")
-STAND_INS = {
+PLAIN_CHARACTERS = {
     **dict.fromkeys("‘’‚‛ʼ´′", "'"),
     **dict.fromkeys("“”„‟«»″", '"'),
     **dict.fromkeys("\u2010\u2011", "-"),
@@ -43,7 +43,7 @@ STAND_INS = {
 
 
 def clean(text: str) -> str:
-    """A user's text as a person would read it, on one line. A mere placeholder becomes empty.
+    """Return a user's text on one line, without markup. A mere placeholder becomes empty.
 
     Cleaning again changes nothing. The papers' experiments do not clean their corpora.
     """
@@ -66,13 +66,13 @@ def _clean_once(text: str) -> str:
 
 
 def _character_of(entity: re.Match[str]) -> str:
-    """`html.unescape` alone would find `&not` in "police&notaries;"."""
+    """Decode one entity. `html.unescape` alone would find `&not` in "police&notaries;"."""
     name = entity[1]
     return html.unescape(entity[0]) if name[0] == "#" else html5.get(f"{name};", entity[0])
 
 
 def _gap_of(tag: re.Match[str]) -> str:
-    """What is left of a tag. Angle brackets around any other word, as in <sigh>, are text."""
+    """Return what replaces a tag. Angle brackets around another word, as in <sigh>, are text."""
     closes, name, rest = tag.groups()
     if INLINE_TAGS.fullmatch(name.lower()):
         return ""
@@ -81,14 +81,14 @@ def _gap_of(tag: re.Match[str]) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def _plain(character: str) -> str:
-    if character in STAND_INS or character in JOINERS:
-        return STAND_INS.get(character, character)
+    if character in PLAIN_CHARACTERS or character in JOINERS:
+        return PLAIN_CHARACTERS.get(character, character)
     category = unicodedata.category(character)
     if category == "Cf":  # soft hyphens, zero-width spaces, marks of direction
         return ""
     if category in ("Cc", "Cs", "Zs"):  # controls, halves of emoji, spaces of any width
         return " "
-    # Not every symbol, or Brand™ would become BrandTM.
+    # Symbols are left alone, or Brand™ would become BrandTM.
     is_styled = character.isalpha() or character.isdecimal() or "\uff00" < character < "\uffef"
     return unicodedata.normalize("NFKC", character) if is_styled else character
 

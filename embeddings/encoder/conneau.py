@@ -17,13 +17,13 @@ from embeddings.vectors.table import MISSING, WordVectors
 from embeddings.vectors.vocabulary import Boundaries, Sentence, Vocabulary, vectors_or_random
 from experiment_kit.errors import log
 
-CHUNK_SENTENCES = 1024  # held at once; this bounds the memory
-PASS_TOKENS = 8192  # in one pass of the LSTM
+CHUNK_SENTENCES = 1024  # So many sentences are held at once, which bounds the memory.
+PASS_TOKENS = 8192  # About so many tokens go through the LSTM in one pass.
 INFERSENT_BATCH = 64
 
 
 def bilstm_max(weights: Weights, matrix: np.ndarray, sentences: Sequence[Sentence]) -> np.ndarray:
-    """One row for each sentence, whose ids index `matrix`. An empty one gives zeros."""
+    """Return a row for each sentence, whose ids index `matrix`. An empty one gives zeros."""
     size = weights["weight_hh_l0"].shape[1]
     encoded = np.zeros((len(sentences), 2 * size), matrix.dtype)
     for group in _groups_of_like_length(sentences):
@@ -91,18 +91,31 @@ class SentenceEncoder:
         infersent_version: int | None = None,
         zero_padded: bool = False,
     ) -> "SentenceEncoder":
+        """Open an encoder together with its word vectors.
+
+        Args:
+            encoder: A file from `embeddings pretrain` or `embeddings convert`, or a published
+                pickle such as infersent1.pkl. No code in a pickle is run.
+            vectors: The word vectors that it was trained with: a file, a name such as
+                "glove.840B.300d", or "spacy:" and the name of a pipeline.
+            infersent_version: 1 or 2, to use the start and end tokens of that InferSent. The
+                default is what the file records, or what its name says.
+            zero_padded: Whether a batch's padding enters the max pooling, as in InferSent 1.
+        """
         loaded = load_encoder(Path(encoder), infersent_version)
         return cls(loaded, word_vectors(vectors), zero_padded)
 
     @property
     def dimension(self) -> int:
+        """The length of a sentence vector."""
         return 2 * self.encoder.size
 
     def encode(self, sentences: Iterable[str | Sequence[str]]) -> np.ndarray:
+        """Return a float32 matrix with a row for each sentence, a string or a list of tokens."""
         return np.concatenate([np.zeros((0, self.dimension), np.float32), *self.stream(sentences)])
 
     def stream(self, sentences: Iterable[str | Sequence[str]]) -> Iterator[np.ndarray]:
-        """Yield the vectors a block of rows at a time."""
+        """Yield the rows of `encode` in blocks, so that the sentences need not fit in memory."""
         if isinstance(sentences, str):
             raise TypeError("expected a list of sentences, not one string")
         tokenized = (tokenize(each) if isinstance(each, str) else each for each in sentences)

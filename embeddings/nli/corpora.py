@@ -19,7 +19,7 @@ from experiment_kit.storage.files import checksum, zip_members
 LABELS = ("entailment", "neutral", "contradiction")
 ARCHIVES = ("nli/snli_1.0.zip", "nli/multinli_1.0.zip")
 ALL_TRAINING_PAIRS = 549_367 + 392_702
-# The longest real sentence has about 400 words. A longer one is rows that a conversion merged.
+# The longest real sentence has about 400 words. A far longer one comes from merged rows.
 MAX_WORDS = 1000
 COLUMNS = (("premise", "sentence1"), ("hypothesis", "sentence2"), ("gold_label", "label"))
 
@@ -40,7 +40,7 @@ class NliFiles:
 
 
 def locate_nli(data: DataFolder) -> NliFiles:
-    """Each corpus's official archive if it is there, else its loose files. We select on SNLI."""
+    """Find each corpus's official archive, or else its loose files. The dev set is SNLI's."""
     snli, multinli = (data / name for name in ARCHIVES)
     if data.may_download:
         return NliFiles((snli, multinli), snli)
@@ -58,11 +58,14 @@ def locate_nli(data: DataFolder) -> NliFiles:
 
 
 def read_pairs(path: Path, split: str = "train") -> list[Pair]:
-    """`split` chooses among the files of an archive."""
+    """Read the pairs that have a gold label. `split` chooses among the files of an archive."""
     member = _member(path, split) if path.suffix == ".zip" else None
-    is_json = ".json" in (member or path.name)
+    if ".json" in (member or path.name):
+        rows = json_rows(path, member)
+    else:
+        rows = delimited_rows(path, member=member, fit_to_header=_without_annotators)
     pairs, skipped = [], 0
-    for place, raw in json_rows(path, member) if is_json else delimited_rows(path, member=member):
+    for place, raw in rows:
         row = {name.lower(): value for name, value in raw.items()}
         premise, hypothesis, label = (_field(place, row, names) for names in COLUMNS)
         if label in ("-", "-1", ""):
@@ -82,6 +85,17 @@ def read_pairs(path: Path, split: str = "train") -> list[Pair]:
     return pairs
 
 
+def _without_annotators(header: list[str], cells: list[str]) -> list[str]:
+    """Fit a row of GLUE's layout, which ends in one to five annotators' labels and the gold one."""
+    if header[-1] != "gold_label" or "label1" not in header:
+        return cells
+    start = header.index("label1")
+    labels = cells[start:]
+    if len(labels) < 2 or not set(labels) <= {*LABELS, "-", ""}:
+        return cells
+    return [*cells[:start], *[""] * (len(header) - start - 1), labels[-1]]
+
+
 def _field(place: str, row: dict[str, object], names: tuple[str, ...]) -> str:
     for name in names:
         if name in row:
@@ -99,7 +113,7 @@ def _member(path: Path, split: str) -> str:
 
 
 class EncodedPairs:
-    """Token ids in flat arrays, each distinct sentence once: a million pairs take 100 MB."""
+    """Pairs as token ids. Each distinct sentence is stored once, so a million pairs take 100 MB."""
 
     def __init__(self, pairs: Sequence[Pair], vocabulary: Vocabulary) -> None:
         self.tokens, self.starts = array("i"), array("q", [0])
@@ -118,7 +132,7 @@ class EncodedPairs:
         return len(self.rows)
 
     def batch(self, chosen: np.ndarray) -> tuple[list[list[Sentence]], list[int]]:
-        """The premises and hypotheses of these pairs, and their labels."""
+        """Return the premises and hypotheses of these pairs, and their labels."""
         *fields, labels = self.rows[chosen].T.tolist()
         return [[self._sentence(number) for number in field] for field in fields], labels
 

@@ -33,7 +33,7 @@ _warned_about: set[Path] = set()
 class FeatureCache:
     """One SQLite file of float32 rows. It holds hashes of the texts, never the texts themselves.
 
-    The cache only saves time, so no fault of it stops the work.
+    The cache only saves time, so a fault in it never stops the work.
     """
 
     def __init__(self, path: Path) -> None:

@@ -12,13 +12,13 @@ from experiment_kit.errors import InputError, log
 
 # Vector files list frequent words first. This many take 120 MB at 300 dimensions.
 FREQUENT_WORDS = 200_000
-BLOCK_ROWS = 20_000  # held in single precision at once
+BLOCK_ROWS = 20_000  # Only so many rows are held in single precision at once.
 
 
 def subset(
     vectors: WordVectors, words: Iterable[str], frequent: int = FREQUENT_WORDS
 ) -> WordVectors:
-    """The first `frequent` words of the table and these `words`, in half precision."""
+    """Keep the first `frequent` words of the table and these `words`, in half precision."""
     forms = [form for word in dict.fromkeys(words) for form in (word, word.lower())]
     first = islice(vectors.words(), min(frequent, len(vectors.matrix)))
     candidates = list(dict.fromkeys([*first, *forms]))
@@ -45,12 +45,12 @@ def from_tensors(name: str, tensors: Weights) -> WordVectors:
 
 
 def is_word(token: str) -> bool:
-    """Punctuation has vectors too, but a text of nothing else says nothing."""
+    """Tell a word from punctuation, which has vectors too but says nothing by itself."""
     return any(map(str.isalnum, token))
 
 
 def check_coverage(tokens: Iterable[str], vectors: WordVectors) -> None:
-    """Notice texts in another language than the vectors, which digits and commas would hide."""
+    """Warn if few words have a vector, as in another language. Digits and commas do not count."""
     counts = Counter(token for token in tokens if token.isalpha())
     known = vectors.rows(list(counts)) != MISSING
     share = np.dot(known, list(counts.values())) / max(counts.total(), 1)

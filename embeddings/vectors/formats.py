@@ -29,7 +29,7 @@ def read_text_vectors(path: Path, member: str | None = None) -> Iterator[Block]:
     with open_bytes(path, member) as stream:
         _refuse_binary(path, stream.read(1000))
         stream.seek(0)
-        # Bytes, because text would also break at U+0085 and no-break spaces, which tokens hold.
+        # We split bytes, as text would also split at U+0085 and no-break spaces within tokens.
         lines = _filled_lines(path, stream)
         head = list(islice(lines, 50))
         if not head:
@@ -65,7 +65,7 @@ def _filled_lines(path: Path, stream: Iterable[bytes]) -> Iterator[tuple[int, by
 
 
 def _shape(path: Path, head: list[bytes]) -> tuple[int | None, int]:
-    """The number of words, if a header gives it, and the dimension."""
+    """Return the number of words, if a header gives it, and the dimension."""
     counts = [len(list(takewhile(NUMBER.fullmatch, line.split()[:0:-1]))) for line in head]
     if (header := re.fullmatch(rb"(\d+) +(\d+)", head[0])) and (
         counts[1:2] != [1] or header[2] == b"1"
@@ -102,7 +102,7 @@ def _parse_block(path: Path, block: list[tuple[int, bytes]], dimension: int) -> 
 
 
 def _single_spaced(line: bytes, dimension: int) -> bytes:
-    """Without the spaces that align columns. Those within a token stay, as does a blank token."""
+    """Drop the spaces that align columns. Those within a token stay, as does a blank token."""
     parts = line.lstrip(b" ").rsplit(None, dimension)
     is_blank_token = line.startswith(b" ") and len(parts) == dimension
     return b" ".join([b"", *parts] if is_blank_token else parts)

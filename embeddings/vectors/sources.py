@@ -20,16 +20,18 @@ SUFFIXES = (".zip", ".gz", ".txt", ".vec")
 
 @dataclass(frozen=True)
 class VectorSource:
+    """Where a table of word vectors lies, or will lie once it is downloaded."""
+
     name: str
     path: Path  # a file, or the `vocab` folder of a spaCy pipeline
-    download: str | None = None
+    download: str | None = None  # its name in sources.tsv, if it comes by download
 
     @property
     def downloads(self) -> list[str]:
         return [self.download] if self.download else []
 
     def member(self) -> str | None:
-        """The file to read, if `path` is a zip archive."""
+        """Return the name of the file to read, if `path` is a zip archive."""
         if self.path.suffix.lower() != ".zip":
             return None
         members = zip_members(self.path)
@@ -49,7 +51,7 @@ class VectorSource:
 
 
 def locate_vectors(spec: str | None, data: DataFolder, preferred: str) -> VectorSource:
-    """Without a `spec`: the `preferred` vectors if at hand, else those in the data folder."""
+    """Find the vectors that `spec` names. The default is `preferred`, or else the data folder's."""
     if spec is None:
         return _default_vectors(data, preferred)
     if spec.startswith("spacy:"):
@@ -63,14 +65,14 @@ def locate_vectors(spec: str | None, data: DataFolder, preferred: str) -> Vector
             raise InputError(f"{path.parent}: holds no {path.name}")
         return VectorSource(_stem(spec), path.parent)
     if spec in ARCHIVES:
-        return _at_hand(spec, data) or _by_download(spec)
+        return _in_data_folder(spec, data) or _by_download(spec)
     raise InputError(f"{spec}: no such vector file, nor one of {', '.join(ARCHIVES)} or spacy:…")
 
 
 def _default_vectors(data: DataFolder, preferred: str) -> VectorSource:
     if data.may_download:
         return _by_download(preferred)
-    if source := _at_hand(preferred, data):
+    if source := _in_data_folder(preferred, data):
         return source
     if not (files := _vector_files(data)):
         raise InputError(f"{data / 'vectors'}: no word vectors here; name some with --vectors")
@@ -83,7 +85,7 @@ def _vector_files(data: DataFolder) -> list[Path]:
     return sorted(path for path in (data / "vectors").glob("[!.]*") if path.suffix in SUFFIXES)
 
 
-def _at_hand(name: str, data: DataFolder) -> VectorSource | None:
+def _in_data_folder(name: str, data: DataFolder) -> VectorSource | None:
     for path in _vector_files(data):
         if _stem(path.name) == name or path == data / ARCHIVES[name]:
             return VectorSource(name, path)

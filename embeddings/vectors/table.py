@@ -30,14 +30,14 @@ def word_hashes(words: Iterable[str]) -> np.ndarray:
 
 
 def _index(hashes: np.ndarray) -> np.ndarray:
-    """Sorted hashes above their rows. A repeated word keeps its first row."""
+    """Stack the sorted hashes on the numbers of their rows. A repeated word keeps its first."""
     distinct, rows = np.unique(hashes, return_index=True)
     return np.stack([distinct, rows.astype("<u8")])
 
 
 @dataclass(frozen=True)
 class WordVectors:
-    """Words are found by hash, so opening two million of them takes no time and no memory."""
+    """A table of word vectors. Words are found by hash, so even a large one opens at once."""
 
     name: str
     matrix: np.ndarray
@@ -59,7 +59,7 @@ class WordVectors:
         return self.matrix.shape[1]
 
     def rows(self, words: Sequence[str], *, fold_case: bool = True) -> np.ndarray:
-        """Each word's row as written, else lower-cased, else `MISSING`."""
+        """Find each word's row as it is written, and then in lower case, or give `MISSING`."""
         hashes = word_hashes(words)
         places = np.minimum(np.searchsorted(self.index[0], hashes), len(self) - 1)
         rows = np.where(self.index[0, places] == hashes, self.index[1, places].astype(int), MISSING)
@@ -68,7 +68,7 @@ class WordVectors:
         return rows
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        """A copy of these rows, with zeros for `MISSING`."""
+        """Return a copy of these rows, with zeros for `MISSING`."""
         taken = np.zeros((len(rows), self.dimension), np.float32)
         present = np.flatnonzero(rows != MISSING)
         present = present[np.argsort(rows[present])]
@@ -80,6 +80,7 @@ class WordVectors:
         return taken
 
     def lookup(self, word: str) -> np.ndarray | None:
+        """Return the vector of a word as it is written, or else in lower case, or else `None`."""
         rows = self.rows([word])
         return None if rows[0] == MISSING else self.take(rows)[0]
 
@@ -89,7 +90,7 @@ class WordVectors:
         return {word: row[:3].tolist() for word, row in found.items() if row is not None}
 
     def contradicts(self, fingerprint: Fingerprint) -> bool:
-        """Whether one of these words has other numbers here, or none of them is here at all."""
+        """Tell whether one of these words has other numbers here, or none of them is here."""
         rows = self.rows(list(fingerprint), fold_case=False)
         ours = zip(rows, self.take(rows)[:, :3], fingerprint.values(), strict=True)
         same = [
@@ -137,7 +138,7 @@ def _write_cache(stem: Path, blocks: Iterable[Block]) -> None:
 
 
 def _cache_checksum(stem: Path, manifest: dict[str, Any]) -> str:
-    """A large part is hashed again only once it has been touched, so opening stays quick."""
+    """Hash the cache's files. A large one is read again only after it has been touched."""
     parts = [files.checksum(stem.with_suffix(part)) for part in (".matrix", ".words", ".index")]
     return digest([manifest, parts])
 

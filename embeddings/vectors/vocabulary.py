@@ -17,28 +17,29 @@ Boundaries = dict[str, np.ndarray]  # the vectors of `START` and `END`; one that
 
 
 def random_vector(word: str, dimension: int) -> np.ndarray:
-    """N(0, 1), seeded by the word, so that pre-training and fine-tuning agree on it."""
+    """Draw a vector from N(0, 1), seeded by the word so that every run gets the same one."""
     # NumPy guarantees this generator's stream for ever, and saved encoders depend on it.
     generator = np.random.RandomState(word_hashes([word]).view("<u4"))
     return generator.standard_normal(dimension).astype(np.float32)
 
 
 def as_written(vectors: WordVectors, start: str, end: str) -> Boundaries:
-    """The table's rows for these two tokens, where it has them."""
+    """Return the table's own vectors for these start and end tokens, where it has them."""
     rows = vectors.rows([start, end], fold_case=False)
     found = zip((START, END), rows, vectors.take(rows), strict=True)
     return {token: vector for token, row, vector in found if row != MISSING}
 
 
 def random_boundaries(dimension: int) -> Boundaries:
-    """What models and encoders of format 1 were trained with."""
+    """Return the start and end vectors that models and encoders of format 1 were trained with."""
     return {token: random_vector(token, dimension) for token in (START, END)}
 
 
 def arct_boundaries(vectors: WordVectors) -> Boundaries:
-    """As in the authors' matrix: the start token is a word like others, the end token N(0, 1).
+    """Return start and end vectors like those in the ARCT authors' matrix.
 
-    An N(0, 1) start token would be three times as long as a word.
+    There the end token is drawn from N(0, 1), but the start token is a word like any other. So a
+    drawn start vector, which would be three times as long, is scaled to the length of a word's.
     """
     drawn = random_boundaries(vectors.dimension)
     words = vectors.take(np.arange(min(len(vectors.matrix), TYPICAL_WORDS)))
@@ -49,7 +50,7 @@ def arct_boundaries(vectors: WordVectors) -> Boundaries:
 def vectors_or_random(
     words: Sequence[str], vectors: WordVectors, boundaries: Boundaries | None = None
 ) -> np.ndarray:
-    """The ARCT rule: unknown words get random vectors, as do start and end unless given."""
+    """Look words up as ARCT does. Unknown ones get random vectors, as do boundaries not given."""
     rows = vectors.rows(words)
     matrix = vectors.take(rows)
     for place, word in enumerate(words):
@@ -61,7 +62,7 @@ def vectors_or_random(
 
 
 class Vocabulary:
-    """Numbers the tokens that it is shown."""
+    """Gives each distinct token an id, in the order in which the tokens first appear."""
 
     def __init__(self) -> None:
         self._ids: dict[str, int] = {}

@@ -3,7 +3,7 @@
 import csv
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from experiment_kit.storage.files import numbered_lines, reading
 # Only a file this short may lack its last line end; a longer one was written by a program.
 HAND_TYPED_LINES = 50
 
-PlacedRow = tuple[str, dict[str, Any]]  # "file, line n" for messages, and the row
+PlacedRow = tuple[str, dict[str, Any]]  # a row's place for messages ("file, line n"), and the row
 
 
 def delimited_rows(
@@ -23,8 +23,13 @@ def delimited_rows(
     member: str | None = None,
     separator: str = "\t",
     quoted: bool = False,
+    fit_to_header: Callable[[list[str], list[str]], list[str]] | None = None,
 ) -> Iterator[PlacedRow]:
-    """Rows under a header. Corpora are mostly unquoted: a quotation mark is part of the text."""
+    """Yield the rows under a header. Unless `quoted`, a quotation mark is part of the text.
+
+    A corpus whose rows differ in length needs `fit_to_header`. It is given the header and a row's
+    fields, and returns a field for each column.
+    """
     reader = csv.reader(
         (line for _, line in numbered_lines(path, member)),
         delimiter=separator,
@@ -40,8 +45,12 @@ def delimited_rows(
             raise InputError(f"{path}, line {reader.line_num}: no column {absent[0]!r}")
         for cells in rows:
             place, count = f"{path}, line {reader.line_num}", count + 1
+            if fit_to_header and len(cells) != len(header):
+                cells = fit_to_header(header, cells)
             if len(cells) != len(header):
-                raise InputError(f"{place}: {len(cells)} field(s), not {len(header)}; cut off?")
+                is_short = len(cells) < len(header)
+                guess = "cut off?" if is_short else f"does a text hold a {separator!r}?"
+                raise InputError(f"{place}: {len(cells)} field(s), not {len(header)}; {guess}")
             yield place, dict(zip(header, cells, strict=True))
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
@@ -66,7 +75,7 @@ def json_rows(path: Path, member: str | None = None) -> Iterator[PlacedRow]:
 
 
 def require_final_line_end(path: Path) -> None:
-    """A cut in a row's last field leaves no other trace."""
+    """Refuse a file without a last line end. A cut in the last field leaves no other trace."""
     with reading(path), path.open("rb") as file:
         if file.seek(0, os.SEEK_END) and file.seek(-1, os.SEEK_END) and file.read() != b"\n":
             number = sum(1 for _ in numbered_lines(path))

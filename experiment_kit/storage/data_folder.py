@@ -14,6 +14,8 @@ SAMPLE_NOTE = "made-up sample data (model-labelled); the scores mean nothing"
 
 @dataclass(frozen=True)
 class DataFolder:
+    """A folder that is laid out like the sample. Only the cache's is ever downloaded into."""
+
     root: Path
     may_download: bool = False
 
@@ -35,23 +37,26 @@ class DataFolder:
         return self.root / name
 
     def find(self, name: str) -> Path:
-        """A published encoder may also lie where its authors keep it."""
-        places = [self / name, self / f"arct/{Path(name).name}", self / Path(name).name]
-        return next(filter(Path.exists, places), places[0]) if "encoders/" in name else self / name
+        """Return a file's path. A published encoder may also lie in arct/, or at the top."""
+        if "encoders/" in name:
+            for path in (self / name, self / "arct" / Path(name).name, self / Path(name).name):
+                if path.exists():
+                    return path
+        return self / name
 
     def has(self, name: str) -> bool:
-        """Whether the file is here, or would be downloaded."""
+        """Tell whether the file is here, or would be downloaded."""
         return self.find(name).exists() or bool(self.downloadable([name]))
 
     def downloadable(self, names: Iterable[str]) -> list[str]:
-        """Which of these files come by download. A user's own folder is never added to."""
+        """Return those of these files that come by download. In a user's folder, none does."""
         return [name for name in names if self.may_download and name in downloads.sources()]
 
     def checksums(self, names: Iterable[str]) -> dict[str, str]:
         return {name: checksum(self / name) for name in names}
 
     def stand_ins(self, names: Iterable[str]) -> list[str]:
-        """Say so if these files are not the published ones."""
+        """Return a note for each of these files that is not the published one."""
         if self.is_sample:
             return [SAMPLE_NOTE]
         return [

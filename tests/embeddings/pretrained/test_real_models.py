@@ -1,7 +1,12 @@
 """The backend itself. These run only under FRAMING_ARCT_TEST_PRETRAINED, and may download."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -78,3 +83,63 @@ def test_cuda_is_used_or_refused(real_transformers):
     else:
         with pytest.raises(InputError, match="PyTorch finds no GPU"):
             model.vectors(TEXTS)
+
+
+def test_a_copy_of_the_hubs_files_is_the_same_model(real_transformers, tmp_path):
+    model = SentenceModel.open(real_transformers.sentences)
+    assert SentenceModel.open(f"{model.name}@{model.revision}") == model
+    assert SentenceModel.open(f"{model.name}@main") == model
+    snapshot = backend.download(model.name, model.revision)
+    copy = shutil.copytree(snapshot, tmp_path / "copy")
+    (copy / "data_config.json").unlink(missing_ok=True)  # sentence-transformers does not fetch it
+    for recorded in (model, SentenceModel(model.name, model.revision)):
+        assert recorded.reopen(copy).name == str(copy)
+    assert SentenceModel.open(copy).reopen(model.name) == model
+    with pytest.raises(InputError, match="is in the folder of the model"):
+        model.check_output(snapshot / "config.json")
+
+
+def test_a_cached_model_opens_behind_a_proxy_that_refuses(real_transformers, tests_folder):
+    model, refused = SentenceModel.open(real_transformers.sentences), []
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            refused.append(self.path)
+            self.send_error(403)
+
+    script = "import sys; from embeddings.pretrained import SentenceModel as S\n"
+    script += "print(S.open(sys.argv[1]).reopen().revision)"
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{proxy.server_port}"
+        settings = {"https_proxy": address, "HTTPS_PROXY": address}
+        said = run_script(tests_folder, script, model.name, **settings)
+        proxy.shutdown()
+    assert (said, bool(refused)) == (model.revision, True)
+
+
+FORK = """
+import multiprocessing, sys, torch
+from embeddings.pretrained import SentenceModel
+
+def encode():
+    return model.vectors(["Taxes will rise. " * 20] * 2 + ["A dog barks."], cached=False)
+
+torch.set_num_threads(2)
+model = SentenceModel.open(sys.argv[1])
+expected = encode()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    found = pool.apply_async(encode).get(60)
+print(abs(found - expected).max() < 1e-5, torch.get_num_threads())
+"""
+
+
+def test_a_forked_worker_does_not_hang(real_transformers, tests_folder):
+    """spaCy's `nlp.pipe(texts, n_process=2)` forks like this."""
+    assert run_script(tests_folder, FORK, real_transformers.sentences) == "True 2"
+
+
+def run_script(tests_folder, script, *arguments, **variables):
+    command = [sys.executable, "-c", script, *arguments]
+    options = {"cwd": tests_folder.parent, "env": os.environ | variables, "text": True}
+    return subprocess.check_output(command, **options).strip()
