@@ -28,7 +28,7 @@ from experiment_kit.spreadsheets.columns import (
     first_row,
 )
 from experiment_kit.spreadsheets.sheet import Sheet, grid_sheet
-from experiment_kit.storage.scratch import scratch_file
+from experiment_kit.storage.files import scratch_file
 
 # Excel stores the carriage return of a pasted line end as an escape.
 LINE_END = re.compile(r"(_x000D_|\r)\n?")

@@ -13,8 +13,7 @@ from typing import IO, TextIO
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets.cells import quoted
-from experiment_kit.storage.files import reading
-from experiment_kit.storage.scratch import scratch_file
+from experiment_kit.storage.files import reading, scratch_file
 
 GZIP_START = b"\x1f\x8b"
 BLOCK = 1 << 17

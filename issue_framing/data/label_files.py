@@ -13,7 +13,6 @@ from experiment_kit.spreadsheets.cells import is_missing, quoted
 from experiment_kit.spreadsheets.columns import simplified
 from experiment_kit.spreadsheets.pairing import (
     KeyedRows,
-    check_same_length,  # noqa: F401  # TEMPORARY FORWARD
     pair_every_row,
     row_key,
 )
