@@ -4,6 +4,7 @@ The files in `formats/` are tiny models of the made-up sample. Never write them 
 """
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ def formats(tests_folder):
 def test_every_version_has_a_file(formats):
     newest = FORMAT_VERSIONS | {"run record": RECORD_FORMAT}
     names = {f"{kind} {x}".replace(" ", "-") for kind in newest for x in range(1, newest[kind] + 1)}
-    assert {path.stem.removesuffix("-nli") for path in formats.iterdir()} == names
+    assert {re.sub("-(nli|paper)$", "", path.stem) for path in formats.iterdir()} == names
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from embeddings.vectors.bundled import is_word
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets import ReaderOptions
 from issue_framing.classifier.codebook_files import Entry, read_entries
-from issue_framing.classifier.label_kinds import check_label_count
+from issue_framing.data.labels import check_label_count
 
 Codebook = dict[str, list[str]]
 

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, plain_lines
-from issue_framing.classifier.label_kinds import is_catch_all
+from issue_framing.data.labels import is_catch_all
 
 Entry = tuple[str, str, str]  # the place, the frame, and its seeds or its description as written
 

@@ -8,8 +8,9 @@ from embeddings.pretrained import SentenceModel
 from experiment_kit.runs.records import versions
 from issue_framing.classifier.codebook import SHIPPED, read_codebook
 from issue_framing.classifier.inputs import ClassifierSettings, TrainingData
-from issue_framing.classifier.mixing import THRESHOLD
+from issue_framing.classifier.members import Member, Network, Regression
 from issue_framing.classifier.model import FrameModel
+from issue_framing.classifier.scoring import THRESHOLD
 
 PAPER = "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora"
 MEMBER_NAMES = {
@@ -17,12 +18,17 @@ MEMBER_NAMES = {
     "prototypes": "the similarity of the whole text to the mean of those seeds",
     "linear": "a logistic regression on tf-idf and {summary}",
     "network": "a {network} trained in DyNet",
+    "codebook_linear": "a logistic regression that learnt from the codebook's labels",
+    "codebook_network": "a {network} that learnt from the codebook's labels",
 }
 
 
 def provenance(data: TrainingData, settings: ClassifierSettings) -> dict[str, Any]:
+    """The facts about its training that a model keeps in its file."""
     counts = Counter(label for post in data.labelled for label in post.labels)
     return {
+        "codebook": data.codebook,
+        "seed": settings.seed,
         "label_counts": dict(counts.most_common()),
         "unlabelled": len(data.unlabelled),
         "auxiliary": list(map(len, data.auxiliary)),
@@ -35,7 +41,7 @@ def provenance(data: TrainingData, settings: ClassifierSettings) -> dict[str, An
 
 
 def describe(model: FrameModel) -> dict[str, Any]:
-    """A file of format 1 has fewer facts."""
+    """The facts, a paragraph of `methods` and what to `cite`. Older files hold fewer facts."""
     encoder = model.vectors if isinstance(model.vectors, SentenceModel) else None
     return {
         "labels": model.labels,
@@ -78,31 +84,58 @@ def _what_it_learnt_from(model: FrameModel) -> Iterator[str]:
         seeds = sum(map(len, codebook.values()))
         yield f"Its codebook has {seeds:,} seed words or phrases."
         if count := training.get("unlabelled"):
-            yield f"{count:,} unlabelled texts served to standardise the codebook's scores."
+            yield f"{count:,} unlabelled texts were used to standardise the codebook's scores."
+    if training.get("on_top_of_codebook") and "linear" in model.members:
+        yield "The regression on the labelled texts was fitted on top of the codebook's scores,"
+        yield "so that it learnt only the codebook's mistakes."
     if not examples:
         yield "It learnt from no text that a person had labelled"
         count = training.get("model_labelled")
         yield f"but from {count:,} that the codebook had." if count else "nor from any other label."
-    if "network" in model.members:
-        if sizes := training.get("auxiliary"):
-            yield f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
-        if examples and (count := training.get("unlabelled")):
-            yield f"It was trained against a domain adversary on {count:,} unlabelled texts."
+    if _learnt_auxiliary_tasks(model):
+        sizes = training["auxiliary"]
+        yield f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
+    if _had_adversary(model):
+        count = training["unlabelled"]
+        yield f"It was trained against a domain adversary on {count:,} unlabelled texts."
     if dev := training.get("dev"):
         metric = (
             "the standard multi-label metric" if model.multi_label else "Hartmann et al.'s metric"
         )
         yield f"On {dev['examples']:,} development texts, micro-F was {dev['micro_f']:.3f} and"
         yield f"macro-F {dev['macro_f']:.3f}, by {metric}."
-        if examples:
+        if examples and training.get("chosen_on_dev", True):
             yield "Settings were chosen on those texts, so these scores are optimistic."
     yield f"The random seed was {training.get('seed', 'not recorded')}."
     software = ", ".join(f"{name} {x}" for name, x in training.get("versions", {}).items())
     yield f"Software: {software or 'framing-arct-dynet; the versions were not recorded'}."
 
 
+def _has(model: FrameModel, kind: type[Member]) -> bool:
+    return any(isinstance(member, kind) for member in model.members.values())
+
+
+def _learnt_auxiliary_tasks(model: FrameModel) -> bool:
+    return _has(model, Network) and bool(model.training.get("auxiliary"))
+
+
+def _had_adversary(model: FrameModel) -> bool:
+    training = model.training
+    return "network" in model.members and bool(
+        training.get("examples") and training.get("unlabelled")
+    )
+
+
 def _references(model: FrameModel) -> Iterator[str]:
-    yield f"{PAPER}, NAACL: the task, multi-task and adversarial training, and the metric"
+    """Only what the saved model used. A network that dev gave no weight is not part of it."""
+    from_paper = ["the task"]
+    if _learnt_auxiliary_tasks(model):
+        from_paper.append("multi-task training")
+    if _had_adversary(model):
+        from_paper.append("adversarial training")
+    if model.training.get("dev") and not model.multi_label:
+        from_paper.append("the metric")
+    yield f"{PAPER}, NAACL: {', '.join(from_paper)}"
     codebook, shipped = model.training.get("codebook") or {}, read_codebook(SHIPPED)
     if any(shipped.get(frame) == seeds for frame, seeds in codebook.items()):
         yield "Boydstun et al. (2014): the Policy Frames. Their seed words here are model-written"
@@ -113,6 +146,7 @@ def _references(model: FrameModel) -> Iterator[str]:
         yield "Pennington, Socher and Manning (2014), GloVe, EMNLP: the word vectors"
     else:
         yield f"The makers of the word vectors {model.vectors.name}"
-    if "network" in model.members:
+    if _has(model, Network):
         yield "Neubig et al. (2017), DyNet: The Dynamic Neural Network Toolkit"
-    yield "Pedregosa et al. (2011), Scikit-learn: Machine Learning in Python, JMLR"
+    if _has(model, Regression):
+        yield "Pedregosa et al. (2011), Scikit-learn: Machine Learning in Python, JMLR"

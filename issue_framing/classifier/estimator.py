@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import f1_score
 from sklearn.utils.validation import check_is_fitted
 
 from embeddings.options import word_vectors
@@ -17,28 +16,46 @@ from experiment_kit.classifiers.estimators import Estimator, as_text
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import Codebook, build_codebook, read_codebook
 from issue_framing.classifier.codebook_files import tree_entries
-from issue_framing.classifier.estimator_labels import indicator_matrix, labels_of
 from issue_framing.classifier.fitting import fit
 from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
-from issue_framing.classifier.label_kinds import means_no_frame
+from issue_framing.classifier.loading import AnyFrameModel, load_model
 from issue_framing.classifier.model import FrameModel
+from issue_framing.classifier.reading import warn_of_doubtful_labels
 from issue_framing.classifier.texts import Vectors, tokens_of
+from issue_framing.data.labels import indicator_matrix, labels_of, means_no_frame
+from issue_framing.metric import standard_f
 
 
 class FrameClassifier(Estimator):
-    """`X` is a sequence of texts; `y` gives each a label or a list of labels.
+    """Our own classifier, as `issue-framing train` fits it, from labels, a codebook or both.
 
-    `vectors` and `sentence_encoder` are as on the command line. `codebook` is a file,
-    "policy-frames", or a mapping from frames to seed words; with one, `y` may be left out. A text
-    with no known word gets equal probabilities. The trained `model_` abstains on such texts.
+    It is not the paper's LSTM, which `issue_framing.run` trains, but `load` can open either.
 
-    With `multi_label`, `y` may also be an indicator matrix, and `predict` gives one. Its columns
-    are `classes_`, and a text with no known word has a row of zeros.
+    Args:
+        vectors: Word vectors, named as for `--vectors`. The default is those in the folder
+            `$FRAMING_ARCT_DATA`, or else GloVe 840B, which is a download of 2.2 GB.
+        codebook: A file, "policy-frames", or a mapping from each frame to its seed words.
+        size: The number of units in each direction of the BiLSTM. With 0, there is no network.
+        max_epochs: The most epochs for which the network is trained.
+        frequent_words: The number of word vectors that the model keeps, beyond those of the
+            words in its training texts.
+        device: "cpu" or "cuda".
+        random_state: The seed for the dev split and for the network.
+        sentence_encoder: In place of word vectors, a model on the Hugging Face hub or a folder.
+            Write NAME@REVISION to pin a commit, tag or branch.
+        multi_label: Give each frame its own probability, and predict any number of frames. Then
+            `predict` returns an indicator matrix, whose columns are `classes_`.
+        label_separator: The mark between the labels in one string of `y`. The default is ";" or
+            "|". With "none", every string is one label.
+
+    A text with no known word gets equal probabilities, or with `multi_label` a row of zeros,
+    because scikit-learn needs an answer. The trained `model_` abstains on such a text.
     """
 
     # For estimators that were pickled before these were parameters.
     sentence_encoder: Path | str | None = None
     multi_label = False
+    label_separator: str | None = None
 
     def __init__(
         self,
@@ -51,15 +68,26 @@ class FrameClassifier(Estimator):
         random_state: int | None = 1,
         sentence_encoder: Path | str | None = None,
         multi_label: bool = False,
+        label_separator: str | None = None,
     ) -> None:
         self.vectors, self.codebook = vectors, codebook
         self.size, self.max_epochs = size, max_epochs
         self.frequent_words, self.device, self.random_state = frequent_words, device, random_state
         self.sentence_encoder, self.multi_label = sentence_encoder, multi_label
+        self.label_separator = label_separator
 
     def fit(
         self, X: Iterable[str], y: Any = None, unlabelled: Iterable[str] = ()
     ) -> "FrameClassifier":
+        """Train the classifier.
+
+        Args:
+            X: The texts.
+            y: For each text a label, a list of labels, or None if it has no label. With
+                `multi_label` it may be an indicator matrix. With a codebook it may be left out.
+            unlabelled: Further texts like those that you will predict. A codebook is fitted to
+                these and to all of `X`. Without a codebook, they train a domain adversary.
+        """
         engine, multi_label = Engine(device=self.device), bool(self.multi_label)
         settings = ClassifierSettings(
             self.size, self.max_epochs, self.seed(), self.frequent_words, engine, multi_label
@@ -68,20 +96,25 @@ class FrameClassifier(Estimator):
         codebook = self._codebook()
         y = y if y is None or hasattr(y, "ndim") else list(y)
         columns = self._columns(y, codebook)
-        if y is None:
-            data, gold = TrainingData(unlabelled=tokens + target, codebook=codebook), []
-        else:
-            gold = labels_of(y, list(codebook), multi_label, columns)
-            pairs = zip(tokens, gold, strict=True)
-            posts = [Post(text, tuple(map(str, each))) for text, each in pairs if each]
-            named = [str(column) for column in columns]
-            data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
+        gold: list[list[Any]] = [[] for _ in tokens]
+        if y is not None:
+            gold = labels_of(y, list(codebook), multi_label, columns, self.label_separator)
+        if len(gold) != len(tokens):
+            raise ValueError(f"X has {len(tokens):,} texts, but y has {len(gold):,} entries")
+        rows = [Post(text, tuple(map(str, each))) for text, each in zip(tokens, gold, strict=True)]
+        named = [str(column) for column in columns]
+        places = [(f"y[{number}]", row.labels) for number, row in enumerate(rows)]
+        warn_of_doubtful_labels(places, {*codebook, *named})
+        if codebook:
+            target = [row.tokens for row in rows if not row.labels] + target
+        posts = [row for row in rows if row.labels]
+        data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
         model = fit(data, self._vectors(), settings)
         # The model names its labels by strings; this restores numbers, also after loading.
         frames = self.codebook if isinstance(self.codebook, Mapping) else ()
         numbers = {str(x): x for x in chain(frames, columns, *gold) if isinstance(x, int | float)}
         model.training["classes"] = [numbers.get(label, label) for label in model.labels]
-        model.training["columns"] = [str(column) for column in columns]
+        model.training["columns"] = named
         model.training["parameters"] = self._names_given()
         return self._adopt(model)
 
@@ -106,13 +139,14 @@ class FrameClassifier(Estimator):
         return SentenceModel.open(self.sentence_encoder, device=self.device)
 
     def _names_given(self) -> dict[str, Any]:
-        """The parameters of which the model itself keeps only what they led to."""
-        given = {name: getattr(self, name) for name in ("vectors", "sentence_encoder", "codebook")}
+        """The parameters that `load` could not work out from the trained model."""
+        names = ("vectors", "sentence_encoder", "codebook", "label_separator")
+        given = {name: getattr(self, name) for name in names}
         if isinstance(self.codebook, Mapping):
             given["codebook"] = {str(frame): seeds for frame, seeds in self.codebook.items()}
         return json.loads(json.dumps(given, default=_plain))
 
-    def _adopt(self, model: FrameModel) -> "FrameClassifier":
+    def _adopt(self, model: AnyFrameModel) -> "FrameClassifier":
         classes = model.training.get("classes", model.labels)
         is_mixed = len({isinstance(label, str) for label in classes}) > 1
         # scikit-learn sorts its classes; here numbers come before strings.
@@ -127,15 +161,21 @@ class FrameClassifier(Estimator):
     def load(
         cls, path: Path | str, sentence_encoder: Path | str | None = None, device: str = "cpu"
     ) -> "FrameClassifier":
-        """With the parameters that it was trained with, as far as the file records them."""
-        model = FrameModel.load(path, sentence_encoder, device)
+        """Open a model from `save`, `issue-framing train` or `issue-framing run --save`.
+
+        The estimator gets the parameters that the model was trained with, as far as the file
+        records them. `sentence_encoder` says where the model's encoder is now, if it has moved.
+        Calling `fit` again trains our own classifier, even if the file held the paper's model.
+        """
+        model = load_model(path, sentence_encoder, device)
         training, has_encoder = model.training, isinstance(model.vectors, SentenceModel)
         given = {
             "codebook": training.get("codebook") or None,
             "sentence_encoder": model.vectors.name if has_encoder else None,
             "random_state": training.get("seed", 1),
         }
-        given |= training.get("settings", {}) | training.get("parameters", {})
+        if isinstance(model, FrameModel):
+            given |= training.get("settings", {}) | training.get("parameters", {})
         given["sentence_encoder"] = sentence_encoder or given["sentence_encoder"]
         if isinstance(codebook := given["codebook"], Mapping):
             classes = dict(zip(model.labels, training.get("classes", model.labels), strict=True))
@@ -147,16 +187,17 @@ class FrameClassifier(Estimator):
         return np.nan_to_num(probabilities) if self.model_.multi_label else probabilities
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
+        """Return a label for each text, or with `multi_label` an indicator matrix."""
         check_is_fitted(self)
         if not self.model_.multi_label:
             return super().predict(X)
         return self.model_.choose(self.predict_proba(X)).astype(int)
 
     def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
-        """The share of texts whose prediction is among their labels; or with several, micro-F."""
+        """The share of predictions that are among their text's labels, or multi-label micro-F."""
         predicted, model, classes = self.predict(X), self.model_, self.classes_.tolist()
         by_name = {str(label): label for label in classes}  # 7 and "7" are one label
-        given = labels_of(y, model.labels, model.multi_label, classes)
+        given = labels_of(y, model.labels, model.multi_label, classes, self.label_separator)
         gold = [{by_name.get(str(label), label) for label in each} for each in given]
         if not model.multi_label:
             hits = [guess in each for guess, each in zip(predicted.tolist(), gold, strict=True)]
@@ -164,8 +205,7 @@ class FrameClassifier(Estimator):
         unknown = {x for x in chain(*gold) if x not in classes and not means_no_frame(str(x))}
         truth = np.array([[x in each for x in [*classes, *unknown]] for each in gold], int)
         predicted = np.pad(predicted, [(0, 0), (0, len(unknown))])
-        weights = None if sample_weight is None else np.repeat(sample_weight, truth.shape[1])
-        return float(f1_score(truth.ravel(), predicted.ravel(), sample_weight=weights))
+        return standard_f(truth, predicted, sample_weight)["micro_f"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from experiment_kit.classifiers.estimators import as_text
-from issue_framing.classifier.label_kinds import NO_FRAME
-from issue_framing.data.labels import split_labels
+from issue_framing.data.labels import NO_FRAME, split_labels
 
 SEVERAL = list | tuple | set | frozenset | np.ndarray
 

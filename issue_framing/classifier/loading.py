@@ -22,7 +22,5 @@ def read_model(path: Path | str) -> AnyFrameModel:
 
 def check_output_beside(model: AnyFrameModel, out: Path | None) -> None:
     """Refuse to write into the folder of the model's sentence encoder."""
-    from experiment_kit.storage.files import check_output
-
     if isinstance(model.vectors, SentenceModel):
-        check_output(out, list(Path(model.vectors.name).glob("*")))
+        model.vectors.check_output(out)

@@ -1,7 +1,8 @@
-"""The scorers that a classifier combines. Each predicts in NumPy, from its arrays alone."""
+"""A classifier adds up the scores of its members. Each predicts in NumPy, from its arrays alone."""
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
@@ -11,15 +12,15 @@ from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix
 from embeddings.vectors.bundled import is_word
 from experiment_kit.classifiers.regression import logistic_regression
-from issue_framing.classifier.label_kinds import indicators
 from issue_framing.classifier.phrases import PhraseMatches
 from issue_framing.classifier.texts import Texts, unit_rows
+from issue_framing.data.labels import indicators
 
 MAX_TERMS = 50_000
-MAX_TERM_WEIGHTS = 1_000_000  # terms × labels, of which the solver keeps some 30 copies
+MAX_TERM_WEIGHTS = 1_000_000  # bounds terms × labels, since the solver keeps some 30 copies
 BEST_WORDS = 2
 SEEDLESS_SCORE = 1.0  # in standard deviations
-UNSEEN_SCORE = -4.0  # a label without examples stays unlikely
+UNSEEN_SCORE = -4.0  # without a codebook, a label that has no example stays unlikely
 
 Gold = Sequence[Sequence[int]]
 
@@ -64,9 +65,10 @@ class Seeds(Standardised):
         texts: Texts,
         phrases: Sequence[tuple[int, np.ndarray]] = (),
     ) -> "Seeds":
-        """From each frame's single words, and the frame and the words of each phrase."""
+        """`seeds` has the vectors of each frame's words, and `phrases` a frame with its words'."""
         centre = texts.mean_vector()
-        blocks = [each if len(each) else centre[None] for each in seeds]  # which resembles nothing
+        # A frame without seeds gets the centre, which resembles nothing once it is subtracted.
+        blocks = [each if len(each) else centre[None] for each in seeds]
         starts = np.cumsum([0, *map(len, blocks)])[:-1]
         arrays = {"centre": centre, "seeds": unit_rows(np.concatenate(blocks) - centre)}
         frames = [frame for frame, _ in phrases]
@@ -138,6 +140,15 @@ class Regression(Member):
     """Logistic regression on tf-idf and one vector for the text, which needs few examples."""
 
     @classmethod
+    def untrained(cls, texts: Texts, classes: int) -> "Regression":
+        """A regression whose features suit these texts, but which has no weights yet."""
+        most_terms = min(MAX_TERMS, MAX_TERM_WEIGHTS // classes)
+        counted = TfidfVectorizer(analyzer=_lower, max_features=most_terms).fit(texts.tokens)
+        terms = counted.get_feature_names_out()
+        stored = np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8)
+        return cls({"terms": stored, "idf": counted.idf_, "centre": texts.centre()})
+
+    @classmethod
     def fit(
         cls,
         texts: Texts,
@@ -147,12 +158,9 @@ class Regression(Member):
         balanced: bool = False,
         multi_label: bool = False,
     ) -> "Regression":
-        most_terms = min(MAX_TERMS, MAX_TERM_WEIGHTS // classes)
-        counted = TfidfVectorizer(analyzer=_lower, max_features=most_terms).fit(texts.tokens)
-        terms = counted.get_feature_names_out()
-        stored = np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8)
-        arrays = {"terms": stored, "idf": counted.idf_, "centre": texts.centre()}
-        features = sparse.hstack(cls(arrays)._features(texts), format="csr")
+        """Learn from the labels alone. `strength` is scikit-learn's C."""
+        untrained = cls.untrained(texts, classes)
+        features = sparse.hstack(untrained.features(texts), format="csr")
         weighting = "balanced" if balanced else None
         regression = logistic_regression(strength, max_iter=300, class_weight=weighting)
         weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, UNSEEN_SCORE)
@@ -171,7 +179,7 @@ class Regression(Member):
             signs = np.array([-0.5, 0.5]) if len(regression.classes_) == 2 else np.ones(1)
             weight[regression.classes_] = regression.coef_ * signs[:, None]
             bias[regression.classes_] = regression.intercept_ * signs
-        return cls(arrays | {"weight": weight, "bias": bias})
+        return cls(untrained.arrays | {"weight": weight, "bias": bias})
 
     @cached_property
     def terms(self) -> dict[str, int]:
@@ -179,17 +187,22 @@ class Regression(Member):
         return {term: column for column, term in enumerate(terms)}
 
     @cached_property
+    def learnt_terms(self) -> set[str]:
+        """The terms that have a weight, which those of unlabelled texts do not."""
+        return set(compress(self.terms, self.arrays["weight"].any(axis=0)))
+
+    @cached_property
     def _vectoriser(self) -> TfidfVectorizer:
         vectoriser = TfidfVectorizer(analyzer=_lower, vocabulary=self.terms, sublinear_tf=True)
         vectoriser.idf_ = self.arrays["idf"]
         return vectoriser
 
-    def _features(self, texts: Texts) -> tuple[sparse.csr_array, np.ndarray]:
+    def features(self, texts: Texts) -> tuple[sparse.csr_array, np.ndarray]:
         tf_idf = sparse.csr_array(self._vectoriser.transform(texts.tokens or [[]]))[: len(texts)]
         return tf_idf, texts.summaries(self.arrays["centre"])
 
     def scores(self, texts: Texts) -> np.ndarray:
-        tf_idf, means = self._features(texts)
+        tf_idf, means = self.features(texts)
         for_terms, for_means = np.split(self.arrays["weight"], [tf_idf.shape[1]], axis=1)
         return tf_idf @ for_terms.T + means @ for_means.T + self.arrays["bias"]
 
@@ -207,4 +220,6 @@ MEMBERS: dict[str, type[Member]] = {
     "prototypes": Prototypes,
     "linear": Regression,
     "network": Network,
+    "codebook_linear": Regression,
+    "codebook_network": Network,
 }

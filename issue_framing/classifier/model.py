@@ -17,7 +17,7 @@ from experiment_kit.classifiers.predictions import Answers, in_chunks
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import building_model, load_tensors, save_tensors
 from issue_framing.classifier.members import MEMBERS, Member, Regression, Seeds
-from issue_framing.classifier.mixing import THRESHOLD, to_probabilities, weighted_sum
+from issue_framing.classifier.scoring import THRESHOLD, to_probabilities, weighted_sum
 from issue_framing.classifier.texts import Texts, Vectors, canonical_text, read_texts, tokens_of
 
 KIND = "framing model"
@@ -95,13 +95,15 @@ class FrameModel:
         return Answers(probabilities, evidence, coverage, chosen if self.multi_label else None)
 
     def _known_words(self, texts: Texts) -> set[str]:
-        """Those that have a vector or were seen in training, as a hashtag may be."""
+        """The words that have a vector, or that a regression learnt, as it may a hashtag."""
         words = set(filter(bundled.is_word, chain(*texts.tokens)))
         if isinstance(self.vectors, SentenceModel):
             return words
-        linear = self.members.get("linear")
-        terms = linear.terms if isinstance(linear, Regression) else {}
-        return {word for word in words if word in texts.ids or word.lower() in terms}
+        known = words & texts.ids.keys()
+        for member in self.members.values():
+            if isinstance(member, Regression):
+                known |= {word for word in words if word.lower() in member.learnt_terms}
+        return known
 
     def save(self, path: Path | str) -> None:
         description: dict[str, Any] = {"labels": self.labels, "vectors": self.vectors.name}
@@ -111,6 +113,7 @@ class FrameModel:
             tensors |= bundled.to_tensors(self.vectors)
         else:
             description["encoder_revision"] = self.vectors.revision
+            description["encoder_files"] = self.vectors.files_hash
         for name, member in self.members.items():
             tensors |= with_prefix(f"{name}.", member.arrays)
         rest = {"multi_label": self.multi_label, "bias": self.bias, "training": self.training}
@@ -124,8 +127,7 @@ class FrameModel:
         model = cls.read(path)
         if isinstance(recorded := model.vectors, SentenceModel):
             try:
-                name = sentence_encoder or recorded.name
-                model = replace(model, vectors=SentenceModel.open(name, recorded.revision, device))
+                model = replace(model, vectors=recorded.reopen(sentence_encoder, device))
             except InputError as error:
                 raise InputError(f"{path}: its sentence encoder {error}") from error
         elif sentence_encoder:
@@ -143,10 +145,14 @@ class FrameModel:
         tensors, description = load_tensors(Path(path), KIND)
         with building_model(path):
             name, weights = description["vectors"], description["weights"]
-            revision = description.get("encoder_revision")
+            vectors: Vectors
+            if revision := description.get("encoder_revision"):
+                vectors = SentenceModel(name, revision, files_hash=description.get("encoder_files"))
+            else:
+                vectors = bundled.from_tensors(name, tensors)
             return cls(
                 description["labels"],
-                SentenceModel(name, revision) if revision else bundled.from_tensors(name, tensors),
+                vectors,
                 {x: MEMBERS[x](under_prefix(f"{x}.", tensors)) for x in weights},
                 weights,
                 description["training"],

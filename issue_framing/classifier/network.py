@@ -18,16 +18,15 @@ from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import graphs
 from experiment_kit.engine.processes import report_progress
 from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
-from issue_framing.classifier.label_kinds import indicators
 from issue_framing.classifier.members import Gold
 from issue_framing.data.inputs import Labelled
+from issue_framing.data.labels import indicators
 from issue_framing.losses import cross_entropy, domain_losses
-from issue_framing.sampler import DOMAIN, Batch, CoinSampler
-from issue_framing.settings import Settings
+from issue_framing.sampler import DOMAIN, Batch, WeightedCoinSampler
 
 RATE, CLIP_NORM, DROPOUT, BATCH_SIZE, PATIENCE = 0.003, 5.0, 0.3, 32, 3
 MAIN_PROBABILITY, ADVERSARIAL_PROBABILITY, REVERSAL_SCALE = 0.7, 0.2, 0.1
-# An "epoch" lies between two looks at dev: not too few updates on 20 examples, nor too many.
+# The dev loss is measured after each epoch, so its updates are bounded whatever the data's size.
 FEWEST_UPDATES, MOST_UPDATES = 20, 1000
 NETWORK_TOKENS = 512  # a longer training text is split, and each part has its labels
 
@@ -133,14 +132,15 @@ def train(settings: ClassifierSettings, inputs: NetworkInputs) -> Weights:
     return best
 
 
-def _sampler(inputs: NetworkInputs, random: np.random.Generator) -> CoinSampler:
+def _sampler(inputs: NetworkInputs, random: np.random.Generator) -> WeightedCoinSampler:
     main = inputs.tasks["main"]
-    settings = Settings(
+    return WeightedCoinSampler(
+        inputs.tasks,
         main_task="main",
-        auxiliary_tasks=tuple(inputs.tasks)[1:],
         main_probability=MAIN_PROBABILITY,
+        domains=([example.sentence for example in main], inputs.target),
         adversarial_probability=ADVERSARIAL_PROBABILITY if inputs.target else 0.0,
         batch_size=BATCH_SIZE,
         updates_per_epoch=min(max(len(main) // BATCH_SIZE, FEWEST_UPDATES), MOST_UPDATES),
+        seed=random,
     )
-    return CoinSampler(settings, inputs.tasks, ([x.sentence for x in main], inputs.target), random)

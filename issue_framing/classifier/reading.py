@@ -1,7 +1,7 @@
-"""Reading users' posts, and saying what was read."""
+"""Reading users' texts and labels from their files, and saying what was read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,13 +11,27 @@ from experiment_kit.spreadsheets import Column, ReaderOptions
 from experiment_kit.spreadsheets.cells import quoted
 from issue_framing.classifier.codebook import Codebook
 from issue_framing.classifier.inputs import Post, TrainingData
-from issue_framing.classifier.label_kinds import check_label_count, is_catch_all
 from issue_framing.classifier.texts import canonical_text, tokens_of
-from issue_framing.data.label_files import SAMPLE_KEY, VERDICT, labels_of_rows
-from issue_framing.data.labels import FULLER_TEXT_NAMES, LABEL_NAMES, TEXT_NAMES, Labels
+from issue_framing.data.label_files import (
+    SAMPLE_KEY,
+    VERDICT,
+    indicator_columns,
+    labels_of_columns,
+    labels_of_rows,
+)
+from issue_framing.data.labels import (
+    FULLER_TEXT_NAMES,
+    LABEL_NAMES,
+    NO_SEPARATOR,
+    TEXT_NAMES,
+    Labels,
+    check_label_count,
+    is_catch_all,
+    split_labels,
+)
 
-LISTED_LABELS = 20
-# Unless the texts are few, a column with nearly a label for each holds something else.
+LISTED_LABELS, LISTED_LONE_LABELS = 20, 5
+# Unless the texts are few, a column with nearly a label for each text holds something else.
 FEW_TEXTS, MOST_LABELS_A_TEXT = 8, 0.8
 TEXT = Column("text", TEXT_NAMES, option="--text-column", fuller=FULLER_TEXT_NAMES)
 LABEL = Column("label", LABEL_NAMES, option="--label-column")
@@ -29,17 +43,23 @@ class PostReader:
     text: Column = TEXT
     label: Column = LABEL
     label_separator: str | None = None
+    one_hot: tuple[str, ...] = ()  # in place of `label`, a column of 0 and 1 for each label
 
     @classmethod
     def from_options(
         cls,
         reading: ReaderOptions,
         text_column: str | None,
-        label_column: str | None,
+        label_column: str | Sequence[str] | None,
         label_separator: str | None,
     ) -> "PostReader":
-        text, label = replace(TEXT, chosen=text_column), replace(LABEL, chosen=label_column)
-        return cls(reading, text, label, label_separator)
+        """If `label_column` names several columns, each stands for one label."""
+        names = [label_column] if isinstance(label_column, str) else label_column or []
+        names = list(dict.fromkeys(names))
+        text = replace(TEXT, chosen=text_column)
+        if len(names) > 1:
+            return cls(reading, text, one_hot=tuple(names))
+        return cls(reading, text, replace(LABEL, chosen=next(iter(names), None)), label_separator)
 
     def for_other_files(self) -> "PostReader":
         """The columns that the user named for the main file may have their usual names here."""
@@ -55,52 +75,80 @@ class PostReader:
             cells = [row.values["text"] for row in sheet]
         if not (texts := list(filter(clean, cells))):
             raise InputError(f"{path}: no texts")
-        log.info(
-            f"{path}: {len(texts):,} texts in column {sheet.found['text']!r}; "
-            f"skipped {len(cells) - len(texts) + sheet.empty_rows:,} empty rows and placeholders."
-        )
+        log.info(f"{path}: {len(texts):,} texts in column {sheet.found['text']!r}.")
+        if skipped := len(cells) - len(texts):
+            log.warning(f"{path}: skipped {skipped:,} row(s) with no text.")
         return texts
 
     def labelled(
         self, path: Path, known: Sequence[str] = (), strict: bool = True, scoring: bool = False
     ) -> list[tuple[str, Labels]]:
-        """Rows with a text and a label. If `strict`, and any are `known`, no other is allowed."""
-        with self.reading.open(path, [self.text, self.label, VERDICT, SAMPLE_KEY]) as sheet:
+        """Return the rows that have a text and a label.
+
+        If any labels are `known`, then `strict` refuses all others. With `scoring`, a sheet that
+        is no random sample is refused.
+        """
+        rows = self._rows_with_text(path, known, strict, scoring)
+        if skipped := sum(not labels for _, labels in rows):
+            log.warning(f"{path}: skipped {skipped:,} row(s) with no label.")
+        return [(text, labels) for text, labels in rows if labels]
+
+    def _rows_with_text(
+        self, path: Path, known: Sequence[str], strict: bool = True, scoring: bool = False
+    ) -> list[tuple[str, Labels]]:
+        wanted = indicator_columns(self.one_hot) or [self.label]
+        with self.reading.open(path, [self.text, *wanted, VERDICT, SAMPLE_KEY]) as sheet:
             rows = [replace(row, cells=[]) for row in sheet]
         if scoring and any(row.values.get("key", "").startswith("uncertain") for row in rows):
             raise InputError(
                 f"{path}: drawn with --uncertain, so its scores would be too low; train on it, "
                 "and draw another without --uncertain"
             )
-        labels = labels_of_rows(sheet, rows, known, self.label_separator)
-        posts = []
+        columns = [sheet.found[column.role] for column in wanted]
+        if self.one_hot:
+            labels = _as_known(labels_of_columns(sheet, rows, self.one_hot), known)
+        else:
+            labels = labels_of_rows(sheet, rows, known, self.label_separator)
+        found, labelled = [], []
         for row, each in zip(rows, labels, strict=True):
-            place, text = row.place, row.values["text"]
-            unknown = [label for label in each if label not in known] if strict and known else []
-            if unknown := [label for label in unknown if not is_catch_all(label)]:
-                raise InputError(f"{place}: the label {unknown[0]!r} is none of {'; '.join(known)}")
-            if each and clean(text):
-                posts.append((text, each))
-        if not posts:
+            for label in each if strict and known else ():
+                if label not in known and not is_catch_all(label):
+                    raise InputError(
+                        f"{row.place}: the label {label!r} is none of {'; '.join(known)}"
+                    )
+            if clean(row.values["text"]):
+                found.append((row.values["text"], each))
+                if each:
+                    labelled.append((row.place, each))
+        if not labelled:
             raise InputError(f"{path}: no row has both a text and a label")
-        counts = Counter(label for _, each in posts for label in each)
+        counts = Counter(label for _, each in labelled for label in each)
+        if not self.one_hot:
+            self._check_are_labels(path, columns[0], counts, len(labelled), known)
+            warn_of_doubtful_labels(labelled, known, heading=columns[0])
+        listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
+        if len(counts) > LISTED_LABELS:
+            listed += "; …"
+        log.info(
+            f"{path}: {len(labelled):,} labelled texts in columns {sheet.found['text']!r} and "
+            f"{', '.join(map(repr, columns))}.\n{len(counts):,} labels: {listed}"
+        )
+        if skipped := len(rows) - len(found):
+            log.warning(f"{path}: skipped {skipped:,} row(s) with no text.")
+        return found
+
+    def _check_are_labels(
+        self, path: Path, column: str, counts: Counter[str], texts: int, known: Sequence[str]
+    ) -> None:
         new = counts.keys() - set(known)
         lone = sum(counts[label] == 1 for label in new)
-        if len(posts) >= FEW_TEXTS and min(len(new), 2 * lone) >= MOST_LABELS_A_TEXT * len(posts):
+        if texts >= FEW_TEXTS and min(len(new), 2 * lone) >= MOST_LABELS_A_TEXT * texts:
             raise InputError(
-                f"{path}: column {sheet.found['label']!r} has {len(new):,} different labels for "
-                f"{len(posts):,} texts, such as {quoted(min(new))}; check {self.label.option} and "
+                f"{path}: column {column!r} has {len(new):,} different labels for "
+                f"{texts:,} texts, such as {quoted(min(new))}; check {self.label.option} and "
                 "--label-separator, or label several texts for each"
             )
         check_label_count(str(path), len(counts))
-        listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
-        log.info(
-            f"{path}: {len(posts):,} labelled texts in columns {sheet.found['text']!r} and "
-            f"{sheet.found['label']!r}; skipped {len(rows) - len(posts):,} with no text or label "
-            f"and {sheet.empty_rows:,} empty rows.\n"
-            f"{len(counts):,} labels: {listed}{'; …' if len(counts) > LISTED_LABELS else ''}"
-        )
-        return posts
 
     def posts(self, path: Path | None, known: Sequence[str] = ()) -> list[Post]:
         rows = self.labelled(path, known) if path else []
@@ -115,15 +163,57 @@ class PostReader:
         auxiliary_label: str | None,
         codebook: Codebook,
     ) -> TrainingData:
-        train, others = self.posts(labelled, list(codebook)), self.for_other_files()
+        """Read all the files that `train` was given."""
+        others = self.for_other_files()
+        texts = (others if labelled else self).texts(unlabelled) if unlabelled else []
+        if labelled and codebook:
+            rows = self._rows_with_text(labelled, list(codebook))
+            train = [Post(tokens_of(text), labels) for text, labels in rows if labels]
+            if len(train) < len(rows):
+                log.info(f"{labelled}: its rows with no label serve as unlabelled texts.")
+                given = set(texts)
+                texts += [text for text, labels in rows if not labels and text not in given]
+        else:
+            train = self.posts(labelled)
         labels = sorted({label for post in train for label in post.labels})
-        if len(labels) == 1:
+        if len(labels) == 1 and not codebook:
             raise InputError(f"{labelled}: every row has the label {labels[0]!r}; two are needed")
         if held_out := others.posts(dev, list(codebook) or labels):
             seen = {canonical_text(post.tokens) for post in train}
             shared = sum(canonical_text(post.tokens) in seen for post in held_out)
             log.info(f"{shared:,} of {len(held_out):,} dev texts are also in the training file.")
-        target = (others if labelled else self).texts(unlabelled) if unlabelled else []
         column = replace(others.label, chosen=auxiliary_label, option="--auxiliary-label-column")
-        tasks = list(map(replace(others, label=column).posts, auxiliary))
-        return TrainingData(train, held_out or None, tasks, list(map(tokens_of, target)), codebook)
+        tasks = list(map(replace(others, label=column, one_hot=()).posts, auxiliary))
+        return TrainingData(train, held_out or None, tasks, list(map(tokens_of, texts)), codebook)
+
+
+def _as_known(labels: Sequence[Labels], known: Sequence[str]) -> list[Labels]:
+    """Spell the names of columns as the known labels are spelled."""
+    names = sorted({name for each in labels for name in each})
+    spelling = dict(zip(names, split_labels(names, NO_SEPARATOR, known), strict=True))
+    return [tuple(label for name in each for label in spelling[name]) for each in labels]
+
+
+def warn_of_doubtful_labels(
+    labelled: Sequence[tuple[str, Labels]], known: Collection[str], heading: str | None = None
+) -> None:
+    """Name the labels that may be typing errors or further header rows, each with its place."""
+    counts = Counter(label for _, labels in labelled for label in labels)
+    lone = []
+    for place, labels in labelled:
+        for label in labels:
+            if label in known:
+                continue
+            if heading and label.lower() == heading.lower():
+                log.warning(
+                    f"{place}: the label {quoted(label)} repeats the column's name. If this is "
+                    "a header row, delete it and any others."
+                )
+                known = [*known, label]
+            elif counts[label] == 1 and not is_catch_all(label):
+                lone.append(f"{place}: the label {quoted(label)} has only one example.")
+    if lone:
+        more = len(lone) - LISTED_LONE_LABELS
+        ending = f"So it is with {more:,} more. " if more > 0 else ""
+        advice = "Check for a typing error or an extra header row."
+        log.warning("\n".join([*lone[:LISTED_LONE_LABELS], ending + advice]))

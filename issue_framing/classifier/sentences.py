@@ -10,18 +10,18 @@ import numpy as np
 from embeddings.tokens import clean, tokenize
 from experiment_kit.spreadsheets import Column, Sheet, unique_names
 from experiment_kit.spreadsheets.columns import simplified
-from issue_framing.classifier.model import FrameModel
+from issue_framing.classifier.loading import AnyFrameModel
 from issue_framing.data.labels import FULLER_TEXT_NAMES, TEXT_NAMES
 
 PARAGRAPH_BREAK = re.compile(r"(?i)\n\s*\n|</p>")
-# Whatever reads the output would take a column of such a name for the sentence.
+# A later command would read a column with one of these names in place of `sentence`.
 RIVALS = set(map(simplified, (*TEXT_NAMES[: TEXT_NAMES.index("sentence") + 1], *FULLER_TEXT_NAMES)))
 
 
 def sentences_of(text: str) -> list[str]:
-    """Each ends at a blank line, or at the first space after a token that is a full stop or such.
+    """Split a text at blank lines, and at the first space after a mark that ends a sentence.
 
-    The tokeniser knows that the stops in "Mr." and "U.S." are none.
+    The tokeniser knows that the stops in "Mr." and "U.S." end no sentence.
     """
     from spacy.pipeline import Sentencizer
 
@@ -52,12 +52,12 @@ def sheet_of_sentences(sheet: Sheet) -> Sheet:
     return Sheet(sheet.name, header + added, records(), [Column("text", (), added[-1])], "text")
 
 
-def share_columns(model: FrameModel) -> list[str]:
+def share_columns(model: AnyFrameModel) -> list[str]:
     return ["sentences", *(f"share_{label}" for label in model.labels)]
 
 
 def sentence_shares(
-    model: FrameModel, texts: Sequence[str], threshold: float | None
+    model: AnyFrameModel, texts: Sequence[str], threshold: float | None
 ) -> dict[str, list[Any]]:
     """By column: each text's readable sentences, and the share of them that has each frame."""
     split = list(map(sentences_of, texts))

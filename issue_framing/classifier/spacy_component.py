@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 if TYPE_CHECKING:
-    from issue_framing.classifier.model import FrameModel
+    from issue_framing.classifier.loading import AnyFrameModel
 
 SAVED_NAME = "frames.safetensors"
 
@@ -30,18 +30,21 @@ class FrameCategorizer:
         self, source: Path | None, sentence_encoder: str | None = None, device: str = "cpu"
     ) -> None:
         self.source, self.sentence_encoder, self.device = source, sentence_encoder, device
-        self._frames: FrameModel | None = None
+        self._frames: AnyFrameModel | None = None
 
     @property
-    def frames(self) -> "FrameModel":
-        # Not called `model`, which spaCy reads whenever it adds a component.
-        # Late, since a saved pipeline brings its own copy and the configured file may be gone.
-        from issue_framing.classifier.model import FrameModel
+    def frames(self) -> "AnyFrameModel":
+        """The model, loaded on first use.
+
+        A saved pipeline brings its own copy, so the configured file may be gone. This is not
+        called `model`, because spaCy reads that attribute whenever it adds a component.
+        """
+        from issue_framing.classifier.loading import load_model
 
         if self._frames is None:
             if self.source is None:
                 raise ValueError('name a saved model: config={"model": "frames.model"}')
-            self._frames = FrameModel.load(self.source, self.sentence_encoder, self.device)
+            self._frames = load_model(self.source, self.sentence_encoder, self.device)
         return self._frames
 
     @property

@@ -20,12 +20,9 @@ if TYPE_CHECKING:
 Tokens = Sequence[str]
 Vectors = WordVectors | SentenceModel
 
-# Saved models depend on these four, so a change to any of them needs a new file format.
+# Saved models depend on these and on `summary_length`, so a change needs a new file format.
 LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|(?<!\w)@\w+")
 SPACE_ADDED_BY_TOKENISER = re.compile(r" (?=n't\b|'(?:s|m|d|re|ve|ll)\b|[,.;:!?])")
-# An encoder's vector gets this length. It outweighs tf-idf, whose length is 1, because single
-# words say little when there are few examples.
-SUMMARY_LENGTH = 2.0
 LONG_TEXT_TOKENS = 64
 
 REMEMBERED_WORDS = 20_000
@@ -55,6 +52,8 @@ class Texts:
     texts are in its batch, not even through rounding.
     """
 
+    summary_length = 1.0
+
     def __init__(self, tokens: Sequence[Tokens], vectors: WordVectors) -> None:
         self.tokens, self.vectors = tokens, vectors
 
@@ -69,7 +68,7 @@ class Texts:
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        """Of the tokens that have a vector; two that share one share their id."""
+        """Each token's row in `matrix`, if it has a vector. "Tax" may share that of "tax"."""
         places: dict[int, int] = {}
         return {token: places.setdefault(row, len(places)) for token, row in self._rows.items()}
 
@@ -97,7 +96,7 @@ class Texts:
         return self.mean_vector()
 
     def summaries(self, centre: np.ndarray) -> np.ndarray:
-        """A vector for each text as a whole."""
+        """A vector of length `summary_length` for each text as a whole."""
         return unit_rows(self.counts @ (self.matrix - centre))
 
     def sequences(self) -> tuple[np.ndarray, list[Sentence]]:
@@ -114,6 +113,9 @@ class EncodedTexts(Texts):
 
     Features are computed when they are first needed. Only a codebook needs those of single words.
     """
+
+    # This outweighs tf-idf, whose length is 1, as single words say little with few examples.
+    summary_length = 2.0
 
     def __init__(self, tokens: Sequence[Tokens], encoder: SentenceModel, cached: bool) -> None:
         self.tokens, self.encoder, self.cached = tokens, encoder, cached
@@ -134,7 +136,7 @@ class EncodedTexts(Texts):
         return self.text_vectors.mean(axis=0)
 
     def summaries(self, centre: np.ndarray) -> np.ndarray:
-        return SUMMARY_LENGTH * unit_rows(self.text_vectors - centre)
+        return self.summary_length * unit_rows(self.text_vectors - centre)
 
     def sequences(self) -> tuple[np.ndarray, list[Sentence]]:
         """One step for each text, which makes the BiLSTM a gated hidden layer."""

@@ -18,34 +18,84 @@ from issue_framing.classifier.codebook import codebook_path, read_codebook
 from issue_framing.classifier.inputs import ClassifierSettings
 from issue_framing.classifier.reading import TEXT, PostReader
 
-text_column_option = click.option("--text-column", help="Default: found by name, such as text.")
+text_column_option = click.option(
+    "--text-column",
+    metavar="NAME",
+    help="The column that holds the texts. Default: found by its name, such as text.",
+)
 reader_options = commands.bundle(
     "reader",
     PostReader.from_options,
     ("reading", "text_column", "label_column", "label_separator"),
     text_column_option,
-    click.option("--label-column", help="Default: found by name, such as label or frame."),
-    click.option("--label-separator", help="Between a cell's labels. Default: ; or |"),
+    click.option(
+        "--label-column",
+        metavar="NAME",
+        multiple=True,
+        help="The column that holds the labels. If each label has its own column of 0 and 1, give "
+        "this option once for each. Default: found by its name, such as label or frame.",
+    ),
+    click.option(
+        "--label-separator",
+        metavar="MARK",
+        help="The mark between the labels in one cell. With the word none, each cell is one "
+        "label. Default: ; or |.",
+    ),
     table_options.reading_options,
 )
 
 
 @click.command()
 @click.argument("file", type=PATH, required=False)
-@click.option("--codebook", help="A file of frames with seed words, or policy-frames for ours.")
-@click.option("--frame", "frames", multiple=True, help="Use only these frames of the codebook.")
-@click.option("--unlabelled", type=PATH, help="Texts like those you will predict.")
-@click.option("--auxiliary", type=PATH, multiple=True, help="Labelled texts of a related task.")
-@click.option("--auxiliary-label-column", help="Default: found by name.")
-@click.option("--dev", type=PATH, help="Labelled texts to choose on. Default: 15% of FILE.")
 @click.option("--out", type=PATH, required=True, help="The model file to write.")
+@click.option(
+    "--codebook",
+    metavar="FILE",
+    help="A file that lists the frames with their seed words. The name policy-frames gives the "
+    "one that comes with this package.",
+)
+@click.option(
+    "--frame",
+    "frames",
+    metavar="NAME",
+    multiple=True,
+    help="Use this frame of the codebook. Give the option once for each. Default: all frames.",
+)
+@click.option(
+    "--unlabelled",
+    type=PATH,
+    help="A file of texts like those that you will predict. The codebook is fitted to them. "
+    "Without a codebook, they train a domain adversary.",
+)
+@click.option(
+    "--auxiliary",
+    type=PATH,
+    multiple=True,
+    help="A file of labelled texts for a related task, which the network learns as well. The "
+    "option may be given several times.",
+)
+@click.option(
+    "--auxiliary-label-column",
+    metavar="NAME",
+    help="The column that holds the labels in the auxiliary files. Default: found by its name.",
+)
+@click.option(
+    "--dev",
+    type=PATH,
+    help="A file of labelled texts on which to choose settings. Default: 15% of FILE.",
+)
 @click.option(
     "--sentence-encoder",
     metavar="NAME",
-    help="In place of word vectors: a model on the Hugging Face hub, such as all-MiniLM-L6-v2, "
-    "or a folder. It needs the extra `pretrained`.",
+    help="Read texts with this encoder in place of word vectors. It is a folder, or a model on "
+    "the Hugging Face hub such as all-MiniLM-L6-v2. Write NAME@REVISION to pin a commit, tag or "
+    "branch. It needs the extra `pretrained`.",
 )
-@click.option("--multi-label", is_flag=True, help="Predict any number of frames for a text.")
+@click.option(
+    "--multi-label",
+    is_flag=True,
+    help="Predict any number of frames for a text. Default: exactly one.",
+)
 @vector_options
 @frequent_words_option
 @reader_options
@@ -53,9 +103,14 @@ reader_options = commands.bundle(
     "--size",
     type=click.IntRange(min=0),
     default=ClassifierSettings.size,
-    help="Of the BiLSTM; 0 for none.",
+    help="The number of units in each direction of the BiLSTM. With 0, there is no network.",
 )
-@click.option("--max-epochs", type=POSITIVE, default=ClassifierSettings.max_epochs)
+@click.option(
+    "--max-epochs",
+    type=POSITIVE,
+    default=ClassifierSettings.max_epochs,
+    help="The most epochs for which the network is trained.",
+)
 @commands.seed_option
 @commands.engine_options
 @commands.json_option
@@ -75,7 +130,13 @@ def train(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Train on the labelled texts in FILE, on a codebook and unlabelled texts, or on both."""
+    """Train our own frame classifier from labelled texts, a codebook or both.
+
+    FILE is a table with a column of texts and a column of labels. Without it, give --codebook and
+    --unlabelled. With labels and a codebook, the labels correct the codebook's mistakes.
+
+    This is not the paper's LSTM. To train that on your texts, use `run` with --train and --save.
+    """
     from embeddings.pretrained import SentenceModel
     from issue_framing.classifier.fitting import fit
 
@@ -85,31 +146,29 @@ def train(
         raise InputError("--frame chooses among the frames of a --codebook")
     if sentence_encoder and choice.vectors:
         raise InputError("give --vectors or --sentence-encoder, not both")
-    sources = [
-        file,
-        unlabelled,
-        dev,
-        *auxiliary,
-        None if sentence_encoder else choice.locate().path,
-    ]
-    sources += Path(sentence_encoder).glob("*") if sentence_encoder else []
-    check_output(out, [*sources, codebook and codebook_path(codebook)])
+    sources = [file, unlabelled, dev, *auxiliary, codebook and codebook_path(codebook)]
     if not sentence_encoder:
+        sources.append(choice.locate().path)
         engine.check()
+    check_output(out, sources)
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
-        log.info("Frames and their seed words: " + "; ".join(f"{x} {len(book[x])}" for x in book))
+        log.info(
+            "The number of seeds for each frame: " + "; ".join(f"{x} {len(book[x])}" for x in book)
+        )
     data = reader.training_data(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
-    encoder = (
-        SentenceModel.open(sentence_encoder, None, engine.device) if sentence_encoder else None
-    )
+    encoder = None
+    if sentence_encoder:
+        encoder = SentenceModel.open(sentence_encoder, device=engine.device)
+        encoder.check_output(out)
     model = fit(data, encoder or choice.load(), ClassifierSettings(engine=engine, **settings))
     model.save(out)
     text = f"Wrote {out}: {len(model.labels)} labels"
     if scores := model.training.get("dev"):
         measures = "micro-F {micro_f:.3f} and macro-F {macro_f:.3f}".format(**scores)
         text += f"; on {scores['examples']:,} dev texts, {measures}"
-    log.info("Members: " + ", ".join(f"{name} × {x:.3g}" for name, x in model.weights.items()))
+    parts = (f"{name} × {weight:.3g}" for name, weight in model.weights.items())
+    log.info(f"A frame's score is the sum of: {', '.join(parts)}.")
     if not encoder:
         choice.warn_of_sample()
     summary = {"model": str(out), "labels": model.labels, "weights": model.weights}
@@ -121,11 +180,22 @@ def train(
 @click.argument("file", type=PATH)
 @text_column_option
 @table_options.reading_options
-@click.option("--by-sentence", is_flag=True, help="Write a row for each sentence.")
 @click.option(
-    "--sentence-shares", is_flag=True, help="Add each frame's share of a text's sentences."
+    "--by-sentence",
+    is_flag=True,
+    help="Write a row for each sentence, in place of one for each text.",
 )
-@click.option("--sentence-encoder", metavar="NAME", help="Where the model's own is, if it moved.")
+@click.option(
+    "--sentence-shares",
+    is_flag=True,
+    help="Add, for each frame, the share of a text's sentences that have it.",
+)
+@click.option(
+    "--sentence-encoder",
+    metavar="NAME",
+    help="A folder or a name on the hub that holds the model's sentence encoder. "
+    "Default: where it was in training.",
+)
 @commands.device_option
 @table_options.prediction_options
 def predict(
@@ -139,19 +209,23 @@ def predict(
     device: str,
     **output: Any,
 ) -> None:
-    """Add a frame and each frame's probability to every row of FILE (- for standard input).
+    """Predict the frame of each text in FILE.
+
+    MODEL is a file from `train` or from `run --save`. The output is FILE with a prediction and each
+    frame's probability added to every row. Write - as FILE to read standard input.
 
     A model trained with --multi-label gives every frame whose probability reaches --threshold,
     which is then 1/3 unless you give another.
     """
     from experiment_kit.classifiers.predictions import Answers, write_predictions
     from issue_framing.classifier import sentences
-    from issue_framing.classifier.model import FrameModel
+    from issue_framing.classifier.loading import check_output_beside, load_model
 
     if by_sentence and sentence_shares:
         raise InputError("give --by-sentence or --sentence-shares, not both")
     check_output(output["out"], [model_file, file])
-    model, threshold = FrameModel.load(model_file, sentence_encoder, device), output["threshold"]
+    model, threshold = load_model(model_file, sentence_encoder, device), output["threshold"]
+    check_output_beside(model, output["out"])
 
     def answer(rows: list[Row]) -> Answers:
         texts = [row.values["text"] for row in rows]
@@ -165,6 +239,7 @@ def predict(
             model.labels,
             with_evidence=model.gives_evidence,
             columns=sentences.share_columns(model) if sentence_shares else (),
+            multi_label=model.multi_label,
             **output,
         )
 
@@ -173,11 +248,14 @@ def predict(
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @commands.json_option
 def describe(model_file: Path, as_json: bool) -> None:
-    """Say what a model is, what it learnt from and what to cite, as for a methods section."""
-    from issue_framing.classifier import description
-    from issue_framing.classifier.model import FrameModel
+    """Describe a saved model for a methods section.
 
-    facts = description.describe(FrameModel.read(model_file))
+    This says what MODEL is, what it learnt from, and what to cite for it.
+    """
+    from issue_framing.classifier import description
+    from issue_framing.classifier.loading import read_model
+
+    facts = description.describe(read_model(model_file))
     parts = [paragraph(facts["methods"])]
     if codebook := facts.get("codebook"):
         parts.append(

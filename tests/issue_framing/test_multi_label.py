@@ -58,7 +58,7 @@ def test_the_network_learns_several_labels_at_once(examples, sample_vectors):
     texts, frames = examples
     estimator = FrameClassifier(sample_vectors, size=16, max_epochs=15, multi_label=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("issue_framing.classifier.mixing.mixtures", lambda *_: [{"network": 1}])
+        patch.setattr("issue_framing.classifier.fitting._network_shares", lambda _: [1])
         estimator.fit(texts, frames, unlabelled=texts)
     assert list(estimator.model_.members) == ["network"]
     assert estimator.score(texts, frames) > 0.95

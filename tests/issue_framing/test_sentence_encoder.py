@@ -58,7 +58,7 @@ def test_without_a_codebook_only_whole_texts_are_encoded(train, fake_transformer
 def test_auxiliary_tasks_and_the_adversary_train_a_network(
     train, sample, posts, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("issue_framing.classifier.mixing.mixtures", lambda *_: [{"network": 1}])
+    monkeypatch.setattr("issue_framing.classifier.fitting._network_shares", lambda _: [1])
     file = sample / "posts.csv"
     said = train(file, "--auxiliary", file, "--unlabelled", file, "--device", "cuda").stderr
     assert "Network, epoch 2" in said
@@ -82,6 +82,31 @@ def test_a_model_refuses_another_encoder(cli, train, fake_transformers, sample, 
     fake_transformers.folder(weights=b"other")
     assert "is at revision" in cli.error(*predict)
     assert cli.json(*predict, "--sentence-encoder", moved) == before
+
+
+def test_a_folder_stands_for_a_pinned_name_on_the_hub(cli, fake_transformers, sample, tmp_path):
+    posts, model, commit = sample / "posts.csv", tmp_path / "m", "a" * 40
+    cli("issue-framing", "train", posts, "--sentence-encoder", f"tiny@{commit}", "--out", model)
+    assert cli.json("issue-framing", "describe", model)["sentence_encoder"]["revision"] == commit
+    predict = ("issue-framing", "predict", model, posts, "--sentence-encoder")
+    expected = cli.json(*predict, "tiny")
+    fake_transformers.downloads.clear()
+    assert cli.json(*predict, fake_transformers.folder("copy")) == expected
+    assert "files differ" in cli.error(*predict, fake_transformers.folder("other", b"other"))
+    assert fake_transformers.downloads == []
+
+
+def test_nothing_is_written_into_the_encoders_folder(
+    cli, train, fake_transformers, sample, tmp_path
+):
+    posts, folder = sample / "posts.csv", fake_transformers.folder()
+    (folder / "1_Pooling").mkdir()
+    flags = ("--sentence-encoder", folder, "--out", folder / "1_Pooling/config.json")
+    assert "in the folder of the model" in cli.error("issue-framing", "train", posts, *flags)
+    train(posts)
+    predict = ("issue-framing", "predict", tmp_path / "m", posts, "--out", folder / "config.json")
+    assert "in the folder of the model" in cli.error(*predict)
+    assert "id2label" in (folder / "config.json").read_text()
 
 
 def test_without_the_extra_a_model_can_only_be_described(cli, train, sample, tmp_path, monkeypatch):

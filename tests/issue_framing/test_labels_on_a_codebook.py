@@ -1,0 +1,129 @@
+"""Labels correct a codebook, and take nothing from it."""
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+from embeddings.options import word_vectors
+from issue_framing.classifier.description import describe
+from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing.classifier.fitting import fit
+from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
+from issue_framing.classifier.model import FrameModel
+from issue_framing.classifier.texts import read_texts
+
+WORDS = {
+    "Money": ["tax", "cost", "money", "price"],
+    "Crime": ["police", "prison", "murder", "arrest"],
+    "Law": ["court", "judge", "rights", "constitution"],
+}
+CODEBOOK = {frame: words[:2] for frame, words in WORDS.items()}
+FILLERS = ["the", "rain", "and", "town", "bees"]
+
+
+@pytest.fixture(scope="module")
+def vectors(sample_vectors):
+    return word_vectors(sample_vectors)
+
+
+@pytest.fixture(scope="module")
+def posts():
+    random = np.random.default_rng(0)
+    return [
+        Post([*map(str, random.choice(WORDS[frame], 2)), str(random.choice(FILLERS))], (frame,))
+        for frame in list(WORDS) * 30
+    ]
+
+
+@pytest.fixture(scope="module")
+def train(vectors, posts):
+    def train(labelled, codebook=CODEBOOK, multi_label=False, codebook_model=None, dev=None):
+        data = TrainingData(labelled, dev, (), [post.tokens for post in posts], codebook)
+        settings = ClassifierSettings(size=0, multi_label=multi_label)
+        return fit(data, vectors, settings, codebook_model)
+
+    return train
+
+
+def predictions(model, posts):
+    return model.predict(" ".join(post.tokens) for post in posts)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_frame_without_an_example_is_still_predicted(train, posts, caplog, multi_label):
+    model = train([x for x in posts[:30] if x.labels != ("Law",)], multi_label=multi_label)
+    assert predictions(model, posts[2::3]).count("Law") >= 24
+    assert "only the codebook can find them: Law." in caplog.text
+
+
+def test_labels_of_a_single_frame_are_enough(train, posts):
+    assert predictions(train(posts[:15:3]), posts) == [post.labels[0] for post in posts]
+
+
+def test_labels_correct_a_mistake_of_the_codebook(train, posts):
+    wrong = CODEBOOK | {"Money": ["tax", "cost", "murder"], "Crime": ["prison"]}
+    assert train([], wrong).predict(["murder"]) == ["Money"]
+    assert train(posts, wrong).predict(["murder", "tax"]) == ["Crime", "Money"]
+
+
+def test_labels_bring_a_seedless_other_down_to_its_true_share(train, posts):
+    codebook = {"Money": ["tax"], "Crime": ["prison"], "Law": ["judge"], "Other": []}
+    assert predictions(train([], codebook), posts).count("Other") > 15
+    assert predictions(train(posts[:20], codebook), posts).count("Other") == 0
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_the_fit_is_the_mode_of_the_stated_posterior(train, posts, multi_label):
+    """There, each parameter's step from its prior is its variance times the data's gradient."""
+    labelled = [Post(x.tokens, y.labels) for x, y in zip(posts[:12], posts[:8] * 2, strict=False)]
+    alone = train([], multi_label=multi_label)
+    model = train(labelled, multi_label=multi_label, dev=posts[:1])
+    texts = read_texts([post.tokens for post in labelled], model.vectors)
+    scores, regression = model.scores(texts), model.members["linear"]
+    scale = model.weights["seeds"] / alone.weights["seeds"]
+    np.testing.assert_allclose(scores, scale * alone.scores(texts) + regression.scores(texts))
+    targets = np.array([[frame in post.labels for frame in CODEBOOK] for post in labelled])
+    missed = targets - (expit(scores) if multi_label else softmax(scores, axis=1))
+    tf_idf, summaries = regression.features(texts)
+    features = np.hstack([tf_idf.toarray(), summaries])
+    np.testing.assert_allclose(regression.arrays["weight"], 10 * missed.T @ features, atol=0.02)
+    np.testing.assert_allclose(regression.arrays["bias"], missed.sum(axis=0), atol=0.02)
+    expected = (1 if multi_label else 2) + 0.25 * np.sum(missed * alone.scores(texts))
+    assert scale == pytest.approx(expected, abs=0.02)
+
+
+def test_a_codebook_that_is_fitted_once_gives_the_same_model(train, posts, tmp_path):
+    train(posts[:20], codebook_model=train([])).save(tmp_path / "m")
+    texts = [" ".join(post.tokens) for post in posts]
+    found = FrameModel.load(tmp_path / "m").probabilities(texts)
+    np.testing.assert_allclose(found, train(posts[:20]).probabilities(texts), atol=1e-9)
+
+
+def test_rows_without_a_label_serve_as_unlabelled_texts(cli, posts, sample_vectors, tmp_path):
+    texts = [" ".join(post.tokens) for post in posts]
+    labels = [post.labels[0] for post in posts[:6]] + [""] * 84
+    rows = "".join(f"{text},{label}\n" for text, label in zip(texts, labels, strict=True))
+    (tmp_path / "t.csv").write_text(f"text,label\n{rows}")
+    (tmp_path / "book.txt").write_text("Money: tax, cost\nCrime: police\nLaw: court\n")
+    flags = ("--codebook", tmp_path / "book.txt", "--profile", "sample", "--out", tmp_path / "m")
+    trained = cli.json("issue-framing", "train", tmp_path / "t.csv", *flags)
+    fitted = FrameClassifier(sample_vectors, tmp_path / "book.txt").fit(texts, labels)
+    for facts in (trained, fitted.model_.training):
+        assert (facts["examples"], facts["unlabelled"]) == (6, 84)
+
+
+def test_a_word_of_unlabelled_texts_alone_is_not_known(vectors, posts):
+    unlabelled = [*(post.tokens for post in posts), ["qwzx"]]
+    data = TrainingData([Post(["xylq", "tax"], ("Money",))], None, (), unlabelled, CODEBOOK)
+    probabilities = fit(data, vectors, ClassifierSettings(size=0)).probabilities(["qwzx", "xylq"])
+    assert np.isnan(probabilities[:, 0]).tolist() == [True, False]
+
+
+def test_describe_cites_only_what_the_model_used(train, posts):
+    facts = describe(train(posts[:20]))
+    assert "fitted on top of the codebook" in facts["methods"]
+    assert "optimistic" not in facts["methods"]
+    assert facts["cite"][0].endswith("NAACL: the task, the metric")
+    assert [x.split()[0] for x in facts["cite"]] == ["Hartmann", "The", "Pedregosa"]
+    cited = describe(train([], multi_label=True))["cite"]
+    assert (cited[0].endswith("NAACL: the task"), len(cited)) == (True, 2)

@@ -1,0 +1,82 @@
+"""Training files and labels in the forms in which users bring them."""
+
+import pytest
+
+from experiment_kit.spreadsheets import ReaderOptions
+from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing.classifier.reading import PostReader
+
+ONE_HOT = ("--label-column", "Economy", "--label-column", "Crime", "--label-column", "Health")
+TEXTS = ["the tax", "more money", "the prison", "more police"]
+
+
+@pytest.fixture
+def train(cli, tmp_path):
+    flags = ("--profile", "sample", "--out", tmp_path / "m")
+    return lambda *arguments: cli.json("issue-framing", "train", *arguments, *flags)
+
+
+def test_a_column_for_each_label(cli, train, inputs, tmp_path):
+    file = inputs / "one-hot.csv"
+    trained = train(file, *ONE_HOT)
+    assert trained["examples"] == 24
+    assert trained["label_counts"] == {"Economy": 8, "Crime": 8, "Health": 8}
+    scores = cli.json(
+        "issue-framing", "evaluate", tmp_path / "m", file, *ONE_HOT, "--out", tmp_path
+    )
+    assert scores["rows"] == 24 and scores["micro_f"] > 0.9
+
+
+def test_such_columns_are_matched_to_the_codebook(tmp_path):
+    (file := tmp_path / "t.csv").write_text("text,crime,Tax\na,1,0\nb,1,1\nc,0,0\nd,,\n")
+    reader = PostReader.from_options(ReaderOptions(), None, ["crime", "Tax"], None)
+    assert reader.labelled(file, ["Crime and punishment", "Tax"]) == [
+        ("a", ("Crime and punishment",)),
+        ("b", ("Crime and punishment", "Tax")),
+        ("c", ("No frame",)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("extra", "warning"),
+    [
+        ("the cost,Moeny\n", "line 2: the label 'Moeny' has only one example"),
+        ("Type the post,Which frame?\n", "line 2: the label 'Which frame?' has only one example"),
+        ("text,label\nthe tax,Money\ntext,label\n", "the label 'label' repeats the column's name"),
+        ("", None),
+    ],
+)
+def test_a_label_that_may_be_a_slip_is_named_with_its_line(tmp_path, caplog, extra, warning):
+    rows = "the tax,Money\nthe price,Money\nthe police,Crime\nthe prison,Crime\n"
+    (file := tmp_path / "t.csv").write_text(f"text,label\n{extra}{rows}")
+    PostReader(ReaderOptions()).labelled(file)
+    warnings = [x.message for x in caplog.records if x.levelname == "WARNING"]
+    assert [warning in message for message in warnings] == ([True] if warning else [])
+
+
+def test_the_estimator_names_such_a_label_too(sample_vectors, caplog):
+    FrameClassifier(sample_vectors).fit([*TEXTS, "cost"], ["A", "A", "B", "B", "AA"])
+    assert "y[4]: the label 'AA' has only one example" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "separator"),
+    [
+        ("1,000", "2,000", None),
+        ("anti#gun", "pro#gun", None),
+        ("1,2", "a;b|c", "none"),
+        ("pro", "pro#gun", "none"),
+    ],
+)
+def test_the_estimator_keeps_a_label_whole(sample_vectors, tmp_path, first, second, separator):
+    labels = [first, first, second, second]
+    estimator = FrameClassifier(sample_vectors, label_separator=separator)
+    estimator.fit(TEXTS, labels).save(tmp_path / "m")
+    loaded = FrameClassifier.load(tmp_path / "m")
+    assert (loaded.classes_.tolist(), loaded.label_separator) == ([first, second], separator)
+    assert (loaded.predict(TEXTS).tolist(), loaded.score(TEXTS, labels)) == (labels, 1)
+
+
+def test_the_estimator_splits_at_a_separator_of_ones_own(sample_vectors):
+    estimator = FrameClassifier(sample_vectors, label_separator="/")
+    assert estimator.fit(TEXTS, ["a/b", "a", "c;d", "b"]).classes_.tolist() == ["a", "b", "c;d"]
