@@ -16,8 +16,8 @@ from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.errors import RunError
 from experiment_kit.spreadsheets import write_rows
-from issue_framing.analysis.correction import TAIL, corrected, reliance
-from issue_framing.classifier.label_kinds import indicators
+from issue_framing.analysis.correction import TAIL, Correction, model_weight
+from issue_framing.data.labels import indicators
 
 
 @click.command()
@@ -79,7 +79,7 @@ def _repeat(gold: np.ndarray, probabilities: np.ndarray, size: int, draws: int) 
     for _ in range(draws):
         sample, rest = np.split(random.permutation(len(gold)), [size])
         seen = gold[sample], probabilities[sample]
-        ours.append(corrected(*seen, probabilities[rest], reliance(*seen)))
+        ours.append(Correction(*seen, probabilities[rest], model_weight(*seen)).share_in_file())
         counts.append(gold[sample].sum(axis=0).astype(int))
     possible = range(size + 1)
     exact = [np.array(possible) / size, *_exact(size, len(gold))]

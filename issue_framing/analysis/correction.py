@@ -1,9 +1,10 @@
 """Prediction-powered shares (Angelopoulos et al. 2023), with intervals that hold for rare frames.
 
-Arrays have a row for each text and a column for each frame: `gold` is a person's 0 or 1 for the
-random sample, `sampled` the model's probabilities for it, and `unsampled` those for the rest.
+For one frame, let y be a person's 0 or 1 and p the model's probability. The labelled texts are
+counted, and each other text is estimated as λp plus the sample's mean error, y − λp.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,51 +17,119 @@ TAIL = 0.025
 IMAGINED_TEXT = 0.85
 
 
-class Estimate(NamedTuple):
-    share: np.ndarray
+class Interval(NamedTuple):
+    """An estimate and its 95% limits, each with an entry for every frame."""
+
+    estimate: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
 
-def reliance(gold: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+class _Moments(NamedTuple):
+    mean: np.ndarray
+    variance: np.ndarray
+    third: np.ndarray  # the third central moment
+
+    def quantile(self, probability: float) -> np.ndarray:
+        """That of Pearson's type III curve, which is a skewed normal curve with these moments."""
+        deviation = np.sqrt(self.variance)
+        skew = self.third / (deviation**3 + 1e-30)
+        return self.mean + deviation * pearson3.ppf(probability, skew)
+
+
+def model_weight(gold: np.ndarray, sampled: np.ndarray) -> np.ndarray:
     """λ = cov(y, p) / var(p), from 0 (the labels alone) to 1 (the model, less its mean error)."""
     centred = sampled - sampled.mean(axis=0)
     return np.clip((gold * centred).sum(axis=0) / ((centred**2).sum(axis=0) + 1e-9), 0, 1)
 
 
-def corrected(
-    gold: np.ndarray, sampled: np.ndarray, unsampled: np.ndarray, weight: np.ndarray
-) -> Estimate:
-    """The share of all these texts that have each frame. `weight` is λ.
+@dataclass(frozen=True)
+class Correction:
+    """One group of texts. Its matrices have a row for each text and a column for each frame."""
 
-    The sample is counted, and only the rest is estimated: as λp plus the sample's mean of y − λp.
-    """
-    known, rest = gold.sum(axis=0), len(unsampled)
-    if not rest:
-        return Estimate(*[known / len(gold)] * 3)
-    modelled, errors = weight * unsampled.mean(axis=0), gold - weight * sampled
-    expected, fewest, most = (
-        rest * np.clip(modelled + error, 0, 1)
-        for error in (
-            errors.mean(axis=0),
-            _mean_error(errors, -weight * unsampled.max(axis=0), rest, TAIL),
-            _mean_error(errors, 1 - weight * unsampled.min(axis=0), rest, 1 - TAIL),
+    gold: np.ndarray  # y for the random sample
+    sampled: np.ndarray  # p for the random sample
+    unsampled: np.ndarray  # p for the other texts
+    model_weight: np.ndarray  # λ for each frame
+    # How many unlabelled texts each labelled one stands for. None if all had the same chance.
+    stands_for: np.ndarray | None = None
+
+    def share_in_file(self) -> Interval:
+        """The share of these very texts that have each frame."""
+        known, rest = self.gold.sum(axis=0), len(self.unsampled)
+        texts = len(self.gold) + rest
+        if not rest:
+            return Interval(known / texts, known / texts, known / texts)
+        expected = rest * self._expected_in_rest()
+        fewest = rest * self._share_in_rest(imagined=0).quantile(TAIL).clip(0, 1)
+        most = rest * self._share_in_rest(imagined=1).quantile(1 - TAIL).clip(0, 1)
+        # The truth is a whole number of texts, which matters when few are left.
+        fewest, most = np.minimum(fewest.round(), expected), np.maximum(most.round(), expected)
+        return Interval(*((known + count) / texts for count in (expected, fewest, most)))
+
+    def share_in_population(self) -> Interval:
+        """The same estimate, with limits that also allow for the texts being a sample."""
+        estimate = self.share_in_file().estimate
+        low = self._share_in_population(imagined=0).quantile(TAIL)
+        high = self._share_in_population(imagined=1).quantile(1 - TAIL)
+        return Interval(estimate, low.clip(0, estimate), high.clip(estimate, 1))
+
+    def _weights(self) -> np.ndarray:
+        if self.stands_for is None or not self.stands_for.any():
+            return np.ones(len(self.gold))
+        return self.stands_for
+
+    def _errors(self) -> np.ndarray:
+        return self.gold - self.model_weight * self.sampled
+
+    def _expected_in_rest(self) -> np.ndarray:
+        mean_error = np.average(self._errors(), axis=0, weights=self._weights())
+        return (self.model_weight * self.unsampled.mean(axis=0) + mean_error).clip(0, 1)
+
+    def _share_in_rest(self, imagined: int) -> _Moments:
+        """The share among the unlabelled texts, if their errors are drawn from a Pólya urn.
+
+        The urn holds the errors seen, and that of a text whose label is `imagined`. With equal
+        weights these moments are exact. With unequal ones the urn has Kish's effective size.
+        """
+        modelled, rest = self.model_weight * self.unsampled, len(self.unsampled)
+        worst = 1 - modelled.min(axis=0) if imagined else -modelled.max(axis=0)
+        urn = np.vstack([self._errors(), worst])
+        copies = np.append(np.ones(len(self.gold)), IMAGINED_TEXT)
+        weights = np.append(self._weights(), self._weights().max())
+        weights = weights * (copies @ weights) / (copies @ weights**2)
+        size = copies @ weights
+
+        mean = (copies * weights) @ urn / size
+        deviations = weights[:, None] * (urn - mean)
+        spread = (size + rest) / (rest * (size + 1))
+        variance = spread * (copies @ deviations**2) / size
+        third = spread * (size + 2 * rest) / (rest * (size + 2)) * (copies @ deviations**3) / size
+        return _Moments(modelled.mean(axis=0) + mean, variance, third)
+
+    def _share_in_population(self, imagined: int) -> _Moments:
+        """The uncertainty of the share in the file, plus that of a beta distribution around it."""
+        count, rest = self.gold.sum(axis=0) + IMAGINED_TEXT * imagined, len(self.unsampled)
+        texts = len(self.gold) + rest + IMAGINED_TEXT
+        nothing = np.zeros_like(count)
+        in_rest = self._share_in_rest(imagined) if rest else _Moments(nothing, nothing, nothing)
+        share = (count + rest * in_rest.mean.clip(0, 1)) / texts
+        variance = share * (1 - share) / (texts + 1)
+        third = 2 * variance * (1 - 2 * share) / (texts + 2)
+        return _Moments(
+            share,
+            variance + (rest / texts) ** 2 * in_rest.variance,
+            third + (rest / texts) ** 3 * in_rest.third,
         )
-    )
-    # The truth is a whole number of texts, which matters when few are left.
-    fewest, most = np.minimum(fewest.round(), expected), np.maximum(most.round(), expected)
-    return Estimate(*((known + count) / (len(gold) + rest) for count in (expected, fewest, most)))
 
 
-def _mean_error(errors: np.ndarray, worst: np.ndarray, rest: int, quantile: float) -> np.ndarray:
-    """A quantile of the mean of `rest` more errors, drawn from a Pólya urn of those seen.
+def difference(first: Interval, second: Interval) -> Interval:
+    """The first of two independent shares less the second.
 
-    The urn's first three moments are exact, and Pearson's type III curve is fitted to them.
+    The distances from each estimate to its limits are squared and added, as standard errors would
+    be. That keeps the lopsidedness of a rare frame's interval.
     """
-    urn, weights = np.vstack([errors, worst]), np.append(np.ones(len(errors)), IMAGINED_TEXT)
-    size, mean = weights.sum(), np.average(urn, axis=0, weights=weights)
-    second, third = (np.average((urn - mean) ** x, axis=0, weights=weights) for x in (2, 3))
-    spread = (size + rest) / (rest * (size + 1))
-    deviation = np.sqrt(second * spread)
-    third *= spread * (size + 2 * rest) / (rest * (size + 2))
-    return mean + deviation * pearson3.ppf(quantile, third / (deviation**3 + 1e-30))
+    estimate = first.estimate - second.estimate
+    below = np.hypot(first.estimate - first.low, second.high - second.estimate)
+    above = np.hypot(first.high - first.estimate, second.estimate - second.low)
+    return Interval(estimate, estimate - below, estimate + above)

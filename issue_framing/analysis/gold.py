@@ -1,76 +1,130 @@
-"""A person's labels for predicted rows, and the signs that they cannot correct shares."""
+"""A person's labels for a sample of predicted rows, and the signs that it is not a fair sample."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.stats import binom, mannwhitneyu
+from scipy.stats import binom, chisquare, hypergeom, mannwhitneyu, rankdata
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import undefuse
+from experiment_kit.spreadsheets import unescape_formula
 from issue_framing.analysis.frame_map import FrameMap
+from issue_framing.analysis.groups import Groups
 from issue_framing.analysis.predicted import PredictedRows, only_frames
-from issue_framing.analysis.sampling import is_filled, refuse_uncertain
-from issue_framing.data.labels import Labels, split_labels
+from issue_framing.analysis.sampling import FilledCells, weights_from_keys
+from issue_framing.data.labels import Labels, is_catch_all, means_no_frame, split_labels
+
+if TYPE_CHECKING:
+    from issue_framing.classifier.loading import AnyFrameModel
 
 FALSE_ALARMS = 1e-4  # how seldom a random sample is taken for another kind
-TRAINED = "Unless the sample was drawn afresh after training, the intervals are wrong."
+UNLIKELY = 0.01  # the same, where a false alarm costs little
+DRAW_AGAIN = "Draw a new sample with another --seed."
 
 
-def gold_in_column(predicted: PredictedRows) -> dict[int, str]:
-    """The filled cells of the role `gold`, by row number."""
-    cells, keys = predicted.values["gold"], predicted.values.get("key")
-    filled = {row: cells[row] for row in predicted.with_text().tolist() if is_filled(cells[row])}
-    for row in filled if keys else ():
-        refuse_uncertain(f"{predicted.name}, row {row + 1}", predicted.values["key"][row])
-    return filled
+class GoldSample(NamedTuple):
+    """Both mappings are by row number in the predicted file."""
+
+    labels: dict[int, Labels]
+    # How many unlabelled texts each row stands for. None if all rows had the same chance.
+    stands_for: dict[int, float] | None
 
 
-def validated(
-    predicted: PredictedRows, cells: Mapping[int, str], frame_map: FrameMap, model: Path | None
-) -> tuple[PredictedRows, dict[int, Labels]]:
-    """The predictions and the sample's labels, both in the map's names."""
+def checked_sample(
+    predicted: PredictedRows,
+    filled: FilledCells,
+    groups: Groups,
+    frame_map: FrameMap,
+    model: "AnyFrameModel | None",
+) -> tuple[PredictedRows, GoldSample]:
+    """The predictions and the sample's labels, both with the frames that the map gives them."""
     known = [*frame_map.names.values(), *predicted.frames]
-    labels = split_labels(list(cells.values()), None, known)
+    labels = split_labels(list(filled.labels.values()), None, known)
     if not any(labels):
         raise InputError(f"{predicted.name}: no row has a gold label")
+    unmapped = [label for label in chain(*labels) if label.lower() not in frame_map.names]
+    same = catch_all_names(unmapped, predicted.frames)
+    labels = [tuple(same.get(label, label) for label in each) for each in labels]
     frame_map = frame_map.among([*chain(*labels), *predicted.frames])
-    gold = {row: frame_map(each) for row, each in zip(cells, labels, strict=True) if each}
+    gold = {row: frame_map(each) for row, each in zip(filled.labels, labels, strict=True) if each}
     if predicted.multi_label:
         gold = {row: only_frames(each) for row, each in gold.items()}
-    _check_random(predicted, list(gold))
-    predicted = predicted.mapped(frame_map)
-    texts = (undefuse(predicted.values["text"][row]) for row in gold)
-    seen = _trained_on(model, list(texts)) if model else None
-    if seen is None:
+
+    keys = {row: key for row, key in filled.keys.items() if row in gold}
+    has_keys = bool(keys) and all(key.startswith("random") for key in keys.values())
+    stands_for = weights_from_keys(keys, predicted)
+    # A sheet that was drawn by groups is random, but the model may be surer of some groups.
+    if stands_for is None:
+        if not has_keys:
+            stands_for = _weights_from_groups(predicted, gold, groups)
+        _check_uncertainty(predicted, list(gold), groups if stands_for else None)
+    predicted, sample = predicted.mapped(frame_map), GoldSample(gold, stands_for)
+    if model is None or not _check_training_texts(predicted, sample, model, has_keys):
         _check_errors(predicted, gold)
-    elif any(seen):
-        log.warning(f"The model trained on {sum(seen):,} of the labelled texts. {TRAINED}")
-    return predicted, gold
+    return predicted, sample
 
 
-def _trained_on(model: Path, texts: list[str]) -> list[bool] | None:
-    from issue_framing.classifier.model import FrameModel
+def catch_all_names(gold: Iterable[str], frames: Sequence[str]) -> dict[str, str]:
+    """The model's frame for each gold label that is its `Other` or `No frame` by the other name."""
+    same = {}
+    for label in dict.fromkeys(gold):
+        if label in frames or not is_catch_all(label):
+            continue
+        for frame in filter(is_catch_all, frames):
+            if means_no_frame(label) or means_no_frame(frame):
+                log.info(f"The label {label!r} is counted as the model's {frame!r}.")
+                same[label] = frame
+                break
+    return same
 
-    if (seen := FrameModel.read(model).trained_on(texts)) is None:
-        log.warning(f"{model} does not record which texts it trained on.")
-    return seen
+
+def _weights_from_groups(
+    predicted: PredictedRows, gold: Mapping[int, Labels], groups: Groups
+) -> dict[int, float] | None:
+    """Weights for a user's own sample, if it seems to have been drawn group by group.
+
+    They are valid for a simple random sample too, so a false alarm does no harm.
+    """
+    has_text = set(predicted.with_text().tolist())
+    members = [[row for row in rows if row in has_text] for rows in groups.rows.values()]
+    members = list(filter(None, members))
+    sizes = np.array(list(map(len, members)))
+    counts = np.array([sum(row in gold for row in rows) for rows in members])
+    expected = sizes * len(gold) / sizes.sum()
+    if np.allclose(counts, expected):
+        return None
+    are_equal = (counts == np.minimum(sizes, counts.max())).all()
+    if not are_equal and chisquare(counts, expected).pvalue >= UNLIKELY:
+        return None
+    log.warning(
+        "The groups were not labelled in proportion to their sizes, so the sample is taken to be "
+        "random within each group, and the overall shares weight the groups by size."
+    )
+    return {
+        row: len(rows) / count - 1
+        for rows, count in zip(members, counts.tolist(), strict=True)
+        for row in rows
+        if row in gold
+    }
 
 
-def _check_random(predicted: PredictedRows, sample: list[int]) -> None:
-    """The model is as sure of a random sample, if it has not trained on it, as of the rest."""
-    doubt, rest = predicted.doubt(), np.setdiff1d(predicted.with_text(), sample)
+def _check_uncertainty(predicted: PredictedRows, sample: list[int], within: Groups | None) -> None:
+    """A model is as sure of a random sample that it has not trained on as of the other rows."""
+    uncertainty = predicted.uncertainty().astype(float)
+    rest = np.setdiff1d(predicted.with_text(), sample)
     if not len(rest):
         return
-    test = mannwhitneyu(doubt[sample], doubt[rest], method="asymptotic")
+    for rows in filter(None, within.rows.values()) if within else ():
+        uncertainty[rows] = (rankdata(uncertainty[rows]) - 0.5) / len(rows)
+    test = mannwhitneyu(uncertainty[sample], uncertainty[rest], method="asymptotic")
     if not test.pvalue < FALSE_ALARMS:
         return
     less_sure = test.statistic / (len(sample) * len(rest))
     if less_sure > 0.9:
         raise InputError(
             f"{predicted.name}: the labelled rows are the model's most uncertain ones, so they are "
-            "no random sample and cannot correct shares; draw one with `sample`"
+            "not a random sample and cannot correct shares; draw one with `sample`"
         )
     log.warning(
         f"The model is {'less' if less_sure > 0.5 else 'more'} sure of the labelled rows than of "
@@ -78,16 +132,46 @@ def _check_random(predicted: PredictedRows, sample: list[int]) -> None:
     )
 
 
+def _check_training_texts(
+    predicted: PredictedRows, sample: GoldSample, model: "AnyFrameModel", has_keys: bool
+) -> bool:
+    """Warn if the sample holds more training texts than a draw made after training would.
+
+    Returns whether the model records its training texts, so that the check could be made.
+    """
+
+    def trained_on(rows: Iterable[int]) -> list[bool] | None:
+        return model.trained_on([unescape_formula(predicted.values["text"][row]) for row in rows])
+
+    if (seen := trained_on(sample.labels)) is None:
+        log.warning("The model does not record which texts it trained on.")
+        return False
+    if not any(seen):
+        return True
+    texts = predicted.with_text().tolist()
+    seen_in_file = sum(trained_on(texts) or ())
+    # A weighted sample is judged as a simple one of its effective size.
+    weights = 1 + np.array([(sample.stands_for or {}).get(row, 0) for row in sample.labels])
+    size = round(weights.sum() ** 2 / (weights**2).sum())
+    found = round(size * np.average(seen, weights=weights))
+    count = f"The model trained on {sum(seen):,} of the labelled texts"
+    if hypergeom.sf(found - 1, len(texts), seen_in_file, size) < UNLIKELY:
+        log.warning(f"{count}, more than chance explains, so the intervals are wrong. {DRAW_AGAIN}")
+    elif not has_keys:
+        log.info(f"{count}. That does no harm if they were drawn at random after training.")
+    return True
+
+
 def _check_errors(predicted: PredictedRows, gold: Mapping[int, Labels]) -> None:
-    """Nearly all right is odd for a model that expects far fewer, and all right is for any."""
+    """Warn if the model is right far more often than it expects to be, or if it is never wrong."""
     rows = [row for row in gold if predicted.labels[row]]
     right = sum(not set(predicted.labels[row]).isdisjoint(gold[row]) for row in rows)
     if not rows or right < 0.95 * len(rows):
         return
     sureness = predicted.probabilities[rows].max(axis=1).mean()
     expected = min(sureness, 0.9) if right == len(rows) else sureness
-    if binom.sf(right - 1, len(rows), expected) < 0.01:
+    if binom.sf(right - 1, len(rows), expected) < UNLIKELY:
         log.warning(
-            f"The model agrees with {right:,} of {len(rows):,} labels, so it may have trained on "
-            f"them; --model checks that. {TRAINED}"
+            f"The model agrees with {right:,} of {len(rows):,} labels. If it trained on them, the "
+            "intervals are wrong. Give --model to check that, which settles this warning."
         )

@@ -1,140 +1,204 @@
-"""Shares overall and by group: counted, or corrected with a person's labels."""
+"""From a table of predictions to a summary of shares, for the command and for Python."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from experiment_kit.errors import InputError, log
+from experiment_kit.spreadsheets import Column, ReaderOptions, Sheet
+from issue_framing.analysis.frame_map import FrameMap
+from issue_framing.analysis.gold import checked_sample
+from issue_framing.analysis.groups import Grouping
+from issue_framing.analysis.predicted import predict_rows, read_predicted
+from issue_framing.analysis.sampling import GOLD, read_filled_sheet, read_gold_column
+from issue_framing.analysis.share_tables import summary_json, tidy_table
+from issue_framing.analysis.shares import Summary, corrected_summary, counted_summary
+from issue_framing.classifier.reading import TEXT
+from issue_framing.data.label_files import SAMPLE_KEY
+from issue_framing.data.labels import LABEL_NAMES, PREDICTION_NAMES
 
-from experiment_kit.errors import log
-from issue_framing.analysis.correction import corrected, reliance
-from issue_framing.analysis.groups import ALL
-from issue_framing.analysis.predicted import PredictedRows
-from issue_framing.analysis.shares import Shares, tally
-from issue_framing.classifier.label_kinds import indicators
-from issue_framing.data.labels import Labels
-
-FEW_LABELS = 30
-LISTED_GROUPS = 8
-
-Table = tuple[list[str], list[list[Any]]]
-
-
-@dataclass(frozen=True)
-class GroupSummary:
-    """Without labels the shares are the counted ones, and the truth may be anything from 0 to 1."""
-
-    group: str
-    rows: int
-    framed: int
-    labelled: int
-    shares: dict[str, float | None]
-    intervals: dict[str, tuple[float, float]]
-    counted: dict[str, float | None]
+if TYPE_CHECKING:
+    from issue_framing.classifier.estimator import FrameClassifier
+    from issue_framing.classifier.loading import AnyFrameModel
 
 
-@dataclass(frozen=True)
-class Summary:
-    frames: list[str]  # the most frequent first
-    overall: GroupSummary
-    groups: list[GroupSummary]
-    unit: str  # what the shares are of: "frames" given, or "texts"
+def summarize(
+    table: Any,
+    by: str | Sequence[str] | None = None,
+    *,
+    classifier: "FrameClassifier | None" = None,
+    gold: Any = None,
+    gold_column: str | None = None,
+    versus: object = None,
+    period: str | None = None,
+    month: bool | None = None,
+    day_first: bool | None = None,
+    model: Path | str | None = None,
+    map: Mapping[str, str] | None = None,
+    label_column: str | None = None,
+    text_column: str | None = None,
+) -> Any:
+    """Estimate each frame's share of the texts, as the command `issue-framing summarize` does.
 
-    @property
-    def is_corrected(self) -> bool:
-        return self.overall.labelled > 0
+    Args:
+        table: A pandas data frame, a list of mappings, or the path of a file. It holds the
+            output of `predict`, or just the texts if `classifier` is given.
+        by: The column whose values or dates make the groups, or several columns to cross.
+        classifier: A fitted `FrameClassifier`, which then predicts the frames of the texts.
+        gold: A filled sheet from `sample`, in any of the forms that `table` may have.
+        gold_column: In place of `gold`, a column of `table` that a person has filled in for a
+            random sample of the rows. Without either, the shares are not corrected.
+        versus: The group whose shares are subtracted from those of each other group.
+        period: How dates are grouped: "day", "month" (the default), "quarter" or "year".
+        month: False makes each value of `by` a group even if it is a date.
+        day_first: Whether 03/04/2024 is the third of April, if the dates leave that open.
+        model: The file of the model that made the predictions, to check that it did not train
+            on the sample. A `classifier` is checked in any case.
+        map: New names for frames. Frames that get the same name are merged.
+        label_column: The column of predictions, if it is not `prediction`.
+        text_column: The column of texts, if it has no usual name such as `text`.
 
-    def table(self, by: str | None) -> Table:
-        """A row for each group. Corrected shares add their limits, and a last row for all texts."""
-        header = [by or "group", "rows", "with a frame", *self.frames]
-        groups = [*self.groups, self.overall] if by and self.is_corrected else self.groups
-        rows: list[list[Any]] = [[x.group, x.rows, x.framed, *x.shares.values()] for x in groups]
-        if self.is_corrected:
-            header += ["labelled", *(f"{x} {end}" for x in self.frames for end in ("low", "high"))]
-            for row, each in zip(rows, groups, strict=True):
-                row += [each.labelled, *chain(*each.intervals.values())]
-        return header, rows
-
-    def long_table(self, by: str | None) -> Table:
-        """A row for each group and frame, which fits a terminal."""
-        header = [by or "group", "labelled", "frame", "counted", "corrected", "95% from", "to"]
-        return header, [
-            [x.group, x.labelled, frame, x.counted[frame]]
-            + ([x.shares[frame], *x.intervals[frame]] if x.labelled else [None] * 3)
-            for x in [self.overall, *(self.groups if by else ())]
-            for frame in self.frames
-            if x.rows
-        ]
-
-
-def counted_summary(predicted: PredictedRows, shares: Shares) -> Summary:
-    everything = replace(
-        tally(predicted, {ALL: range(len(predicted.labels))}), frames=shares.frames
+    Returns:
+        A row for each group and frame, as a data frame if `table` is one, and otherwise as a list
+        of dictionaries. The group "(all)" comes first. After the columns of `by` come `frame`,
+        `share`, its 95% limits `low` and `high`, the uncorrected share `counted`, and the numbers
+        of `rows` and of `labelled` rows. With `versus` there are also `versus`, `difference`,
+        `difference_low` and `difference_high`. A data frame's `attrs` hold `methods` and `cite`.
+    """
+    if classifier is not None and not hasattr(classifier, "model_"):
+        raise InputError("classifier must be a FrameClassifier that has been fitted or loaded")
+    if classifier is not None and (model or label_column):
+        raise InputError("a classifier makes the predictions, so give no model or label_column")
+    if by is None or isinstance(by, str | int):
+        by = [] if by is None else [by]
+    summary = summarize_table(
+        table,
+        Grouping(tuple(str(column) for column in by), month, period, day_first),
+        reading=ReaderOptions(),
+        frame_map=FrameMap({str(old).lower(): str(new) for old, new in (map or {}).items()}),
+        gold=gold,
+        gold_column=gold_column,
+        versus=None if versus is None else str(versus),
+        model=Path(model) if model else None,
+        predictor=None if classifier is None else classifier.model_,
+        label_column=label_column,
+        text_column=text_column,
     )
-    groups = [_counted(shares, group) for group in shares.groups]
-    unit = "texts" if predicted.multi_label else "frames"
-    return Summary(shares.frames, _counted(everything, ALL), groups, unit)
+    header, rows = tidy_table(summary)
+    if not _is_data_frame(table):
+        return [dict(zip(header, row, strict=True)) for row in rows]
+    result = type(table)(rows, columns=header)
+    facts = summary_json(summary)
+    result.attrs = {key: facts[key] for key in ("methods", "cite", "corrected", "share_of")}
+    return result
 
 
-def _counted(shares: Shares, group: str) -> GroupSummary:
-    counted = dict(zip(shares.frames, shares.of(group), strict=True))
-    unknown = dict.fromkeys(shares.frames, (0.0, 1.0))
-    return GroupSummary(
-        group, shares.rows[group], shares.framed[group], 0, counted, unknown, counted
-    )
-
-
-def corrected_summary(
-    predicted: PredictedRows, groups: Mapping[str, Sequence[int]], gold: Mapping[int, Labels]
+def summarize_table(
+    table: Any,
+    grouping: Grouping,
+    *,
+    reading: ReaderOptions,
+    frame_map: FrameMap,
+    gold: Any,
+    gold_column: str | None,
+    versus: str | None,
+    model: Path | None,
+    label_column: str | None,
+    text_column: str | None,
+    predictor: "AnyFrameModel | None" = None,
 ) -> Summary:
-    """`gold` holds the labels of a random sample, by row number."""
-    lacking = sorted({label for each in gold.values() for label in each} - set(predicted.frames))
-    if lacking:
-        log.warning(
-            f"The model lacks these labels, so their shares rest on the sample alone: "
-            f"{'; '.join(lacking)}. If they are its frames by other names, give --map."
+    """Read the predictions or let a `predictor` make them, and correct them if there are labels."""
+    has_labels = gold is not None or bool(gold_column)
+    if gold is not None and gold_column:
+        raise InputError("give either --gold or --gold-column")
+    if model and not has_labels:
+        raise InputError("--model checks a sample, so it needs --gold or --gold-column")
+    if versus is not None and not grouping.by:
+        raise InputError("--versus names a group, so it needs --by")
+
+    columns = grouping.columns()
+    if not predictor:
+        columns.append(Column("frame", PREDICTION_NAMES, label_column, "--label-column"))
+    if gold_column:
+        columns += [Column("gold", (), gold_column, "--gold-column"), SAMPLE_KEY]
+    if has_labels or predictor:
+        needs_text = gold is not None or bool(model or predictor)
+        columns.append(replace(TEXT, chosen=text_column, required=needs_text))
+    with _open_table(table, "the table", columns, reading) as sheet:
+        predicted = read_predicted(sheet, sheet.rows_of_any_length())
+    if predictor:
+        predicted = predict_rows(predicted, predictor)
+    column = sheet.found.get("frame", "prediction")
+    if not any(predicted.labels):
+        raise InputError(f"{sheet.name}: no row has a frame in column {column!r}")
+    if not predictor:
+        if column == sheet.found.get("gold"):
+            raise InputError(f"{sheet.name}: column {column!r} cannot be both prediction and gold")
+        log.info(f"Counting the frames in column {column!r}.")
+    groups = grouping.apply(sheet, predicted.values, len(predicted.labels))
+
+    if not has_labels:
+        predicted = predicted.mapped(frame_map.among(predicted.frames))
+        summary = counted_summary(predicted, groups, versus)
+        _warn_of_bias(column, versus)
+        return summary
+    if gold_column:
+        filled = read_gold_column(predicted)
+    else:
+        text = Column(
+            "text", (sheet.found["text"], *TEXT.names), required=False, fuller=TEXT.fuller
         )
-    frames, texts = [*predicted.frames, *lacking], predicted.with_text()
-    if empty := len(predicted.labels) - len(texts):
-        log.info(f"The shares leave out {empty:,} rows without a text.")
-    probabilities = np.pad(predicted.probabilities, [(0, 0), (0, len(lacking))]).astype(float)
-    truth = indicators([gold.get(row, ()) for row in range(len(probabilities))], frames)
-    in_sample = np.isin(np.arange(len(truth)), list(gold))
-    in_rest = np.isin(np.arange(len(truth)), texts) & ~in_sample
-    # One λ serves all groups, as a group's few labels would give a wild one.
-    weight = reliance(truth[in_sample].astype(float), probabilities[in_sample])
+        with _open_table(gold, "the gold sheet", [SAMPLE_KEY, GOLD, text], reading) as gold_sheet:
+            filled = read_filled_sheet(gold_sheet, predicted)
+    if model:
+        from issue_framing.classifier.loading import read_model
 
-    def estimate(rows: np.ndarray) -> np.ndarray:
-        sample, rest = rows[in_sample[rows]], probabilities[rows[in_rest[rows]]]
-        return np.array(corrected(truth[sample].astype(float), probabilities[sample], rest, weight))
-
-    order = np.argsort(-estimate(texts)[0], kind="stable")
-    frames = [frames[column] for column in order]
-
-    def correct(counted: GroupSummary, rows: np.ndarray) -> GroupSummary:
-        if not (labelled := int(in_sample[rows].sum())):
-            return counted
-        share, low, high = estimate(rows)[:, order].tolist()
-        shares = dict(zip(frames, share, strict=True))
-        intervals = dict(zip(frames, zip(low, high, strict=True), strict=True))
-        return replace(counted, labelled=labelled, shares=shares, intervals=intervals)
-
-    counts = counted_summary(predicted, replace(tally(predicted, groups), frames=frames))
-    by_group = [correct(each, np.array(groups[each.group], int)) for each in counts.groups]
-    _warn_of_few([each for each in by_group if each.rows])
-    return Summary(frames, correct(counts.overall, texts), by_group, "texts")
+        predictor = read_model(model)
+    predicted, sample = checked_sample(predicted, filled, groups, frame_map, predictor)
+    return corrected_summary(predicted, groups, versus, sample)
 
 
-def _warn_of_few(groups: Sequence[GroupSummary]) -> None:
-    def listed(names: list[str]) -> str:
-        more = len(names) - LISTED_GROUPS
-        return ", ".join(names[:LISTED_GROUPS]) + (f" and {more:,} more" if more > 0 else "")
+def _warn_of_bias(column: str, versus: str | None) -> None:
+    these = f"If a model filled {column!r}, these" if column in LABEL_NAMES else "These"
+    unbounded = "" if versus is None else ", so nothing bounds their differences"
+    log.warning(
+        f"{these} shares are the model's counts, and may be biased{unbounded}. To correct them, "
+        "label a random `sample` and give it as --gold."
+    )
 
-    if few := [f"{x.group} has {x.labelled}" for x in groups if 0 < x.labelled < FEW_LABELS]:
-        log.warning(f"Too few labels (under {FEW_LABELS}) to say much: {listed(few)}.")
-    if none := [each.group for each in groups if not each.labelled]:
-        log.warning(
-            f"Too few labels (none) to correct {listed(none)}: the shares there are the model's "
-            "counts, and the intervals run from 0 to 1."
-        )
+
+def _is_data_frame(table: Any) -> bool:
+    """Recognised without importing pandas, which is optional."""
+    return hasattr(table, "columns") and hasattr(table, "notna")
+
+
+def _open_table(
+    table: Any, name: str, columns: Sequence[Column], reading: ReaderOptions
+) -> AbstractContextManager[Sheet]:
+    if isinstance(table, str | os.PathLike):
+        return reading.open(Path(table), columns)
+    if _is_data_frame(table):
+        if any(level is not None and level not in table.columns for level in table.index.names):
+            table = table.reset_index(allow_duplicates=True)
+        header = list(table.columns)
+        rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    else:
+        records = list(table) if isinstance(table, Iterable) else [table]
+        if not all(isinstance(record, Mapping) for record in records):
+            raise InputError(f"{name} must be a pandas data frame, a list of mappings or a path")
+        header = list(dict.fromkeys(key for record in records for key in record))
+        rows = [[record.get(key) for key in header] for record in records]
+    numbered = ((number, list(map(_plain, row))) for number, row in enumerate(rows, 1))
+    return nullcontext(Sheet(name, list(map(str, header)), numbered, columns, "row"))
+
+
+def _plain(cell: Any) -> Any:
+    """A NumPy number or array, or a set of labels, as the value that a JSON file would hold."""
+    if isinstance(cell, set | frozenset):
+        return sorted(cell, key=str)
+    if getattr(getattr(cell, "dtype", None), "kind", "M") != "M":  # dates are read from their text
+        return cell.tolist()
+    return cell

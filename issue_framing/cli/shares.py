@@ -1,5 +1,6 @@
 """`issue-framing sample` and `summarize`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,22 +8,60 @@ import click
 
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
-from experiment_kit.cli.printing import emit, text_table
-from experiment_kit.errors import InputError, log
+from experiment_kit.cli.printing import emit, paragraph, text_table
+from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets import Column, ReaderOptions, write_rows
+from experiment_kit.spreadsheets.dates import PERIODS
 from experiment_kit.storage.files import check_output
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.classifier.reading import TEXT
-from issue_framing.cli.analysis import map_option
 from issue_framing.cli.classifier import text_column_option
-from issue_framing.data.labels import LABEL_NAMES, OUR_PREDICTIONS, PREDICTION_NAMES
+from issue_framing.cli.evaluate import map_option
+from issue_framing.data.labels import OUR_PREDICTIONS
+
+date_options = commands.stack(
+    click.option(
+        "--period",
+        type=click.Choice(PERIODS),
+        help="The period by which the dates in --by are grouped. Default: month.",
+    ),
+    click.option(
+        "--month/--no-month",
+        default=None,
+        help="Read --by as dates and group them by month, or make each value a group. Default: "
+        "by month if the column holds dates.",
+    ),
+    click.option(
+        "--day-first/--month-first",
+        default=None,
+        help="Read 03/04/2024 as 3 April, or as 4 March. Default: as the other dates show.",
+    ),
+)
 
 
-@click.command()
+@click.command(short_help="Draw rows for a person to label.")
 @click.argument("file", type=PATH)
-@click.option("--size", type=POSITIVE, required=True, help="How many rows.")
-@click.option("--out", type=PATH, required=True, help="The sheet: a .csv, .tsv or .xlsx file.")
-@click.option("--uncertain", is_flag=True, help="The least clear rows, to train on. [at random]")
+@click.option("--size", type=POSITIVE, required=True, help="The number of rows to draw in all.")
+@click.option(
+    "--out",
+    type=PATH,
+    required=True,
+    help="The .csv, .tsv or .xlsx file to write. One that holds labels is never replaced.",
+)
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Draw the same number of rows from each group or period of this column. Give it twice "
+    "to cross two columns. Default: every row has the same chance.",
+)
+@date_options
+@click.option(
+    "--uncertain",
+    is_flag=True,
+    help="Take the rows of which the model is least sure, instead of random ones. Such a sheet "
+    "can be trained on, but cannot correct shares or score the model.",
+)
 @text_column_option
 @commands.seed_option
 @table_options.reading_options
@@ -36,40 +75,84 @@ def sample(
     seed: int,
     reading: ReaderOptions,
     as_json: bool,
+    by: Sequence[str] = (),
+    period: str | None = None,
+    month: bool | None = None,
+    day_first: bool | None = None,
 ) -> None:
-    """Draw rows of FILE for a person to label, as a sheet that hides the predictions."""
-    from issue_framing.analysis.sampling import check_unlabelled, draw_sheet
+    """Draw rows of FILE at random, and write them as a sheet for a person to label.
+
+    The sheet hides any predictions and earlier labels. Once its column `gold` is filled in,
+    `summarize --gold` uses it to correct the model's shares.
+    """
+    from experiment_kit.classifiers.filled_sheets import refuse_to_replace_entries
+    from issue_framing.analysis.groups import Grouping
+    from issue_framing.analysis.sampling import draw_sheet
 
     check_output(out, [file])
-    check_unlabelled(out)
+    grouping = Grouping(tuple(by), month, period, day_first)
     columns = [replace(TEXT, chosen=text_column), Column("frame", OUR_PREDICTIONS, required=False)]
-    with reading.open(file, columns) as sheet:
-        header, rows = draw_sheet(sheet, size, uncertain, seed)
-    write_rows(out, header, rows)
+    with reading.open(file, [*columns, *grouping.columns()]) as sheet:
+        drawn = draw_sheet(sheet, size, uncertain, seed, grouping)
+    refuse_to_replace_entries(out, drawn.filled_columns())
+    write_rows(out, drawn.header, drawn.rows)
     kind, use = ("uncertain", "train") if uncertain else ("random", "summarize --gold")
     text = (
-        f"Wrote {out}: {len(rows):,} {kind} rows. Fill in 'gold' from the top, with 'No frame' "
-        f"where none fits, and give the sheet to `{use}`."
+        f"Wrote {out}: {len(drawn.rows):,} {kind} rows. Fill in 'gold' from the top, with "
+        f"{drawn.no_frame!r} where no frame fits, and give the sheet to `{use}`."
     )
-    emit({"out": str(out), "rows": len(rows), "kind": kind}, as_json, text)
+    emit({"out": str(out), "rows": len(drawn.rows), "kind": kind}, as_json, text)
 
 
-@click.command()
+@click.command(short_help="Estimate each frame's share, and compare groups.")
 @click.argument("file", type=PATH)
-@click.option("--by", metavar="COLUMN", help="Groups, or dates to count by month.")
-@click.option("--month/--no-month", default=None, help="Default: by month if COLUMN holds dates.")
-@click.option("--day-first/--month-first", default=None, help="How to read 03/04/2024.")
-@click.option("--gold", type=PATH, help="A filled random sheet from `sample`, to correct shares.")
-@click.option("--gold-column", help="Or a column of FILE that is filled for a random sample.")
-@click.option("--model", type=PATH, help="Check that this model did not train on the sample.")
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Give shares for each group or period of this column. Give it twice to cross two "
+    "columns. Default: all rows together.",
+)
+@click.option(
+    "--versus",
+    metavar="GROUP",
+    help="Give each other group's shares less those of this group, with 95% intervals.",
+)
+@date_options
+@click.option(
+    "--gold",
+    type=PATH,
+    help="A filled sheet from `sample`, with which the shares are corrected. Default: the "
+    "predictions are only counted.",
+)
+@click.option(
+    "--gold-column",
+    metavar="NAME",
+    help="In place of --gold, a column of FILE that a person has filled in for random rows.",
+)
+@click.option(
+    "--model",
+    type=PATH,
+    help="The model that made the predictions, to check that it did not train on the sample.",
+)
 @map_option
-@click.option("--label-column", help="Default: prediction, else label or frame.")
+@click.option(
+    "--label-column",
+    metavar="NAME",
+    help="The column of predicted frames. Default: prediction, or else label or frame.",
+)
 @text_column_option
 @table_options.reading_options
+@click.option(
+    "--tidy",
+    type=PATH,
+    help="Also write a table with a row for each group and frame, as .csv, .tsv, .jsonl, .json "
+    "or .xlsx.",
+)
 @table_options.plot_options
 def summarize(
     file: Path,
-    by: str | None,
+    by: str | Sequence[str] | None,
     month: bool | None,
     day_first: bool | None,
     label_column: str | None,
@@ -82,60 +165,56 @@ def summarize(
     model: Path | None = None,
     renamings: tuple[str, ...] = (),
     text_column: str | None = None,
+    versus: str | None = None,
+    period: str | None = None,
+    tidy: Path | None = None,
 ) -> None:
-    """Tabulate and plot frame shares in the output of `predict`. The table goes beside the plot."""
-    from experiment_kit.report.plots import plot_path
-    from issue_framing.analysis import share_plots, summary
-    from issue_framing.analysis.gold import gold_in_column, validated
-    from issue_framing.analysis.sampling import KEY, read_sheet
-    from issue_framing.analysis.shares import read_groups, tally
+    """Tabulate and plot each frame's share in FILE, which is the output of `predict`.
 
-    if gold and gold_column:
-        raise InputError("give either --gold or --gold-column")
-    if model and not (gold or gold_column):
-        raise InputError("--model checks a sample, so it needs --gold or --gold-column")
-    if month and not by:
-        raise InputError("--month needs --by, with a column of dates")
-    plot = plot_path(plot, out, file, f"by-{by}" if by else "overall")
+    A count of predictions is biased by the model's errors. With a person's labels for a random
+    sample, the shares are corrected and get 95% intervals. A table of them is written beside the
+    plot, with a name that ends in .shares.csv.
+    """
+    from experiment_kit.classifiers.filled_sheets import refuse_to_replace_a_sheet
+    from experiment_kit.report.plots import plot_path
+    from issue_framing.analysis import share_tables
+    from issue_framing.analysis.groups import Grouping
+    from issue_framing.analysis.share_plots import plot_summary
+    from issue_framing.analysis.summary import summarize_table
+
+    grouping = Grouping((by,) if isinstance(by, str) else tuple(by or ()), month, period, day_first)
+    plot = plot_path(plot, out, file, "-".join(["by", *grouping.by]) if by else "overall")
     table = plot.with_suffix(".shares.csv")
-    for output in (plot, table):
+    for output in (plot, table, tidy):
         check_output(output, [file, gold, model, *renamings])
-    frame_map = FrameMap.read(renamings)
-    text = replace(TEXT, chosen=text_column, required=bool(gold or model))
-    columns = [Column("frame", PREDICTION_NAMES, label_column, "--label-column")]
-    columns += [Column("group", (), by, "--by")] if by else []
-    columns += [Column("gold", (), gold_column, "--gold-column"), KEY] if gold_column else []
-    with reading.open(file, columns + [text] * bool(gold or gold_column)) as sheet:
-        predicted, groups = read_groups(sheet, month, day_first)
-    column, by = sheet.found["frame"], sheet.found.get("group")
-    if column == sheet.found.get("gold"):
-        raise InputError(f"{sheet.name}: column {column!r} cannot be both prediction and gold")
-    if gold or gold_column:
-        text = Column("text", (sheet.found.get("text", ""),), required=False)
-        cells = read_sheet(gold, reading, text, predicted) if gold else gold_in_column(predicted)
-        predicted, labels = validated(predicted, cells, frame_map, model)
-        found = summary.corrected_summary(predicted, groups, labels)
-        share_plots.plot_summary(found, by, plot)
-    else:
-        these = f"If a model filled {column!r}, these" if column in LABEL_NAMES else "These"
-        log.warning(
-            f"{these} shares are the model's counts, and may be biased. To correct them, label a "
-            "random `sample` and give it as --gold."
-        )
-        predicted = predicted.mapped(frame_map.among(predicted.frames))
-        found = summary.counted_summary(predicted, shares := tally(predicted, groups))
-        if by and not predicted.multi_label:
-            share_plots.plot_shares(shares, by, plot)
-        else:
-            share_plots.plot_summary(found, by, plot)
-    write_rows(table, *found.table(by))
-    shown = text_table(*(found.long_table(by) if found.is_corrected else found.table(by)))
-    result = {
-        "groups": list(map(vars, found.groups)),
-        "overall": vars(found.overall),
-        "corrected": found.is_corrected,
-        "share_of": found.unit,
-        "plot": str(plot),
-        "table": str(table),
-    }
-    emit(result, as_json, f"{shown}\nShares are of {found.unit}. Wrote {plot} and {table}")
+    for output in (table, tidy):
+        refuse_to_replace_a_sheet(output)
+    if tidy and tidy.resolve() == table.resolve():
+        raise InputError(f"{tidy}: the plot's own table goes there; choose another name for --tidy")
+
+    summary = summarize_table(
+        file,
+        grouping,
+        reading=reading,
+        frame_map=FrameMap.read(renamings),
+        gold=gold,
+        gold_column=gold_column,
+        versus=versus,
+        model=model,
+        label_column=label_column,
+        text_column=text_column,
+    )
+    written = {"plot": str(plot), "table": str(table)}
+    if tidy:
+        write_rows(tidy, *share_tables.tidy_table(summary))
+        written["tidy"] = str(tidy)
+    write_rows(table, *share_tables.wide_table(summary))
+    plot_summary(summary, plot)
+
+    result = share_tables.summary_json(summary)
+    parts = [text_table(*each) for each in share_tables.terminal_tables(summary)]
+    if summary.is_corrected:
+        parts.append(paragraph(result["methods"]))
+        parts.append("\n  ".join(["Cite:", *result["cite"]]))
+    parts.append(f"Shares are of {summary.unit}. Wrote {' and '.join(written.values())}")
+    emit(result | written, as_json, "\n\n".join(parts))

@@ -3,32 +3,32 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
-from scipy.stats import beta, hypergeom
+from scipy.stats import beta, betabinom, hypergeom
 
-from issue_framing.analysis.correction import corrected, reliance
+from issue_framing.analysis.correction import Correction, Interval, difference, model_weight
 
 SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.3, 0.5])
 
 
 def estimate(gold, sampled, unsampled):
-    return corrected(gold, sampled, unsampled, reliance(gold, sampled))
+    return Correction(gold, sampled, unsampled, model_weight(gold, sampled)).share_in_file()
 
 
 def test_the_estimate_is_that_of_ppi_python():
     number = np.arange(2000)[:, None]
     model = (number * 37 % 101 / 100) ** 3
     gold = (number * 53 % 97 / 97 < 0.05 + 0.8 * model).astype(float)
-    [share] = estimate(gold[:200], model[:200], model[200:]).share
+    [share] = estimate(gold[:200], model[:200], model[200:]).estimate
     # ppi_mean_pointestimate (0.2.3), given our λ times the unlabelled 0.9, and with its own λ.
     assert share == pytest.approx(0.24417377, abs=1e-8)
     assert share == pytest.approx(0.2441692, abs=1e-5)
 
 
-def probabilities(kind, gold, random):
+def probabilities(kind, gold, random, shares=SHARES):
     noise = random.normal(size=gold.shape)
     return {
         "useless": expit(noise),
-        "fair": expit(2 * (noise + 2 * gold) - 2 + logit(SHARES)),
+        "fair": expit(2 * (noise + 2 * gold) - 2 + logit(shares)),
         "overconfident": expit(6 * (noise + 2 * gold) - 4),
         "seldom misses": gold * (noise < 1.5),
         "seldom invents": np.maximum(gold, noise > 2),
@@ -66,7 +66,8 @@ def test_a_small_group_is_covered_even_if_the_others_trust_the_model(kind, size)
     order = random.permuted(np.tile(np.arange(400), (2000, 1)), axis=1).T
     sample, rest = order[:size], order[size:]
     for truth, guess in zip(gold.T, probabilities(kind, gold, random).T, strict=True):
-        _, low, high = corrected(truth[sample], guess[sample], guess[rest], np.ones(2000))
+        correction = Correction(truth[sample], guess[sample], guess[rest], np.ones(2000))
+        _, low, high = correction.share_in_file()
         assert np.mean((low <= truth.mean()) & (truth.mean() <= high)) >= 0.94
 
 
@@ -91,3 +92,105 @@ def test_limits_hold_the_estimate_and_respect_what_is_known(rows, size):
     [[share], [low], [high]] = estimate(gold[:size], model[:size], model[size:])
     known, rest = gold[:size].sum(), len(model[size:])
     assert known / len(rows) <= low <= share <= high <= (known + rest) / len(rows)
+
+
+def test_the_models_weight_is_the_slope_of_the_labels_kept_between_0_and_1():
+    gold = np.array([[0, 0, 1], [0, 0, 1], [1, 1, 0], [0, 1, 0.0]])
+    sampled = np.array([[0, 0.4, 0], [0, 0.4, 0], [1, 0.6, 1], [1, 0.6, 1]])
+    assert model_weight(gold, sampled) == pytest.approx([0.5, 1, 0])
+
+
+def without_a_model(count, size, rest, stands_for=None):
+    gold = (np.arange(size)[:, None] < count).astype(float)
+    return Correction(gold, 0 * gold, np.zeros((rest, 1)), np.zeros(1), stands_for)
+
+
+@pytest.mark.parametrize(("count", "size", "rest"), [(5, 100, 10_000), (30, 100, 200), (8, 40, 80)])
+def test_without_a_model_the_limits_are_those_of_the_urn_and_of_the_beta(count, size, rest):
+    correction, others = without_a_model(count, size, rest), size - count
+    _, [low], [high] = correction.share_in_file()
+    fewest = betabinom.ppf(0.025, rest, count, others + 0.85)
+    most = betabinom.ppf(0.975, rest, count + 0.85, others)
+    expected = (count + np.array([fewest, most])) / (size + rest)
+    assert [low, high] == pytest.approx(expected, abs=6e-4)
+    # Texts without a label tell nothing about the population unless there is a model.
+    _, [low], [high] = correction.share_in_population()
+    expected = [beta.ppf(0.025, count, others + 0.85), beta.ppf(0.975, count + 0.85, others)]
+    assert [low, high] == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_file_that_is_labelled_whole_is_still_a_sample_of_the_population():
+    correction = without_a_model(10, 200, 0)
+    assert np.ravel(correction.share_in_file()).tolist() == [0.05] * 3
+    expected = [0.05, beta.ppf(0.025, 10, 190.85), beta.ppf(0.975, 10.85, 190)]
+    assert np.ravel(correction.share_in_population()) == pytest.approx(expected, abs=2e-4)
+
+
+def test_a_difference_pairs_each_limit_with_the_others_opposite_one():
+    first, second = (Interval(*np.array(x)) for x in ([0.5, 0.47, 0.55], [0.2, 0.08, 0.24]))
+    assert difference(first, second) == pytest.approx((0.3, 0.3 - 0.05, 0.3 + 0.13))
+
+
+def test_the_difference_and_its_interval_are_near_those_of_ppi_python():
+    def group(base):
+        number = np.arange(8000)[:, None]
+        model = (number * 37 % 101 / 100) ** 3
+        gold = (number * 53 % 97 / 97 < base + 0.7 * model).astype(float)
+        return gold[:1000], model[:1000], model[1000:]
+
+    groups = group(0.25), group(0.05)
+    found = difference(
+        *(Correction(*x, model_weight(*x[:2])).share_in_population() for x in groups)
+    )
+    # From each group's ppi_mean_ci (0.2.3), with the two variances added.
+    assert np.ravel(found) == pytest.approx([0.20099, 0.16389, 0.23809], abs=1.5e-3)
+
+
+@pytest.mark.parametrize("sizes", [[(100, 400), (100, 400)], [(30, 200), (200, 250)]])
+@pytest.mark.parametrize(
+    "kind", ["useless", "fair", "overconfident", "seldom misses", "seldom invents"]
+)
+def test_differences_cover_the_truth_when_the_texts_are_a_sample(kind, sizes):
+    """Each of 2,000 draws makes new texts for both groups, and has a column of its own."""
+    random = np.random.default_rng(1)
+    for shares in ((0.01, 0.01), (0.005, 0.05), (0.3, 0.02), (0.5, 0.4)):
+        groups = []
+        for share, (size, texts) in zip(shares, sizes, strict=True):
+            gold = (random.random((texts, 2000)) < share).astype(float)
+            model = probabilities(kind, gold, random, np.mean(shares))
+            groups.append((gold[:size], model[:size], model[size:]))
+        weight = model_weight(*(np.vstack([each[part] for each in groups]) for part in (0, 1)))
+        found = difference(*(Correction(*each, weight).share_in_population() for each in groups))
+        truth = shares[0] - shares[1]
+        assert np.mean((found.low <= truth) & (truth <= found.high)) >= 0.94
+    # For common frames, the coverage is not bought with a much wider interval.
+    assert np.mean(found.high - found.low) < 1.7 * 2 * 1.96 * found.estimate.std()
+
+
+def test_weights_give_each_group_its_size():
+    """Half of 20 texts have the frame and none of 180, with 10 labels from each."""
+    correction = without_a_model(5, 20, 180, np.repeat([1.0, 17.0], 10))
+    assert correction.share_in_file().estimate == pytest.approx([10 / 200])
+    equal = without_a_model(5, 20, 180, np.full(20, 9.0)).share_in_file()
+    assert np.ravel(equal) == pytest.approx(np.ravel(without_a_model(5, 20, 180).share_in_file()))
+
+
+@pytest.mark.parametrize("kind", ["useless", "fair", "seldom misses", "seldom invents"])
+@pytest.mark.parametrize("shares", [(0.02, 0.3, 0.6), (0.4, 0.01, 0.05), (0.01, 0.01, 0.01)])
+def test_the_overall_share_is_covered_after_a_draw_by_groups(kind, shares):
+    random, size, sizes = np.random.default_rng(1), 40, np.array([900, 150, 50])
+    parts, count = [], 0
+    for texts, share in zip(sizes, shares, strict=True):
+        gold = (np.arange(texts) < round(share * texts)).astype(float)
+        model = probabilities(kind, gold, random, 0.2)
+        order = random.permuted(np.tile(np.arange(texts), (1000, 1)), axis=1).T
+        parts.append((gold[order[:size]], model[order[:size]], model[order[size:]]))
+        count += gold.sum()
+    gold, sampled, unsampled = map(np.vstack, zip(*parts, strict=True))
+    weights = np.repeat(sizes / size - 1, size)
+    found = Correction(
+        gold, sampled, unsampled, model_weight(gold, sampled), weights
+    ).share_in_file()
+    truth = count / sizes.sum()
+    assert np.mean((found.low <= truth) & (truth <= found.high)) >= 0.94
+    assert found.estimate.mean() == pytest.approx(truth, abs=0.01)

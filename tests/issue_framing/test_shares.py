@@ -2,12 +2,15 @@ import csv
 import json
 import random
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
 from openpyxl import load_workbook
 
 from experiment_kit.spreadsheets import write_rows
+from issue_framing.analysis.summary import summarize as summarize_in_python
+from issue_framing.classifier.estimator import FrameClassifier
 
 FRAMES = ["Cost", "Crime", "Rights"]
 
@@ -77,14 +80,6 @@ def test_a_sheet_hides_predictions_and_earlier_labels(draw, tmp_path):
     assert len(draw(size=5000)) == 900
 
 
-def test_sample_keeps_a_filled_sheet(cli, draw, file, tmp_path):
-    sheet = write(tmp_path / "s.csv", rows := draw())
-    assert "already holds" in cli.error(
-        "issue-framing", "sample", file, "--size", 9, "--out", sheet
-    )
-    assert read(sheet) == rows
-
-
 def test_corrected_shares_hold_the_truth_that_counts_miss(cli, draw, file, posts, tmp_path):
     sheet = write(tmp_path / "gold.csv", draw())
     command = ("issue-framing", "summarize", file, "--gold", sheet, "--out", tmp_path)
@@ -132,7 +127,7 @@ def test_sorting_either_file_and_excel_change_nothing(cli, summarize, draw, file
     book.save(tmp_path / "s.xlsx")
     random.Random(1).shuffle(posts)
     found = summarize(write(file, posts), "--gold", tmp_path / "s.xlsx")
-    assert not re.search("unfilled|not those drawn|lacks", found["said"])
+    assert not re.search("unfilled|was drawn|lacks", found["said"])
     assert found["overall"]["shares"] == pytest.approx(expected["overall"]["shares"])
     assert found["overall"]["intervals"] == expected["overall"]["intervals"]
 
@@ -145,10 +140,6 @@ def test_stopping_early_is_fine_and_skipping_is_not(summarize, draw, file, tmp_p
     assert found["overall"]["labelled"] == 190
     assert "10 rows were left unfilled or deleted" in found["said"]
     assert "5.0% further off" in found["said"]
-    slipped = [x | {"text": y["text"]} for x, y in zip(rows, rows[::-1], strict=True)]
-    assert (
-        "200 texts are not those drawn" in summarize(file, "--gold", write(sheet, slipped))["said"]
-    )
 
 
 def test_an_uncertain_sheet_never_passes_as_random(cli, draw, file, posts, tmp_path):
@@ -250,13 +241,25 @@ def test_signs_that_the_model_trained_on_the_sample(summarize, posts, file):
 def test_the_model_says_what_it_trained_on(cli, summarize, sample, file, tmp_path):
     rows, model = read(sample / "posts.csv"), tmp_path / "m"
     cli("issue-framing", "train", write(file, rows[:30]), "--profile", "sample", "--out", model)
-    for start, warned in ((25, True), (30, False)):
-        marked = [x | {"gold": x["frame"] * (n >= start)} for n, x in enumerate(rows)]
-        cli("issue-framing", "predict", model, write(file, marked), "--out", tmp_path / "p.csv")
-        said = summarize(tmp_path / "p.csv", "--gold-column", "gold", "--model", model)["said"]
-        assert ("trained on 5 of the labelled texts" in said, "model trained" in said) == (
-            warned,
-        ) * 2
+    predicted, sheet = tmp_path / "p.csv", tmp_path / "sheet.csv"
+    cli("issue-framing", "predict", model, write(file, rows), "--out", predicted)
+
+    def said_of(start, end):
+        marked = [
+            x | {"gold": x["frame"] * (start <= n < end)} for n, x in enumerate(read(predicted))
+        ]
+        return summarize(write(file, marked), "--gold-column", "gold", "--model", model)["said"]
+
+    assert "trained on 25 of the labelled texts, more than chance explains" in said_of(5, 35)
+    assert "trained on 15 of the labelled texts. That does no harm" in said_of(15, 45)
+    assert "model trained" not in said_of(30, 60)
+
+    # Half of a sample that is drawn afterwards are training rows, as half of all rows are.
+    cli("issue-framing", "sample", predicted, "--size", 40, "--out", sheet)
+    drawn = [x | {"gold": rows[int(x["id"]) - 1]["frame"]} for x in read(sheet)]
+    assert sum(int(x["id"]) <= 30 for x in drawn) > 10
+    said = summarize(predicted, "--gold", write(sheet, drawn), "--model", model)["said"]
+    assert "train" not in said and "Warning" not in said
 
 
 def test_a_map_merges_predictions_probabilities_and_gold(cli, summarize, draw, file, tmp_path):
@@ -289,3 +292,275 @@ def test_dates_that_cannot_be_read_get_a_warning(summarize, file, column, values
     assert {each["group"] for each in found["groups"]} == set(values)
     assert ("looks like dates" in found["said"]) == warns
     assert "looks like dates" not in summarize(file, "--by", column, "--no-month")["said"]
+
+
+def test_versus_gives_each_other_group_its_differences(cli, summarize, draw, file, tmp_path):
+    command = (file, "--gold", write(tmp_path / "gold.csv", draw()), "--by", "group")
+    north, south, tiny = summarize(*command, "--versus", "South")["groups"]
+    assert "differences" not in south
+    for frame in FRAMES:
+        found, (low, high) = north["differences"][frame], north["differences"][frame]["interval"]
+        assert found["difference"] == north["shares"][frame] - south["shares"][frame]
+        # The groups are alike, and the texts being a sample adds to the uncertainty in the file.
+        in_file = np.hypot(*(np.ptp(group["intervals"][frame]) for group in (north, south)))
+        assert low < 0 < high and 1.03 * in_file < high - low < 1.3 * in_file
+    assert (tiny["labelled"], tiny["differences"]["Cost"]["interval"]) == (0, [-1, 1])
+    said = cli(
+        "issue-framing", "summarize", *command, "--versus", "south", "--out", tmp_path
+    ).stdout
+    cost = north["differences"]["Cost"]
+    figures = " +".join(f"{x:.3f}" for x in (cost["difference"], *cost["interval"]))
+    assert re.search(f"north +south +Cost +{figures}", said)
+    assert "allow for the texts being a sample" in " ".join(said.split())
+
+
+def test_versus_without_labels_bounds_nothing_and_needs_a_group(cli, summarize, file):
+    file.write_text("g,prediction\na,X\na,Y\nb,X\n")
+    found = summarize(file, "--by", "g", "--versus", "a")
+    assert found["groups"][1]["differences"]["Y"] == {"difference": -0.5, "interval": [-1, 1]}
+    assert "nothing bounds their differences" in found["said"]
+    command = ("issue-framing", "summarize", file, "--versus", "c")
+    assert "is no group; the groups are a, b" in cli.error(*command, "--by", "g")
+    assert "needs --by" in cli.error(*command)
+
+
+def test_the_methods_sentence_says_what_was_done(summarize, draw, file, tmp_path):
+    found = summarize(file, "--gold", write(tmp_path / "gold.csv", draw()))
+    assert "of the 900 texts was estimated by prediction-powered inference" in found["methods"]
+    assert "random sample of 200 texts" in found["methods"]
+    assert not re.search("weighted|differences", found["methods"])
+    assert "Angelopoulos" in found["cite"][0]
+    counted = summarize(file)
+    assert ("no correction" in counted["methods"], counted["cite"]) == (True, [])
+
+
+@pytest.fixture
+def unequal(tmp_path):
+    """A model that knows nothing, on 900 texts with 10% Cost and 100 texts with 90%."""
+    rows = [
+        {"id": n, "group": "big" if n < 900 else "small", "half": n % 2, "text": f"post {n}"}
+        | {"frame": "Cost" if n < 90 or n >= 910 else "Crime", "prediction": "Crime"}
+        for n in range(1000)
+    ]
+    return write(tmp_path / "unequal.csv", rows), rows
+
+
+def drawn_by_group(cli, unequal, size):
+    (file, rows), sheet = unequal, unequal[0].with_name("by.csv")
+    cli("issue-framing", "sample", file, "--by", "group", "--size", size, "--out", sheet)
+    return [x | {"gold": rows[int(x["id"])]["frame"]} for x in read(sheet)]
+
+
+def test_sample_by_takes_turns_among_the_groups(cli, unequal):
+    rows = drawn_by_group(cli, unequal, 101)
+    groups = [row["group"] for row in rows]
+    assert groups == groups[:2] * 50 and set(groups) == {"big", "small"}
+    more = drawn_by_group(cli, unequal, 300)
+    assert [x["id"] for x in more[:100]] == [x["id"] for x in rows]
+    assert Counter(row["group"] for row in more) == {"big": 200, "small": 100}
+    command = ("sample", unequal[0], "--by", "group", "--out", unequal[0].with_name("x.csv"))
+    assert "too small for 2 groups" in cli.error("issue-framing", *command, "--size", 1)
+
+
+def test_overall_shares_weight_a_sample_that_was_drawn_by_groups(cli, summarize, unequal, tmp_path):
+    (file, posts), rows = unequal, drawn_by_group(cli, unequal, 120)[:111]
+    sheet = write(tmp_path / "gold.csv", rows)
+    found = summarize(file, "--gold", sheet, "--by", "group")
+    big, small = (group["shares"]["Cost"] for group in found["groups"])
+    assert found["overall"]["shares"]["Cost"] == pytest.approx(0.9 * big + 0.1 * small)
+    low, high = found["overall"]["intervals"]["Cost"]
+    assert low < 0.18 < high < 0.35
+    assert "weighted by the groups' sizes" in found["methods"]
+    assert summarize(file, "--gold", sheet)["overall"] == found["overall"]
+    halves = summarize(file, "--gold", sheet, "--by", "half")["groups"]
+    assert [x["intervals"]["Cost"][0] < 0.18 < x["intervals"]["Cost"][1] for x in halves] == [
+        True
+    ] * 2
+
+    joined = write(tmp_path / "joined.csv", with_gold(posts, rows))
+    guessed = summarize(joined, "--gold-column", "gold", "--by", "group")
+    assert guessed["overall"] == found["overall"] and "weight the groups by size" in guessed["said"]
+    keys = {int(row["id"]): row["sample_key"] for row in rows}
+    write(joined, [x | {"sample_key": keys.get(x["id"])} for x in with_gold(posts, rows)])
+    assert summarize(joined, "--gold-column", "gold")["overall"] == found["overall"]
+
+
+def test_a_draw_by_groups_needs_every_group_and_no_other_rows(cli, unequal, tmp_path):
+    (file, _), rows, sheet = unequal, drawn_by_group(cli, unequal, 40), tmp_path / "gold.csv"
+    command = ("issue-framing", "summarize", file, "--gold", sheet)
+    write(sheet, [row for row in rows if row["group"] == "big"])
+    assert "100 texts are in groups with no labelled row" in cli.error(*command)
+    cli("issue-framing", "sample", file, "--size", 60, "--out", tmp_path / "plain.csv")
+    write(sheet, [*rows, read(tmp_path / "plain.csv")[-1] | {"gold": "Crime"}])
+    assert "not all from one draw by groups" in cli.error(*command)
+
+
+@pytest.mark.parametrize(("frame", "written"), [("Other", "No frame"), ("No frame", "other")])
+def test_other_and_no_frame_are_one(cli, summarize, file, tmp_path, frame, written):
+    lines = (
+        f"a,Cost,.8,.2,Cost\nb,{frame},.3,.7,{written}\nc,Cost,.6,.4,{frame}\nd,Cost,.9,.1,none\n"
+    )
+    file.write_text(f"text,prediction,p_Cost,p_{frame},gold\n{lines}")
+    found = summarize(file, "--gold-column", "gold")
+    assert found["overall"]["shares"] == {frame: 0.75, "Cost": 0.25}
+    result = cli("issue-framing", "sample", file, "--size", 2, "--out", tmp_path / "s.csv")
+    assert f"with {frame!r} where no frame fits" in result.stdout
+
+
+DATES = "date,outlet,prediction\n2023-12-30,a,X\n2023-12-31,b,Y\n2024-04-02,a,X\n2024-04-02,b,X\n"
+
+
+@pytest.mark.parametrize(
+    ("period", "count", "filled"),
+    [
+        ("day", 95, {"2023-12-30": 1, "2023-12-31": 1, "2024-04-02": 2}),
+        ("month", 5, {"2023-12": 2, "2024-04": 2}),
+        ("quarter", 3, {"2023-Q4": 2, "2024-Q2": 2}),
+        ("year", 2, {"2023": 2, "2024": 2}),
+    ],
+)
+def test_dates_are_grouped_by_period_with_the_gaps(summarize, file, period, count, filled):
+    file.write_text(DATES)
+    groups = summarize(file, "--by", "date", "--period", period)["groups"]
+    names = [group["group"] for group in groups]
+    assert (len(set(names)), names) == (count, sorted(names))
+    assert {group["group"]: group["rows"] for group in groups if group["rows"]} == filled
+
+
+def test_two_columns_are_crossed_and_compared_within_periods(cli, summarize, file, tmp_path):
+    file.write_text(DATES)
+    command = (file, "--by", "outlet", "--by", "date", "--period", "year")
+    groups = summarize(*command, "--versus", "a")["groups"]
+    assert [(x["group"], x.get("versus"), x["shares"]["X"]) for x in groups] == [
+        ("a / 2023", None, 1),
+        ("a / 2024", None, 1),
+        ("b / 2023", "a / 2023", 0),
+        ("b / 2024", "a / 2024", 1),
+    ]
+    assert groups[2]["by"] == {"outlet": "b", "date": "2023"}
+    assert groups[2]["differences"]["X"]["difference"] == -1
+    table = read(tmp_path / "framed-by-outlet-date.shares.csv")
+    assert list(table[2].items())[:3] == [("outlet", "b"), ("date", "2023"), ("rows", "1")]
+    groups = summarize(*command, "--versus", "b / 2023")["groups"]
+    assert [x.get("versus") for x in groups] == ["b / 2023", "b / 2023", None, "b / 2023"]
+    refused = ("issue-framing", "summarize", file)
+    assert "same column twice" in cli.error(*refused, "--by", "date", "--by", "Date")
+    assert "--period needs --by" in cli.error(*refused, "--period", "day")
+    assert "column 'outlet'" in cli.error(*refused, "--by", "outlet", "--period", "day")
+
+
+def test_eleven_years_are_drawn_whole_on_a_time_axis(cli, file, tmp_path, monkeypatch):
+    months = np.delete(np.arange("2010-01", "2021-01", dtype="datetime64[M]"), [5, 6, 7])
+    rows = [
+        {"date": f"{month}-15", "text": f"{month} {n}", "prediction": "AAB"[n]}
+        | {"gold": "BA"[n] if n < 2 else ""}
+        for month in months
+        for n in range(3)
+    ]
+    figures = []
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda x, *_, **__: figures.append(x))
+    flags = ("--by", "date", "--gold-column", "gold", "--out", tmp_path)
+    groups = cli.json("issue-framing", "summarize", write(file, rows), *flags)["groups"]
+    assert [group["rows"] for group in groups] == [3] * 5 + [0] * 3 + [3] * 124
+    panel = figures[0].axes[0]
+    dates, shares = panel.lines[0].get_data()
+    assert list(dates[~np.isnan(shares)]) == list(months)
+    assert np.flatnonzero(np.isnan(shares)).tolist() == [5]
+    assert len(panel.collections[0].get_paths()) == 2  # the band, on either side of the gap
+
+
+def test_a_stray_date_is_pointed_out(summarize, file):
+    file.write_text(f"{DATES}1970-01-01,a,X\n")
+    found = summarize(file, "--by", "date")
+    assert len(found["groups"]) == 3 and "run from 1970-01 to 2024-04" in found["said"]
+
+
+def test_day_counts_name_their_origin(summarize, inputs):
+    found = summarize(inputs / "day-counts.csv", "--by", "date")
+    assert re.search("Warning: .*(Excel|1899|1900)", found["said"])
+
+
+def test_the_function_gives_the_commands_tidy_table(summarize, draw, file, posts, tmp_path):
+    rows, tidy = draw(), tmp_path / "tidy.json"
+    sheet = write(tmp_path / "gold.csv", rows)
+    found = summarize(file, "--gold", sheet, "--by", "group", "--versus", "south", "--tidy", tidy)
+    table = summarize_in_python(file, by="group", gold=sheet, versus="south")
+    assert table == json.loads(tidy.read_text())
+    assert table == summarize_in_python(posts, ["group"], gold=rows, versus="south")
+    assert [row["group"] for row in table[::3]] == ["(all)", "north", "south", "tiny"]
+    north = found["groups"][0]
+    (low, high), compared = north["intervals"]["Crime"], north["differences"]["Crime"]
+    assert table[3] == {
+        "group": "north",
+        "frame": "Crime",
+        "share": north["shares"]["Crime"],
+        "low": low,
+        "high": high,
+        "counted": north["counted"]["Crime"],
+        "rows": 599,
+        "labelled": north["labelled"],
+        "versus": "south",
+        "difference": compared["difference"],
+        **dict(zip(("difference_low", "difference_high"), compared["interval"], strict=True)),
+    }
+    merged = summarize_in_python(posts, map={"cost": "All", "Crime": "All", "Rights": "All"})
+    assert [(row["frame"], row["share"]) for row in merged] == [("All", 1)]
+    for wrong in ({"prediction": ["A"]}, 5):
+        with pytest.raises(ValueError, match="a list of mappings or a path"):
+            summarize_in_python(wrong)
+
+
+def test_from_a_data_frame_of_texts_to_corrected_shares(cli, tests_folder, sample, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    model = tests_folder / "formats/framing-model-2.safetensors"
+    posts = pandas.read_csv(sample / "posts.csv", parse_dates=["date"])
+    posts["gold"] = posts["frame"].sample(40, random_state=1)
+    posts.loc[3, "text"], posts.loc[4, "date"] = None, pandas.NaT
+    options = {"by": "date", "period": "quarter", "gold_column": "gold", "versus": "2024-Q1"}
+    found = summarize_in_python(
+        posts.set_index("date"), classifier=FrameClassifier.load(model), **options
+    )
+    posts.to_csv(tmp_path / "posts.csv", index=False)
+    cli("issue-framing", "predict", model, tmp_path / "posts.csv", "--out", tmp_path / "p.csv")
+    expected = pandas.DataFrame(summarize_in_python(tmp_path / "p.csv", **options))
+    pandas.testing.assert_frame_equal(found, expected, atol=1e-4)
+    assert list(found["date"].unique()) == ["(all)", "2024-Q1", "2024-Q2", "(blank)"]
+    assert "prediction-powered" in found.attrs["methods"]
+    with pytest.raises(ValueError, match="has been fitted"):
+        summarize_in_python(posts, classifier=FrameClassifier())
+
+
+def test_slipped_keys_are_refused_and_an_edited_text_is_not(cli, summarize, inputs, tmp_path):
+    framed, filled = inputs / "sheet/framed.csv", inputs / "sheet/filled.csv"
+    command = ("issue-framing", "summarize", framed, "--gold")
+    error = cli.error(*command, inputs / "sheet/keys-slipped.csv")
+    assert "line 24: the text belongs to another sample_key, as in 18 " in error
+    rows = read(filled)
+    rows[0]["text"], rows[1]["text"] = rows[1]["text"], rows[0]["text"]
+    assert "line 2: " in cli.error(*command, write(tmp_path / "swapped.csv", rows))
+    rows = read(filled)
+    rows[2]["text"] += " (sic)"
+    found = summarize(framed, "--gold", write(tmp_path / "edited.csv", rows))
+    assert found["overall"] == summarize(framed, "--gold", filled)["overall"]
+    assert "line 4: the text is not the one that was drawn" in found["said"]
+
+
+@pytest.mark.parametrize(
+    ("place", "value"), [(11, 0.3), (11, 0.004), (11, 12), (11, "n.s."), (6, 0.3), (8, 0.3)]
+)
+def test_a_users_p_value_is_no_frame(summarize, inputs, file, place, value):
+    rows = [list(row.items()) for row in read(inputs / "sheet/framed.csv")]
+    write(file, [dict([*row[:place], ("p_value", value), *row[place:]]) for row in rows])
+    for gold in ((), ("--gold", inputs / "sheet/filled.csv")):
+        expected = summarize(inputs / "sheet/framed.csv", *gold)
+        for path in (file, inputs / "extra-p-column.csv"):
+            found = summarize(path, *gold)
+            assert (found["overall"], found["share_of"]) == (
+                expected["overall"],
+                expected["share_of"],
+            )
+
+
+def test_several_predicted_frames_show_that_a_model_is_multi_label(summarize, inputs):
+    found = summarize(inputs / "two-frames-multi-label.csv")
+    assert (found["overall"]["shares"], found["share_of"]) == ({"Money": 1, "Crime": 0.5}, "texts")
