@@ -5,9 +5,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from experiment_kit.compatibility import Finder
+from experiment_kit.compatibility import OldModules
 
-sys.meta_path.insert(0, Finder())
+sys.meta_path.append(OldModules())
 
 
 def lazy_exports(package: str, **homes: str) -> Callable[[str], Any]:

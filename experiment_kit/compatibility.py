@@ -1,152 +1,229 @@
-"""Every old spelling that programs and pickles may still use. Nothing of ours imports by them."""
+"""Where the modules and names of earlier releases are today, so that programs and pickles work.
 
-import inspect
+Nothing of ours imports by an old spelling. A function whose arguments were renamed, or that we no
+longer need, is kept as a plain function in its package's `_old_functions.py`.
+"""
+
 import sys
-from functools import partial, wraps
+from collections.abc import Callable
 from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-
-def _into(package: str, names: str) -> dict[str, str]:
-    """Modules that went one level down, each as `name` or `old>new`."""
-    parent, pairs = package.partition(".")[0], (name.split(">") for name in names.split())
-    return {f"{parent}.{pair[0]}": f"{package}.{pair[-1]}" for pair in pairs}
-
-
-# From a module or `module:name` to its place today. A bare name has stayed with its module, and
-# `old=new` is a keyword argument of that function, or of that class's methods.
-FORWARDS = {
-    **_into("experiment_kit.engine", "graphs processes snapshots"),
-    **_into("experiment_kit.runs", "plans records sweeps cluster options statistics comparison"),
-    **_into("experiment_kit.storage", "files downloads tensor_files pickles corpus_files"),
-    **_into("experiment_kit.storage", "data>data_folder"),
-    **_into("experiment_kit.cli", "commands printing program terminal>printing table_options"),
-    **_into("experiment_kit.classifiers", "applying>predictions estimators dev_split regression"),
-    **_into("experiment_kit.spreadsheets", "spreadsheets.decoding>source"),
-    "experiment_kit.applying:log_softmax": f"{__name__}:_log_softmax",
-    "experiment_kit.estimators:Classifier": "Estimator",
-    "experiment_kit.plans:Study": "chores=other_work",
-    "experiment_kit.plans:dry_run": "chores=other_work",
-    "experiment_kit.report.builder:Builder": "unlike=departures",
-    "experiment_kit.report.content:Row": "TableRow",
-    "experiment_kit.spreadsheets.columns:Record": "NumberedCells",
-    **{
-        f"experiment_kit.spreadsheets.excel:{x}": f"experiment_kit.spreadsheets.excel_writer:{x}"
-        for x in ("write_workbook", "excel_cell")
-    },
-    "experiment_kit.sweeps:Chore": "WorkItem",
-    "experiment_kit.sweeps:Sweep": "chores=other_work",
-    "experiment_kit.table_options:Reading": "ReaderOptions",
-    **_into("embeddings.vectors", "vectors>table vector_formats>formats vector_sources>sources"),
-    **_into("embeddings.vectors", "portable>bundled vocabulary"),
-    **_into("embeddings.encoder", "lstm packing bilstm_max conneau encoder_files>files reference"),
-    **_into("embeddings.encoder", "foreign_weights initialisers array_files"),
-    **_into("embeddings.nli", "nli>corpora nli_model>model pretraining"),
-    "embeddings.portable:portable": "subset",
-    "embeddings.pretraining:Recipe": "PretrainingSettings",
-    **_into("issue_framing.data", "corpora inputs media_frames labels label_files"),
-    "issue_framing.results": "issue_framing.metric",
-    **_into("issue_framing.experiments", "experiments>catalogue study report tables"),
-    **_into("issue_framing.experiments", "tables.datasets tables.figures tables.published"),
-    **_into("issue_framing.experiments", "tables.systems classifier.experiment>codebook"),
-    **_into("issue_framing.original", "reference"),
-    **_into("issue_framing.classifier", "estimator spacy_component"),
-    **_into("issue_framing.analysis", "agreement classifier.shares>shares"),
-    **_into("issue_framing.analysis", "classifier.evaluation>evaluation"),
-    **_into("issue_framing.cli", "cli>experiments scoring_commands>scoring"),
-    **_into("issue_framing.cli", "classifier.commands>classifier original.commands>original"),
-    "issue_framing.classifier.commands:evaluate": "issue_framing.cli.evaluate:evaluate",
-    "issue_framing.classifier.commands:summarize": "issue_framing.cli.shares:summarize",
-    "issue_framing.classifier.model:mix": f"{__name__}:_mix",
-    "issue_framing.classifier.network:Classifier": "TrainableNetwork",
-    "issue_framing.classifier.recipe:Material": "TrainingData",
-    "issue_framing.classifier.recipe:Recipe": "ClassifierSettings",
-    "issue_framing.classifier.shares:count_shares": f"{__name__}:_count_shares",
-    "issue_framing.classifier.shares:plot_shares": "issue_framing.analysis.share_plots:plot_shares",
-    "issue_framing.metric:describe": "issue_framing.cli.scoring:describe",
-    "issue_framing.scoring_commands:agreement": "issue_framing.cli.agreement:agreement",
-    "issue_framing.study:Needs": "RequiredData",
-    **_into("arct_dynet.data", "items inputs negation cues"),
-    **_into("arct_dynet.experiments", "experiments>catalogue study transfer report tables"),
-    **_into("arct_dynet.experiments", "tables.authors tables.datasets tables.figures"),
-    **_into("arct_dynet.experiments", "tables.models tables.published"),
-    **_into("arct_dynet.original", "logs diff reference"),
-    **_into("arct_dynet.classifier", "estimator"),
-    **_into("arct_dynet.cli", "cli>experiments classifier.commands>classifier"),
-    "arct_dynet.cli:diff": "arct_dynet.cli.original:diff",
-    "arct_dynet.cli:score": "arct_dynet.cli.original:score",
-    "arct_dynet.experiments:Cast": "MainExperiments",
-    "arct_dynet.items:score_answers": "arct_dynet.data.answers:score_answers",
-    "arct_dynet.items:write_answers": "arct_dynet.data.answers:write_answers",
-    "arct_dynet.models:ArgumentModel": "arct_dynet.network:ArgumentModel",
-    "arct_dynet.transfer:Encoders.chores": "pretraining_work",
+# Each old module, and the module that now holds most of its names.
+MOVED_MODULES = {
+    "arct_dynet.classifier.commands": "arct_dynet.cli.classifier",
+    "arct_dynet.cli": "arct_dynet.cli.experiments",
+    "arct_dynet.cues": "arct_dynet.data.cues",
+    "arct_dynet.diff": "arct_dynet.original.diff",
+    "arct_dynet.estimator": "arct_dynet.classifier.estimator",
+    "arct_dynet.experiments": "arct_dynet.experiments.catalogue",
+    "arct_dynet.inputs": "arct_dynet.data.inputs",
+    "arct_dynet.items": "arct_dynet.data.items",
+    "arct_dynet.logs": "arct_dynet.original.logs",
+    "arct_dynet.negation": "arct_dynet.data.negation",
+    "arct_dynet.reference": "arct_dynet.original.reference",
+    "arct_dynet.report": "arct_dynet.experiments.report",
+    "arct_dynet.study": "arct_dynet.experiments.study",
+    "arct_dynet.tables.authors": "arct_dynet.experiments.tables.authors",
+    "arct_dynet.tables.datasets": "arct_dynet.experiments.tables.datasets",
+    "arct_dynet.tables.figures": "arct_dynet.experiments.tables.figures",
+    "arct_dynet.tables.models": "arct_dynet.experiments.tables.models",
+    "arct_dynet.tables.published": "arct_dynet.experiments.tables.published",
+    "arct_dynet.transfer": "arct_dynet.experiments.transfer",
     "arct_dynet.weights": "arct_dynet.models",
+    "embeddings.array_files": "experiment_kit.storage.tensor_files",
+    "embeddings.bilstm_max": "embeddings.encoder.bilstm_max",
+    "embeddings.conneau": "embeddings.encoder.conneau",
+    "embeddings.encoder_files": "embeddings.encoder.files",
+    "embeddings.foreign_weights": "embeddings.encoder.foreign_weights",
+    "embeddings.initialisers": "embeddings.encoder.initialisers",
+    "embeddings.lstm": "embeddings.encoder.lstm",
+    "embeddings.nli": "embeddings.nli.corpora",
+    "embeddings.nli_model": "embeddings.nli.model",
+    "embeddings.packing": "embeddings.encoder.packing",
+    "embeddings.portable": "embeddings.vectors.bundled",
+    "embeddings.pretraining": "embeddings.nli.pretraining",
+    "embeddings.reference": "embeddings.encoder.reference",
+    "embeddings.vector_formats": "embeddings.vectors.formats",
+    "embeddings.vector_sources": "embeddings.vectors.sources",
+    "embeddings.vectors": "embeddings.vectors.table",
+    "embeddings.vocabulary": "embeddings.vectors.vocabulary",
+    "experiment_kit.applying": "experiment_kit.classifiers.predictions",
+    "experiment_kit.cluster": "experiment_kit.runs.cluster",
+    "experiment_kit.commands": "experiment_kit.cli.commands",
+    "experiment_kit.comparison": "experiment_kit.reference_checks",
+    "experiment_kit.corpus_files": "experiment_kit.storage.corpus_files",
+    "experiment_kit.data": "experiment_kit.storage.data_folder",
+    "experiment_kit.dev_split": "experiment_kit.classifiers.dev_split",
+    "experiment_kit.downloads": "experiment_kit.storage.downloads",
+    "experiment_kit.estimators": "experiment_kit.classifiers.estimators",
+    "experiment_kit.files": "experiment_kit.storage.files",
+    "experiment_kit.graphs": "experiment_kit.engine.graphs",
+    "experiment_kit.options": "experiment_kit.runs.options",
+    "experiment_kit.pickles": "experiment_kit.storage.pickles",
+    "experiment_kit.plans": "experiment_kit.runs.plans",
+    "experiment_kit.printing": "experiment_kit.cli.printing",
+    "experiment_kit.processes": "experiment_kit.engine.processes",
+    "experiment_kit.program": "experiment_kit.cli.program",
+    "experiment_kit.records": "experiment_kit.runs.records",
+    "experiment_kit.regression": "experiment_kit.classifiers.regression",
+    "experiment_kit.report.confusion": "experiment_kit.report.plots",
+    "experiment_kit.snapshots": "experiment_kit.engine.snapshots",
+    "experiment_kit.spreadsheets.decoding": "experiment_kit.spreadsheets.source",
+    "experiment_kit.statistics": "experiment_kit.runs.statistics",
+    "experiment_kit.sweeps": "experiment_kit.runs.sweeps",
+    "experiment_kit.table_options": "experiment_kit.cli.table_options",
+    "experiment_kit.tensor_files": "experiment_kit.storage.tensor_files",
+    "experiment_kit.terminal": "experiment_kit.cli.printing",
+    "issue_framing.agreement": "issue_framing.analysis.agreement",
+    "issue_framing.classifier.commands": "issue_framing.cli.classifier",
+    "issue_framing.classifier.evaluation": "issue_framing.analysis.evaluation",
+    "issue_framing.classifier.experiment": "issue_framing.experiments.codebook",
+    "issue_framing.classifier.network_inputs": "issue_framing.classifier.network",
+    "issue_framing.classifier.recipe": "issue_framing.classifier.inputs",
+    "issue_framing.classifier.shares": "issue_framing.analysis.shares",
+    "issue_framing.cli": "issue_framing.cli.experiments",
+    "issue_framing.corpora": "issue_framing.data.corpora",
+    "issue_framing.estimator": "issue_framing.classifier.estimator",
+    "issue_framing.experiments": "issue_framing.experiments.catalogue",
+    "issue_framing.inputs": "issue_framing.data.inputs",
+    "issue_framing.label_files": "issue_framing.data.label_files",
+    "issue_framing.labels": "issue_framing.data.labels",
+    "issue_framing.media_frames": "issue_framing.data.media_frames",
+    "issue_framing.original.commands": "issue_framing.cli.original",
+    "issue_framing.reference": "issue_framing.original.reference",
+    "issue_framing.report": "issue_framing.experiments.report",
+    "issue_framing.results": "issue_framing.metric",
+    "issue_framing.scoring_commands": "issue_framing.cli.scoring",
+    "issue_framing.spacy_component": "issue_framing.classifier.spacy_component",
+    "issue_framing.study": "issue_framing.experiments.study",
+    "issue_framing.tables.datasets": "issue_framing.experiments.tables.datasets",
+    "issue_framing.tables.figures": "issue_framing.experiments.tables.figures",
+    "issue_framing.tables.published": "issue_framing.experiments.tables.published",
+    "issue_framing.tables.systems": "issue_framing.experiments.tables.systems",
 }
-_MODULES = {key.partition(":")[0] for key in FORWARDS}
+
+# These held nothing but modules.
+REMOVED_PACKAGES = ("arct_dynet.tables", "issue_framing.tables")
+
+# The names that did not simply stay with their module, each with its "module:name" today.
+MOVED_NAMES = {
+    "arct_dynet.cli": {
+        "diff": "arct_dynet.cli.original:diff",
+        "score": "arct_dynet.cli.original:score",
+    },
+    "arct_dynet.experiments": {"Cast": "arct_dynet.experiments.catalogue:MainExperiments"},
+    "arct_dynet.items": {
+        "score_answers": "arct_dynet.data.answers:score_answers",
+        "write_answers": "arct_dynet.data.answers:write_answers",
+    },
+    "arct_dynet.models": {"ArgumentModel": "arct_dynet.network:ArgumentModel"},
+    "arct_dynet.report": {"tables": "arct_dynet._old_functions:tables"},
+    "arct_dynet.tables.figures": {"figures": "arct_dynet._old_functions:figures"},
+    "arct_dynet.tables.models": {
+        "adversarial": "arct_dynet._old_functions:adversarial",
+        "claims": "arct_dynet._old_functions:claims",
+        "other_models": "arct_dynet._old_functions:other_models",
+        "probe": "arct_dynet._old_functions:probe",
+        "table_2": "arct_dynet._old_functions:table_2",
+    },
+    "embeddings.nli_model": {"NliModel": "embeddings.nli.model:PairClassifier"},
+    "embeddings.portable": {"portable": "embeddings.vectors.bundled:subset"},
+    "embeddings.pretraining": {"Recipe": "embeddings.nli.recipe:PretrainingRecipe"},
+    "experiment_kit.applying": {"log_softmax": "experiment_kit._old_functions:log_softmax"},
+    "experiment_kit.estimators": {"Classifier": "experiment_kit.classifiers.estimators:Estimator"},
+    "experiment_kit.plans": {"Study": "experiment_kit.runs.study:Study"},
+    "experiment_kit.report.builder": {"Builder": "experiment_kit._old_functions:Builder"},
+    "experiment_kit.report.content": {"Row": "experiment_kit.report.content:TableRow"},
+    "experiment_kit.report.formats": {"escape_latex": "experiment_kit.report.latex:escape_latex"},
+    "experiment_kit.spreadsheets": {
+        "defuse": "experiment_kit.spreadsheets.cells:escape_formula",
+        "undefuse": "experiment_kit.spreadsheets.cells:unescape_formula",
+    },
+    "experiment_kit.spreadsheets.cells": {
+        "defuse": "experiment_kit.spreadsheets.cells:escape_formula",
+        "undefuse": "experiment_kit.spreadsheets.cells:unescape_formula",
+    },
+    "experiment_kit.spreadsheets.columns": {
+        "Record": "experiment_kit.spreadsheets.columns:NumberedCells"
+    },
+    "experiment_kit.spreadsheets.dates": {
+        "checked": "experiment_kit._old_functions:checked",
+        "month_of_count": "experiment_kit._old_functions:month_of_count",
+    },
+    "experiment_kit.statistics": {"Estimate": "experiment_kit.runs.statistics:MeanWithMargin"},
+    "experiment_kit.storage.downloads": {
+        "unreachable_host": "experiment_kit._old_functions:unreachable_host"
+    },
+    "experiment_kit.sweeps": {"Chore": "experiment_kit.runs.sweeps:WorkItem"},
+    "experiment_kit.table_options": {"Reading": "experiment_kit.spreadsheets:ReaderOptions"},
+    "issue_framing.classifier.codebook": {
+        "checked": "issue_framing.classifier.codebook:build_codebook"
+    },
+    "issue_framing.classifier.commands": {
+        "evaluate": "issue_framing.cli.evaluate:evaluate",
+        "summarize": "issue_framing.cli.shares:summarize",
+    },
+    "issue_framing.classifier.fitting": {"fit": "issue_framing._old_functions:fit"},
+    "issue_framing.classifier.members": {"Linear": "issue_framing.classifier.members:Regression"},
+    "issue_framing.classifier.model": {"mix": "issue_framing._old_functions:mix"},
+    "issue_framing.classifier.network": {
+        "Classifier": "issue_framing._old_network:Classifier",
+        "train": "issue_framing._old_network:train",
+    },
+    "issue_framing.classifier.network_inputs": {
+        "network_inputs": "issue_framing._old_network:network_inputs"
+    },
+    "issue_framing.classifier.recipe": {
+        "Material": "issue_framing.classifier.inputs:TrainingData",
+        "Recipe": "issue_framing.classifier.inputs:ClassifierSettings",
+        "Tokens": "issue_framing.classifier.texts:Tokens",
+        "tokens_of": "issue_framing.classifier.texts:tokens_of",
+    },
+    "issue_framing.classifier.shares": {
+        "count_shares": "issue_framing._old_functions:count_shares",
+        "plot_shares": "issue_framing.analysis.share_plots:plot_shares",
+    },
+    "issue_framing.label_files": {
+        "check_same_length": "experiment_kit.spreadsheets.pairing:check_same_length"
+    },
+    "issue_framing.metric": {"describe": "issue_framing.cli.scoring:describe"},
+    "issue_framing.report": {"tables": "issue_framing._old_functions:tables"},
+    "issue_framing.scoring_commands": {"agreement": "issue_framing.cli.agreement:agreement"},
+    "issue_framing.study": {"Needs": "issue_framing.experiments.study:RequiredData"},
+}
 
 
-def _log_softmax(scores: Any) -> Any:
-    return resolve_name("scipy.special:log_softmax")(scores, axis=1)
+def old_names(module: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`, which finds the names that it had in an earlier release."""
+
+    def look_up(name: str) -> Any:
+        if name in MOVED_NAMES.get(module, {}):
+            return resolve_name(MOVED_NAMES[module][name])
+        if module in MOVED_MODULES and not name.startswith("_"):
+            names_today = vars(import_module(MOVED_MODULES[module]))
+            if name in names_today:
+                return names_today[name]
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return look_up
 
 
-def _mix(scores: Any, weights: Any) -> Any:
-    return _log_softmax(sum(weight * scores[name] for name, weight in weights.items()))
+class OldModules(MetaPathFinder, Loader):
+    """Stands in for a file at each old path. Python asks it only when it finds no real one."""
 
-
-def _count_shares(sheet: Any, by_month: bool | None, day_first: bool | None) -> Any:
-    shares = import_module("issue_framing.analysis.shares")
-    return shares.tally(*shares.read_groups(sheet, by_month, day_first))
-
-
-def _look_up(module: str, name: str) -> Any:
-    home, target = FORWARDS.get(module), FORWARDS.get(f"{module}:{name}")
-    if target and "=" not in target:
-        return resolve_name(target if ":" in target else f"{home or module}:{target}")
-    if home and not name.startswith("_") and name in vars(import_module(home)):
-        return getattr(import_module(home), name)
-    raise AttributeError(f"module {module!r} has no attribute {name!r}")
-
-
-def _accept_keyword(owner: Any, name: str, old: str, new: str) -> None:
-    member = vars(owner)[name]
-    for method in list(vars(member)) if inspect.isclass(member) else ():
-        _accept_keyword(member, method, old, new)
-    if inspect.isfunction(member) and new in inspect.signature(member).parameters:
-
-        def call(*arguments: Any, **given: Any) -> Any:
-            return member(*arguments, **{new if x == old else x: given[x] for x in given})
-
-        setattr(owner, name, wraps(member)(call))
-
-
-def _add_old_names(old: str, module: ModuleType) -> None:
-    vars(module).setdefault("__getattr__", partial(_look_up, old))
-    for key, target in FORWARDS.items():
-        if (name := key.removeprefix(f"{old}:")) != key and "=" in target:
-            _accept_keyword(module, name, *target.split("="))
-        elif name != key and "." in name:
-            owner, _, method = name.partition(".")
-            setattr(vars(module)[owner], method, getattr(vars(module)[owner], target))
-
-
-class _Loader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        if self.path:
-            super().exec_module(module)
-        else:  # the very module, so that a patch to either spelling reaches both
-            sys.modules[self.name] = import_module(FORWARDS[self.name])
-        _add_old_names(self.name, sys.modules[self.name])
-
-
-class Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name not in _MODULES:
-            return None
-        spec = PathFinder.find_spec(name, path)
-        if not spec or not spec.origin or ".tables." in name:  # their package has moved as well
-            spec = ModuleSpec(name, None)
-        spec.loader = _Loader(name, spec.origin or "")
-        return spec
+        if name in MOVED_MODULES or name in REMOVED_PACKAGES:
+            return ModuleSpec(name, self, is_package=name in REMOVED_PACKAGES)
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if name in MOVED_NAMES:
+            vars(module)["__getattr__"] = old_names(name)
+        elif name in MOVED_MODULES:  # none of its names has changed, so it is today's module
+            sys.modules[name] = import_module(MOVED_MODULES[name])

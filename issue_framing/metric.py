@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from experiment_kit.compatibility import old_names
 from issue_framing.data.inputs import Task
 from issue_framing.data.labels import each_label, indicators
 from issue_framing.settings import Settings
@@ -139,3 +140,6 @@ def scored_by_probability(task: Task, probabilities: Mapping[str, np.ndarray]) -
     predictions = {split: each.argmax(axis=1).tolist() for split, each in probabilities.items()}
     rounded = {split: each.round(5).tolist() for split, each in probabilities.items()}
     return scored(task, predictions) | {"probabilities": rounded}
+
+
+__getattr__ = old_names(__name__)

@@ -1,9 +1,11 @@
 """What was written against a release must go on working. Never write `released/` again."""
 
+import inspect
 import pickle
 import subprocess
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -23,6 +25,18 @@ def test_every_released_module_and_name_imports(order):
     command = [sys.executable, "-c", EVERY_NAME]
     missing = subprocess.check_output(command, input="\n".join(lines), text=True).splitlines()
     assert missing == [""] * 153
+
+
+def test_every_released_argument_keeps_its_name_and_place():
+    changed = []
+    for place, *then in map(str.split, (RELEASED / "arguments-1.0.0.txt").read_text().splitlines()):
+        if callable(found := resolve_name(place)):
+            parameters = inspect.signature(found).parameters.values()
+            now = [x for x in parameters if x.name != "self" and "VAR" not in x.kind.name]
+            added = [x.name for x in now[len(then) :] if x.default is x.empty]
+            if [x.name for x in now[: len(then)]] != then or added:
+                changed.append(place)
+    assert changed == []
 
 
 def test_an_old_path_is_the_new_module_itself():
@@ -50,12 +64,28 @@ def test_renamed_methods_keywords_and_helpers(tmp_path):
     np.testing.assert_allclose(np.exp(log_softmax(np.zeros((2, 4)))), 0.25)
 
 
+def test_tables_take_their_old_keywords(tmp_path):
+    from arct_dynet.tables.models import table_2
+    from experiment_kit.data import DataFolder
+    from experiment_kit.plans import Results
+
+    from arct_dynet.experiments import PROFILES, Cast
+    from experiment_kit.report.builder import Builder
+
+    build = Builder(Results(), DataFolder.choose(None, "sample"), "", lambda name: name, 200)
+    assert table_2(build=build, cast=Cast.of(PROFILES["standard"])).name == "arct-table-2"
+    assert build.mean("lstm", ("test",), "0.5", unlike=["less data"]).verdict == "not run"
+
+
 def test_helpers_that_only_old_programs_call(tmp_path):
     from issue_framing.classifier.shares import count_shares
 
     from experiment_kit.spreadsheets import Column, open_sheet
+    from experiment_kit.spreadsheets.dates import checked, month_of_count
     from issue_framing.classifier.model import mix
 
+    assert (checked("24", 3), checked("2024", "2", "30")) == ("2024-03", None)
+    assert month_of_count("45376") == "2024-03"
     mixed = mix({"linear": np.log([[1, 9]])}, {"linear": 0.5})
     np.testing.assert_allclose(np.exp(mixed), [[0.25, 0.75]])
     (tmp_path / "t.csv").write_text("group,frame\na,X\na,Y\nb,X\n")

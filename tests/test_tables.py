@@ -10,7 +10,7 @@ from arct_dynet.experiments.catalogue import (
     EXPERIMENTS,
     PROFILES,
     SEARCH_GRID,
-    Representatives,
+    MainExperiments,
     search_name,
 )
 from arct_dynet.experiments.tables import models, training
@@ -31,7 +31,7 @@ from issue_framing.experiments.tables.datasets import DatasetTables
 from issue_framing.experiments.tables.figures import figure_2
 from tests.made_up_records import arct_run, framing_run, results_of
 
-STANDARD, QUICK = (Representatives.of(PROFILES[name]) for name in ("standard", "quick"))
+STANDARD, QUICK = (MainExperiments.of(PROFILES[name]) for name in ("standard", "quick"))
 
 
 def builder(runs, folder=SAMPLE_FOLDER):

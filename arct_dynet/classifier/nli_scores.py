@@ -109,6 +109,3 @@ def train_head(settings: HeadSettings, train: WarrantDifferences, engine: Engine
         graphs.backward(engine, objective)
         trainer.update()
     return graphs.values_of(head) / scale
-
-
-Contrasts, contrasts = WarrantDifferences, warrant_differences  # TEMPORARY FORWARD

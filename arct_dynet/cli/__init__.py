@@ -3,6 +3,7 @@
 from arct_dynet.cli import classifier, experiments, original
 from experiment_kit.cli.program import Program
 from experiment_kit.cli.single_run import contrast
+from experiment_kit.compatibility import old_names
 
 main = Program(
     help="Argument reasoning comprehension (Niven and Kao 2018): given a claim and a reason, pick "
@@ -15,3 +16,5 @@ main = Program(
 )
 main.add_commands_of(experiments, original, classifier)
 main.add_command(contrast)
+
+__getattr__ = old_names(__name__)

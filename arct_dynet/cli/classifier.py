@@ -232,8 +232,7 @@ def evaluate(
     from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
     from arct_dynet.classifier.loading import check_output_beside, load_model
-    from experiment_kit.report.confusion import plot_confusion
-    from experiment_kit.report.plots import plot_path
+    from experiment_kit.report.plots import plot_confusion, plot_path
 
     plot = plot_path(plot, out, file, "confusion", model_file)
     model = load_model(model_file, nli_model, device)

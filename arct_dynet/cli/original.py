@@ -11,7 +11,7 @@ from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import RunError
-from experiment_kit.runs.comparison import Check
+from experiment_kit.reference_checks import Check
 
 DIFF_COLUMNS = {
     "experiment": "experiment",

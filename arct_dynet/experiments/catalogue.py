@@ -113,9 +113,6 @@ class MainExperiments:
         )
 
 
-Representatives = MainExperiments  # TEMPORARY FORWARD
-
-
 def search_name(base: str, rate: float, dropout: float) -> str:
     return f"{base}-rate{rate}-dropout{dropout}"
 

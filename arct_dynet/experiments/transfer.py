@@ -136,6 +136,8 @@ class Encoders:
             if even_if_done or not _opens(self._pretrained(size))
         ]
 
+    chores = pretraining_work  # its name in release 1.0.0
+
     def _estimated_seconds(self, size: int) -> float:
         pairs = budget_epochs(size) * BUDGET_PAIRS
         if self.options.profile == "paper":

@@ -14,7 +14,7 @@ from arct_dynet.learner import Optimiser
 from arct_dynet.network import ArgumentModel
 from arct_dynet.settings import Settings
 from experiment_kit.engine import Engine, graphs
-from experiment_kit.runs.comparison import Check, largest_error, replay_cases
+from experiment_kit.reference_checks import Check, largest_error, replay_cases
 
 # Adam amplifies rounding, and DyNet adds its ε before the bias correction, PyTorch after.
 RATE_TOLERANCE, UNTRAINED_TOLERANCE, TRAINED_TOLERANCE = 1e-12, 1e-5, 5e-4

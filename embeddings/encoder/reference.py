@@ -5,7 +5,7 @@ from pathlib import Path
 
 from embeddings.encoder.conneau import SentenceEncoder
 from experiment_kit.errors import InputError
-from experiment_kit.runs.comparison import Check, largest_error
+from experiment_kit.reference_checks import Check, largest_error
 from experiment_kit.storage.files import numbered_lines, read_json
 
 TOLERANCE = 1e-5

@@ -32,7 +32,6 @@ from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 REVISION = 2
 MINIMUM_RATE = 1e-5
 BATCHES_PER_PROCESS = 1500
-PretrainingSettings = PretrainingRecipe  # TEMPORARY FORWARD
 
 
 def next_rate(recipe: PretrainingRecipe, accuracies: list[float]) -> float | None:

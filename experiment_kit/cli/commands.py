@@ -14,7 +14,7 @@ import click
 from experiment_kit.cli.printing import report_checks
 from experiment_kit.engine import BATCHING_MODES, DEVICES, Engine
 from experiment_kit.engine.processes import call_in_process
-from experiment_kit.runs.comparison import Check
+from experiment_kit.reference_checks import Check
 from experiment_kit.runs.options import PROFILES, Options
 
 Command = Callable[..., Any]

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from experiment_kit.errors import RunError
+from experiment_kit.reference_checks import Check
 from experiment_kit.report.stand_ins import sentences
-from experiment_kit.runs.comparison import Check
 from experiment_kit.runs.plans import Results, describe_dry_run
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tabulate import tabulate
 
+from experiment_kit.compatibility import old_names
 from experiment_kit.report.content import NO_VALUE, NOT_RUN, Cell, Table
 from experiment_kit.report.latex import latex
 from experiment_kit.report.stand_ins import sentences
@@ -99,3 +100,6 @@ def csv_rows(table: Table) -> Iterator[list[Any]]:
                 reasons = " ".join(cell.reasons)
                 values += [cell.margin, cell.seeds, cell.published, cell.verdict, reasons]
         yield [*values, " ".join(sentences(table.stand_ins)), " | ".join(table.provenance)]
+
+
+__getattr__ = old_names(__name__)

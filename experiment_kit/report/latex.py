@@ -6,7 +6,15 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from experiment_kit.report.content import DIFFERS, NO_VALUE, NOT_COMPARABLE, NOT_RUN, TO_RUN, Cell, Table
+from experiment_kit.report.content import (
+    DIFFERS,
+    NO_VALUE,
+    NOT_COMPARABLE,
+    NOT_RUN,
+    TO_RUN,
+    Cell,
+    Table,
+)
 from experiment_kit.report.stand_ins import sentences
 from experiment_kit.report.verdicts import TOO_FEW_RUNS
 
@@ -98,7 +106,9 @@ def _columns(table: Table) -> list[_Column]:
     columns = []
     for title, cells in zip(table.header, zip(*table.rows, strict=True), strict=True):
         ours = [cell.text for cell in cells]
-        is_numeric = any(cell.value is not None for cell in cells) or all(map(FIGURE.fullmatch, ours))
+        is_numeric = any(cell.value is not None for cell in cells) or all(
+            map(FIGURE.fullmatch, ours)
+        )
         if any(cell.published for cell in cells):
             daggers = frozenset(row for row, cell in enumerate(cells) if cell.verdict == DIFFERS)
             columns.append(_Column("Ours", ours, is_numeric, title, daggers))

@@ -14,7 +14,8 @@ from experiment_kit.report.content import OF_THE_PAPER, VERDICT_RULE, Figure, Se
 from experiment_kit.report.formats import COMMANDS_TITLE, footnote_marks, save_table
 from experiment_kit.report.plots import figure_paths
 from experiment_kit.report.stand_ins import MADE_UP, sentences
-from experiment_kit.runs.plans import Results, Study, duration
+from experiment_kit.runs.plans import Results, duration
+from experiment_kit.runs.study import Study
 from experiment_kit.storage.files import locked, read_json, write_json, write_text
 
 Part = TypeVar("Part", Table, Figure)

@@ -74,13 +74,13 @@ def duration(seconds: float) -> str:
 
 def dry_run(
     experiments: Iterable[Experiment],
-    other_work: Iterable[WorkItem],
+    chores: Iterable[WorkItem],
     wanted: list[str],
     options: Options,
 ) -> dict[str, Any]:
     """The runs, downloads and time of this work, each experiment with the seeds left to make."""
     work = [(each.name, each.seeds, each.seeds * each.seconds_each) for each in experiments]
-    work += [(each.name, 1, each.estimated_seconds) for each in other_work]
+    work += [(each.name, 1, each.estimated_seconds) for each in chores]
     rows = [dict(zip(("name", "seeds", "cpu_seconds"), each, strict=True)) for each in work]
     cpu_seconds = sum(seconds for _, _, seconds in work)
     jobs = options.jobs or available_cores()
@@ -114,11 +114,3 @@ def summary(plan: Mapping[str, Any]) -> str:
     if plan["downloads"]:
         text += f" To download: {plan['download_size']}."
     return text
-
-
-def __getattr__(name: str) -> Any:  # TEMPORARY FORWARD
-    if name != "Study":
-        raise AttributeError(name)
-    from experiment_kit.runs.study import Study
-
-    return Study

@@ -105,12 +105,12 @@ class Study:
         self,
         experiments: Sequence[Experiment],
         run_of: Callable[[Experiment, int], Run],
-        other_work: Sequence[WorkItem] = (),
+        chores: Sequence[WorkItem] = (),
     ) -> None:
-        uses_engine = other_work or not all(each.needs_transformer for each in experiments)
+        uses_engine = chores or not all(each.needs_transformer for each in experiments)
         if uses_engine and not self.options.scheduler:
             self.options.engine.check()
-        self.sweep.make(self._runs_of(experiments, run_of), other_work)
+        self.sweep.make(self._runs_of(experiments, run_of), chores)
         for name, runs in self._runs.items():
             self.results.found[name] = [record for record in map(self.store.load, runs) if record]
         self._runs.clear()

@@ -64,11 +64,12 @@ class Sweep:
         self.tracebacks: dict[str, str] = {}  # each failure's file
         self._knows_build = not scheduler
 
-    def make(self, runs: Sequence[Run], other_work: Sequence[WorkItem] = ()) -> None:
-        if not self._knows_build and (runs or other_work):
+    def make(self, runs: Sequence[Run], chores: Sequence[WorkItem] = ()) -> None:
+        """Make the runs that lack a record, and do the chores, such as pre-training an encoder."""
+        if not self._knows_build and (runs or chores):
             on_gpu = any(run.engine.device == "cuda" for run in runs)
-            self._ask_for_build(on_gpu or any(item.on_gpu for item in other_work))
-        if work := [*other_work, *self._missing(runs)]:
+            self._ask_for_build(on_gpu or any(item.on_gpu for item in chores))
+        if work := [*chores, *self._missing(runs)]:
             with self._workers(any(item.on_gpu for item in work)) as (call, slots):
                 # Those that another sweep had claimed are waited for at the end.
                 if postponed := self._do_all(work, call, slots):

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from experiment_kit.compatibility import old_names
+
 MAX_TEXT_CHARACTERS = 100_000
 # This bounds the memory that an unclosed quote or brace can take, in any column.
 MAX_CELL_CHARACTERS = 20_000_000
@@ -71,9 +73,6 @@ def unescape_formula(cell: str) -> str:
     return cell[1:] if escape_formula(cell[1:]) == cell else cell
 
 
-defuse, undefuse = escape_formula, unescape_formula  # TEMPORARY FORWARD
-
-
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell if cell.isascii() else LONE_SURROGATE.sub("\ufffd", cell)
@@ -95,3 +94,6 @@ def is_blank(cells: list[str]) -> bool:
 def quoted(text: str) -> str:
     """A user's text, shortened and on one line, for use in a message."""
     return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+__getattr__ = old_names(__name__)

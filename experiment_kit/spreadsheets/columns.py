@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from experiment_kit.compatibility import old_names
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets.cells import is_blank, quoted
 
@@ -193,3 +194,6 @@ def is_further_header(cells: list[str], names: list[str]) -> bool:
         or simplified(name) == simplified(cell) in ("startdate", "responseid", "recordeddate")
         for name, cell in zip(names, cells, strict=False)
     )
+
+
+__getattr__ = old_names(__name__)

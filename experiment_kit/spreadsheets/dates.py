@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta
 
 from dateutil.parser import parse, parserinfo
 
+from experiment_kit.compatibility import old_names
 from experiment_kit.errors import InputError, log, require_one_of
 from experiment_kit.spreadsheets.cells import is_missing, quoted
 
@@ -166,3 +167,6 @@ def _date_of_parts(year: str, month: str, day: str | None = None) -> str | None:
     except ValueError:
         return None
     return written if day else written[:7]
+
+
+__getattr__ = old_names(__name__)

@@ -210,16 +210,3 @@ def _warn_of_few_labels(groups: Sequence[GroupSummary]) -> None:
             f"Too few labels (none) to correct {listed(none)}: the shares there are the model's "
             "counts, and the intervals run from 0 to 1."
         )
-
-
-# TEMPORARY FORWARD, until the forwards of release 1.0.0 call count_frames.
-def read_groups(sheet, by_month, day_first):  # type: ignore
-    from issue_framing.analysis.groups import Grouping
-    from issue_framing.analysis.predicted import read_predicted
-
-    predicted = read_predicted(sheet, sheet.rows_of_any_length())
-    grouping = Grouping((sheet.found["group"],), by_month, None, day_first)
-    return predicted, grouping.apply(sheet, predicted.values, len(predicted.labels)).rows
-
-
-tally = count_frames  # TEMPORARY FORWARD

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from embeddings.tokens import clean, tokenize
 from embeddings.vectors.bundled import is_word
+from experiment_kit.compatibility import old_names
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets import ReaderOptions
 from issue_framing.classifier.codebook_files import Entry, read_entries
@@ -124,3 +125,6 @@ def expand_wildcards(codebook: Codebook, counts: Counter[str]) -> dict[str, list
         return list(islice(phrases, PHRASE_FORMS if " " in seed else None))
 
     return {seed: expanded(seed) for seeds in codebook.values() for seed in seeds if "*" in seed}
+
+
+__getattr__ = old_names(__name__)

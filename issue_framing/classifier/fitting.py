@@ -350,7 +350,7 @@ def _train_network(
     """This runs in a process of its own, which alone imports DyNet."""
     from issue_framing.classifier import network
 
-    return network.train(settings, network.number_examples(data, labels, matrix, sequences))
+    return network.train_network(settings, network.number_examples(data, labels, matrix, sequences))
 
 
 def _surest(scores: np.ndarray, readable: np.ndarray) -> Iterator[tuple[int, int]]:

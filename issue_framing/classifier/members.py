@@ -12,6 +12,7 @@ from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix
 from embeddings.vectors.bundled import is_word
 from experiment_kit.classifiers.regression import logistic_regression
+from experiment_kit.compatibility import old_names
 from issue_framing.classifier.phrases import PhraseMatches
 from issue_framing.classifier.texts import Texts, unit_rows
 from issue_framing.data.labels import indicators
@@ -223,3 +224,5 @@ MEMBERS: dict[str, type[Member]] = {
     "codebook_linear": Regression,
     "codebook_network": Network,
 }
+
+__getattr__ = old_names(__name__)

@@ -14,6 +14,7 @@ from embeddings.vectors import bundled
 from embeddings.vectors.table import WordVectors, word_hashes
 from experiment_kit.classifiers.coverage import Coverage
 from experiment_kit.classifiers.predictions import Answers, in_chunks
+from experiment_kit.compatibility import old_names
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import building_model, load_tensors, save_tensors
 from issue_framing.classifier.members import MEMBERS, Member, Regression, Seeds
@@ -160,3 +161,6 @@ class FrameModel:
                 tensors.get("seen"),
                 description.get("bias", 0.0),
             )
+
+
+__getattr__ = old_names(__name__)

@@ -15,6 +15,7 @@ from embeddings.encoder.bilstm_max import BiLstmMax
 from embeddings.encoder.initialisers import Weights, pytorch_bilstm, pytorch_layer, with_prefix
 from embeddings.encoder.lstm import WordTable
 from embeddings.vectors.vocabulary import Sentence
+from experiment_kit.compatibility import old_names
 from experiment_kit.engine import graphs
 from experiment_kit.engine.processes import report_progress
 from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
@@ -111,7 +112,7 @@ class TrainableNetwork:
         return with_prefix("encoder.", self.encoder.weights()) | self.heads["main"].weights()
 
 
-def train(settings: ClassifierSettings, inputs: NetworkInputs) -> Weights:
+def train_network(settings: ClassifierSettings, inputs: NetworkInputs) -> Weights:
     """The weights with the lowest dev loss. The rate halves whenever that fails to fall."""
     graphs.start(settings.engine, settings.seed)
     random = np.random.default_rng(settings.seed)
@@ -144,3 +145,6 @@ def _sampler(inputs: NetworkInputs, random: np.random.Generator) -> WeightedCoin
         updates_per_epoch=min(max(len(main) // BATCH_SIZE, FEWEST_UPDATES), MOST_UPDATES),
         seed=random,
     )
+
+
+__getattr__ = old_names(__name__)

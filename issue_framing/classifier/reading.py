@@ -186,6 +186,8 @@ class PostReader:
         tasks = list(map(replace(others, label=column, one_hot=()).posts, auxiliary))
         return TrainingData(train, held_out or None, tasks, list(map(tokens_of, texts)), codebook)
 
+    material = training_data  # its name in release 1.0.0
+
 
 def _as_known(labels: Sequence[Labels], known: Sequence[str]) -> list[Labels]:
     """Spell the names of columns as the known labels are spelled."""

@@ -2,6 +2,7 @@
 
 from experiment_kit.cli.program import Program
 from experiment_kit.cli.single_run import contrast
+from experiment_kit.compatibility import old_names
 from issue_framing.cli import (
     agreement,
     classifier,
@@ -26,3 +27,5 @@ main = Program(
 )
 main.add_commands_of(experiments, original, classifier, shares, evaluate, agreement, scoring)
 main.add_command(contrast)
+
+__getattr__ = old_names(__name__)

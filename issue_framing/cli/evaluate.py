@@ -64,8 +64,7 @@ def evaluate(
     It prints precision, recall and F for each label of FILE, with 95% intervals for F, and plots
     which labels MODEL confuses.
     """
-    from experiment_kit.report.confusion import plot_confusion
-    from experiment_kit.report.plots import plot_path
+    from experiment_kit.report.plots import plot_confusion, plot_path
     from issue_framing.analysis import evaluation
     from issue_framing.classifier.loading import check_output_beside, load_model
 

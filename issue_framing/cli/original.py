@@ -9,7 +9,7 @@ from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, RunError
-from experiment_kit.runs.comparison import Check
+from experiment_kit.reference_checks import Check
 from experiment_kit.spreadsheets import write_rows
 from experiment_kit.storage.files import check_output
 

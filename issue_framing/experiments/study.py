@@ -86,6 +86,8 @@ class FramingStudy(Study):
         vectors = self.vectors.downloads if any(map(uses_word_vectors, experiments)) else []
         return self.data.downloadable([*self.corpora.files(names), *more]) + vectors
 
+    downloads = all_downloads  # its name in release 1.0.0
+
     def source(self, experiment: Experiment) -> RunSource:
         required, uses_vectors = RequiredData.of(experiment.settings), uses_word_vectors(experiment)
         checksums, stand_ins = self.provenance(required, uses_vectors)

@@ -10,7 +10,7 @@ import numpy as np
 
 from embeddings.encoder.lstm import LayerWeights
 from experiment_kit.engine import Engine, graphs
-from experiment_kit.runs.comparison import Check, largest_error, replay_cases
+from experiment_kit.reference_checks import Check, largest_error, replay_cases
 from issue_framing.data.inputs import Labelled
 from issue_framing.metric import score
 from issue_framing.model import FramingModel

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Column, defuse, open_sheet, unique_names, write_rows
+from experiment_kit.spreadsheets import Column, escape_formula, open_sheet, unique_names, write_rows
 
 SUFFIXES = [".csv", ".tsv", ".jsonl", ".json", ".xlsx"]
 CELLS = st.text(st.sampled_from(list("ab01 ,;|\t\n\"'\\=-@é’😀\x85\u2028")), max_size=8)
@@ -23,19 +23,19 @@ def test_round_trip(tmp_path_factory, suffix, rows):
     path = tmp_path_factory.getbasetemp() / f"round-trip{suffix}"
     write_rows(path, ["text", "note"], iter(rows))
     if suffix in (".csv", ".tsv"):
-        rows = [list(map(defuse, row)) for row in rows]
+        rows = [list(map(escape_formula, row)) for row in rows]
     with open_sheet(path, [Column("text", ("text",))]) as sheet:
         assert (sheet.header, [row.cells for row in sheet]) == (["text", "note"], rows)
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-1+2", "@user", "\t=1", " =1", "\r1", "＝1"])
 def test_formulas_are_defused(cell):
-    assert defuse(cell) == "'" + cell
+    assert escape_formula(cell) == "'" + cell
 
 
 @pytest.mark.parametrize("cell", ["", "-3", "+1.5", "-1e-05", "-0,5", "a=b", "007"])
 def test_other_cells_are_left_alone(cell):
-    assert defuse(cell) == cell
+    assert escape_formula(cell) == cell
 
 
 def test_unique_names():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from arct_dynet.experiments.catalogue import EXPERIMENTS, Representatives
+from arct_dynet.experiments.catalogue import EXPERIMENTS, MainExperiments
 from arct_dynet.experiments.tables.models import (
     AGAINST_RANDOM,
     AGAINST_REASON_ONLY,
@@ -28,11 +28,11 @@ CAPTION = (
 )
 
 
-def figures(results: Results, chosen: Representatives, log: Log, out: Path) -> list[Figure]:
+def figures(results: Results, chosen: MainExperiments, log: Log, out: Path) -> list[Figure]:
     return [figure_1(results, chosen, log, out), figure_3(results, chosen, log, out)]
 
 
-def figure_1(results: Results, chosen: Representatives, log: Log, out: Path) -> Figure:
+def figure_1(results: Results, chosen: MainExperiments, log: Log, out: Path) -> Figure:
     ours = pair_to_show(results, AGAINST_RANDOM, chosen)
     title = "Figure 1: COMP with a transferred and a random encoder"
     figure = Figure("arct-figure-1", title, CAPTION, ours)
@@ -40,7 +40,7 @@ def figure_1(results: Results, chosen: Representatives, log: Log, out: Path) -> 
     return figure
 
 
-def figure_3(results: Results, chosen: Representatives, log: Log, out: Path) -> Figure:
+def figure_3(results: Results, chosen: MainExperiments, log: Log, out: Path) -> Figure:
     ours = pair_to_show(results, AGAINST_REASON_ONLY, chosen)
     figure = Figure("arct-figure-3", "Figure 3: COMP against COMP-RW", CAPTION, ours)
     _draw(figure, ("COMP", "COMP-RW"), AGAINST_REASON_ONLY[0], results, log, out)

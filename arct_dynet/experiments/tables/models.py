@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from arct_dynet.experiments import catalogue
-from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, SMALL, Representatives
+from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, SMALL, MainExperiments
 from arct_dynet.experiments.tables import published
 from arct_dynet.experiments.tables.terms import with_terms
 from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, Builder
@@ -31,7 +31,7 @@ def smaller(name: str, size: int) -> list[str]:
     return [] if ours == size else [f"an encoder of size {ours} for {size}"]
 
 
-def pair_to_show(results: Results, pairs: Sequence[Pair], chosen: Representatives) -> Pair:
+def pair_to_show(results: Results, pairs: Sequence[Pair], chosen: MainExperiments) -> Pair:
     """Choose the first pair that was run, or else the one that is nearest to being complete."""
     counts = {pair: sum(bool(results.records(name)) for name in pair) for pair in pairs}
     if complete := [pair for pair in pairs if counts[pair] == 2]:
@@ -44,7 +44,7 @@ def _sizes_to_show(build: Builder, names: Sequence[str], planned: str) -> list[s
     return [name for name in names if name == planned or build.has(name)]
 
 
-def claims(build: Builder, chosen: Representatives) -> Table:
+def claims(build: Builder, chosen: MainExperiments) -> Table:
     rows: list[TableRow] = []
     for claim, pairs, gain in (
         ("Transfer beats a random encoder", AGAINST_RANDOM, published.GAIN_OF_TRANSFER),
@@ -104,7 +104,7 @@ def _encoder_notes(build: Builder, names: Sequence[str]) -> list[str]:
     return [" ".join(notes)] if notes else []
 
 
-def table_2(build: Builder, chosen: Representatives) -> Table:
+def table_2(build: Builder, chosen: MainExperiments) -> Table:
     shown = [
         (model, data, name)
         for base in COMP
@@ -156,7 +156,7 @@ def _table_2_cells(build: Builder, model: str, data: str, name: str) -> TableRow
     return [*cells, build.mean(name, HELD_OUT)]
 
 
-def other_models(build: Builder, chosen: Representatives) -> Table:
+def other_models(build: Builder, chosen: MainExperiments) -> Table:
     def row(
         title: str, name: str, paper: str | None = None, size: int = 0, judge: Builder = build
     ) -> TableRow:
@@ -229,7 +229,7 @@ def search(build: Builder, bases: Sequence[str]) -> Table:
     return build.table("arct-search", title, header, rows, notes)
 
 
-def probe(build: Builder, chosen: Representatives) -> Table:
+def probe(build: Builder, chosen: MainExperiments) -> Table:
     def row(title: str, name: str) -> TableRow:
         def largest() -> MeanWithMargin:
             return MeanWithMargin(max(build.results.values(name, "probe", "largest_change")), None)
@@ -259,7 +259,7 @@ def probe(build: Builder, chosen: Representatives) -> Table:
     return with_terms(build.table("arct-probe", title, header, rows, notes))
 
 
-def adversarial(build: Builder, chosen: Representatives) -> Table:
+def adversarial(build: Builder, chosen: MainExperiments) -> Table:
     swapped, original = "swapped train, adversarial dev", "original train and dev"
     comp = _sizes_to_show(build, [f"{name}Adv" for name in COMP], chosen.adversarial)
     models = [("COMP", name, swapped) for name in comp]
