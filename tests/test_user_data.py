@@ -107,7 +107,11 @@ def test_a_finished_run_is_trained_again_for_the_same_model(cli, items, tmp_path
 def test_the_dev_set_is_split_off_the_training_file(cli, texts, tmp_path):
     found = cli.json("issue-framing", "run", "forest", *without(texts, "--dev"), "--seeds", 1)
     assert "split off as the dev set" in found["notes"][0]
-    dev = {x["text"].replace(" ", "") for x in read(found["files"][0]) if x["split"] == "dev"}
+    dev = {
+        x["text"].lstrip("'").replace(" ", "")
+        for x in read(found["files"][0])
+        if x["split"] == "dev"
+    }
     train = {x["text"].replace(" ", "") for x in read(tmp_path / "train.csv")}
     assert len(dev) > 4
     assert dev < train
