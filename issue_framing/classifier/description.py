@@ -8,11 +8,12 @@ from embeddings.pretrained import SentenceModel
 from experiment_kit.runs.records import versions
 from issue_framing.classifier.codebook import SHIPPED, read_codebook
 from issue_framing.classifier.inputs import ClassifierSettings, TrainingData
+from issue_framing.classifier.loading import AnyFrameModel
 from issue_framing.classifier.members import Member, Network, Regression
 from issue_framing.classifier.model import FrameModel
+from issue_framing.classifier.paper_model import PAPER, PaperModel
 from issue_framing.classifier.scoring import THRESHOLD
 
-PAPER = "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora"
 MEMBER_NAMES = {
     "seeds": "the similarity of a text's words to each frame's seed words",
     "prototypes": "the similarity of the whole text to the mean of those seeds",
@@ -40,8 +41,10 @@ def provenance(data: TrainingData, settings: ClassifierSettings) -> dict[str, An
     }
 
 
-def describe(model: FrameModel) -> dict[str, Any]:
+def describe(model: AnyFrameModel) -> dict[str, Any]:
     """The facts, a paragraph of `methods` and what to `cite`. Older files hold fewer facts."""
+    if isinstance(model, PaperModel):
+        return model.describe()
     encoder = model.vectors if isinstance(model.vectors, SentenceModel) else None
     return {
         "labels": model.labels,

@@ -168,10 +168,12 @@ class FrameClassifier(Estimator):
         Calling `fit` again trains our own classifier, even if the file held the paper's model.
         """
         model = load_model(path, sentence_encoder, device)
-        training, has_encoder = model.training, isinstance(model.vectors, SentenceModel)
+        training = model.training
         given = {
             "codebook": training.get("codebook") or None,
-            "sentence_encoder": model.vectors.name if has_encoder else None,
+            "sentence_encoder": model.vectors.name
+            if isinstance(model.vectors, SentenceModel)
+            else None,
             "random_state": training.get("seed", 1),
         }
         if isinstance(model, FrameModel):

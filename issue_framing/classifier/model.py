@@ -1,23 +1,24 @@
-"""A trained frame classifier, and its file."""
+"""Our own frame classifier, as `train` fits it, and its file."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from embeddings.encoder.initialisers import under_prefix, with_prefix
+from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
 from embeddings.pretrained import SentenceModel
 from embeddings.vectors import bundled
 from embeddings.vectors.table import WordVectors, word_hashes
 from experiment_kit.classifiers.coverage import Coverage
-from experiment_kit.classifiers.predictions import Answers, in_chunks
+from experiment_kit.classifiers.predictions import Answers
 from experiment_kit.compatibility import old_names
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import building_model, load_tensors, save_tensors
 from issue_framing.classifier.members import MEMBERS, Member, Regression, Seeds
+from issue_framing.classifier.predictor import FramePredictor
 from issue_framing.classifier.scoring import THRESHOLD, to_probabilities, weighted_sum
 from issue_framing.classifier.texts import Texts, Vectors, canonical_text, read_texts, tokens_of
 
@@ -25,7 +26,9 @@ KIND = "framing model"
 
 
 @dataclass(frozen=True)
-class FrameModel:
+class FrameModel(FramePredictor):
+    """Its score for a frame is the weighted sum of its members' scores."""
+
     labels: list[str]
     vectors: Vectors  # word vectors travel in the file; a sentence encoder is only named there
     members: dict[str, Member]
@@ -45,34 +48,11 @@ class FrameModel:
             return None
         return np.isin(word_hashes(canonical_text(tokens_of(x)) for x in texts), self.seen).tolist()
 
-    def probabilities(self, texts: Iterable[str], cached: bool = True) -> np.ndarray:
-        """A column for each of `labels`. A text with no known word gets a row of NaN.
-
-        `cached` lets a sentence encoder keep its features on disk.
-        """
-
-        def compute(chunk: list[str]) -> np.ndarray:
-            return self.answer(chunk, cached=cached).probabilities
-
-        return in_chunks(compute, list(texts), len(self.labels))
-
     def choose(self, probabilities: np.ndarray, threshold: float | None = None) -> np.ndarray:
         """True for each predicted label: the likeliest, or with `multi_label` all likely enough."""
         if self.multi_label:
             return probabilities >= (THRESHOLD if threshold is None else threshold)
-        is_best = np.arange(len(self.labels)) == probabilities.argmax(axis=1)[:, None]
-        return is_best & (probabilities >= (threshold or 0))
-
-    def predict_labels(
-        self, texts: Iterable[str], threshold: float | None = None
-    ) -> list[tuple[str, ...]]:
-        """Each text's labels. It has none if it has no known word, or none reaches `threshold`."""
-        chosen = self.choose(self.probabilities(texts), threshold)
-        return [tuple(compress(self.labels, row)) for row in chosen]
-
-    def predict(self, texts: Iterable[str], threshold: float | None = None) -> list[str | None]:
-        """`predict_labels` as one string for each text, or None."""
-        return ["; ".join(labels) or None for labels in self.predict_labels(texts, threshold)]
+        return super().choose(probabilities, threshold)
 
     def answer(
         self, chunk: Iterable[str], threshold: float | None = None, cached: bool = False
@@ -124,43 +104,51 @@ class FrameModel:
     def load(
         cls, path: Path | str, sentence_encoder: Path | str | None = None, device: str = "cpu"
     ) -> "FrameModel":
-        """`sentence_encoder` says where the model's own is now; any other is refused."""
-        model = cls.read(path)
-        if isinstance(recorded := model.vectors, SentenceModel):
+        """Open a file from `train`. `sentence_encoder` says where its encoder is now."""
+        tensors, description = load_tensors(Path(path), KIND)
+        if "paper_model" in description:
+            raise InputError(f"{path}: holds the paper's model; open it with FrameClassifier.load")
+        with building_model(path):
+            model = cls.from_tensors(tensors, description)
+        return model.ready_to_predict(path, sentence_encoder, device)
+
+    @classmethod
+    def from_tensors(cls, tensors: Weights, description: dict[str, Any]) -> "FrameModel":
+        """Build what a file holds, without looking for its sentence encoder."""
+        name, weights = description["vectors"], description["weights"]
+        vectors: Vectors
+        if revision := description.get("encoder_revision"):
+            vectors = SentenceModel(name, revision, files_hash=description.get("encoder_files"))
+        else:
+            vectors = bundled.from_tensors(name, tensors)
+        return cls(
+            description["labels"],
+            vectors,
+            {member: MEMBERS[member](under_prefix(f"{member}.", tensors)) for member in weights},
+            weights,
+            description["training"],
+            description.get("multi_label", False),
+            tensors.get("seen"),
+            description.get("bias", 0.0),
+        )
+
+    def ready_to_predict(
+        self, path: Path | str, sentence_encoder: Path | str | None, device: str
+    ) -> "FrameModel":
+        """Find the model's own sentence encoder, and check that the arrays in `path` fit it."""
+        model = self
+        if isinstance(self.vectors, SentenceModel):
             try:
-                model = replace(model, vectors=recorded.reopen(sentence_encoder, device))
+                model = replace(self, vectors=self.vectors.reopen(sentence_encoder, device))
             except InputError as error:
                 raise InputError(f"{path}: its sentence encoder {error}") from error
         elif sentence_encoder:
             raise InputError(f"{path}: was trained on word vectors, not on a sentence encoder")
         with building_model(path):
             word = next(model.vectors.words()) if isinstance(model.vectors, WordVectors) else "a"
-            model.scores(read_texts([[word]], model.vectors, cached=False)).reshape(
-                len(model.labels)
-            )
+            probe = read_texts([[word]], model.vectors, cached=False)
+            model.scores(probe).reshape(len(model.labels))
         return model
-
-    @classmethod
-    def read(cls, path: Path | str) -> "FrameModel":
-        """What the file holds. Unlike `load`, this does not look for its sentence encoder."""
-        tensors, description = load_tensors(Path(path), KIND)
-        with building_model(path):
-            name, weights = description["vectors"], description["weights"]
-            vectors: Vectors
-            if revision := description.get("encoder_revision"):
-                vectors = SentenceModel(name, revision, files_hash=description.get("encoder_files"))
-            else:
-                vectors = bundled.from_tensors(name, tensors)
-            return cls(
-                description["labels"],
-                vectors,
-                {x: MEMBERS[x](under_prefix(f"{x}.", tensors)) for x in weights},
-                weights,
-                description["training"],
-                description.get("multi_label", False),
-                tensors.get("seen"),
-                description.get("bias", 0.0),
-            )
 
 
 __getattr__ = old_names(__name__)
