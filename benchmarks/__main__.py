@@ -2,7 +2,7 @@
 
 import click
 
-from benchmarks import frames, scale, shares, speed
+from benchmarks import frames, labels_on_codebook, scale, shares, speed
 from experiment_kit.cli.program import Program
 
 
@@ -11,7 +11,7 @@ def main() -> None:
     """Measure speed and memory on real data."""
 
 
-main.add_commands_of(speed, scale, frames, shares)
+main.add_commands_of(speed, scale, frames, labels_on_codebook, shares)
 
 if __name__ == "__main__":
     main()

@@ -28,12 +28,16 @@ def read(data: Path, name: str) -> Examples:
 
 
 def split(data: Path, part: str, *names: str) -> Split:
-    """`part`, dev or test, is held out. The other of the two is not used at all."""
+    return hold_out(part, *(read(data, name) for name in names))
+
+
+def hold_out(part: str, *corpora: Examples) -> Split:
+    """Hold out `part`, dev or test, of each corpus. Measuring on dev never uses the test texts."""
     pool, held_out = [], []
-    for rows in (read(data, name) for name in names):
+    for rows in corpora:
         shuffled = list(Split(rows, ()).draw(0))
         test, dev = round(TEST_SHARE * len(rows)), round((TEST_SHARE + DEV_SHARE) * len(rows))
-        pool += shuffled[dev:]
+        pool += shuffled[test:] if part == "test" else shuffled[dev:]
         held_out += shuffled[:test] if part == "test" else shuffled[test:dev]
     return Split(pool, held_out)
 
