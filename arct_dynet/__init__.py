@@ -3,6 +3,9 @@
 from typing import TYPE_CHECKING
 
 from experiment_kit import lazy_exports
+from experiment_kit.name_clash import require_our_embeddings
+
+require_our_embeddings()
 
 __all__ = ["WarrantClassifier", "run"]
 

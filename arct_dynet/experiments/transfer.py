@@ -8,7 +8,7 @@ from typing import Any
 
 from arct_dynet.data.authors_vectors import UNTOUCHED_WORDS
 from arct_dynet.experiments.catalogue import encoder_seconds
-from arct_dynet.experiments.vectors import WAY_OUT, ExperimentVectors
+from arct_dynet.experiments.vectors import WAY_OUT, ExperimentVectors, extra_cost
 from embeddings.encoder.files import Encoder, load_encoder
 from embeddings.nli import corpora
 from embeddings.nli.pretraining import Pretraining
@@ -93,16 +93,13 @@ class Encoders:
         return names + self.vectors.source.downloads
 
     def fetch(self, sizes: set[int]) -> None:
-        for size in sizes:
+        for size in sorted(sizes):
             if path := self._published(size):
                 try:
                     downloads.fetch(self.data.downloadable([f"encoders/{PUBLISHED[size]}"]))
                     self._check_vectors(load_encoder(path))
                 except InputError as error:
-                    if self.options.profile == "authors" or not self.data.may_download:
-                        raise InputError(f"{error}. {WAY_OUT}") from error
-                    log.warning(f"{error}. Pre-training an encoder of size {size} instead.")
-                    self._unavailable.add(size)
+                    self._replace_published(size, error)
         downloads.fetch(self.downloads(sizes))
         if self.vectors.are_authors and self._to_pretrain(sizes):
             general, theirs = load_vectors(self.vectors.source), self.vectors.table
@@ -112,6 +109,19 @@ class Encoders:
                     f"{general.name}: an encoder pre-trained on these vectors would not fit "
                     f"{theirs.name}; use {GLOVE_840B}, or name them with --vectors"
                 )
+
+    def _replace_published(self, size: int, error: InputError) -> None:
+        """Plan to pre-train in place of a published encoder that failed, or else stop."""
+        if self.options.profile == "authors" or not self.data.may_download:
+            raise InputError(f"{error}. {WAY_OUT}") from error
+        # A passing failure must not cost the user a far larger download and hours of training.
+        if isinstance(error, downloads.DownloadError) and not error.is_not_found:
+            raise InputError(
+                f"{error}. Try again later, or name another encoder of size {size} with --encoder"
+            ) from error
+        self._unavailable.add(size)
+        cost = extra_cost(self.downloads({size}))
+        log.warning(f"{error}. Pre-training an encoder of size {size} instead{cost}.")
 
     def _pretraining(self, size: int) -> Pretraining:
         recipe = PretrainingRecipe(size, "adam", None, budget_epochs(size), BUDGET_PAIRS)

@@ -12,7 +12,13 @@ from experiment_kit.errors import InputError, log
 from experiment_kit.runs.options import AUTHORS_FILES, Options
 from experiment_kit.storage import downloads
 
-WAY_OUT = "--profile quick still works"
+WAY_OUT = "--profile quick still works without this file, but may download 2.5 GB instead"
+
+
+def extra_cost(names: list[str]) -> str:
+    """Return a clause that says what a substitute has to download, if anything."""
+    wanted = downloads.missing(names)
+    return f", which means downloading {downloads.total_size(wanted)}" if wanted else ""
 
 
 class ExperimentVectors:
@@ -25,7 +31,10 @@ class ExperimentVectors:
         if options.profile == "authors" and (absent or not may_be_authors):
             flag = "--vectors" if options.vectors else "--train"
             cause = f"{absent[0]}: no such file" if absent else flag
-            raise InputError(f"{cause}: --profile authors takes their own inputs. {WAY_OUT}")
+            raise InputError(
+                f"{cause}: --profile authors needs the ARCT authors' own data, word vectors and "
+                "encoders. --profile quick still works"
+            )
 
     @cached_property
     def source(self) -> VectorSource:
@@ -48,18 +57,18 @@ class ExperimentVectors:
 
     def fetch(self) -> None:
         """Settle whether the authors' matrix can be used, and download what is needed."""
-        is_fetched = False
         try:
             if self.are_authors:
                 downloads.fetch(self.downloads)
-                is_fetched = True
                 self.table  # noqa: B018
         except InputError as error:
-            is_spare = self.options.chosen_profile == "quick" or not is_fetched
-            if self.options.profile == "authors" or not is_spare:
+            # A passing failure must not cost the user a far larger download.
+            is_gone = isinstance(error, downloads.DownloadError) and error.is_not_found
+            may_replace = is_gone or self.options.chosen_profile == "quick"
+            if self.options.profile == "authors" or not may_replace:
                 raise InputError(f"{error}. {WAY_OUT}") from error
             self.are_authors = False
-            log.warning(f"{error}. Going on with other word vectors.")
+            log.warning(f"{error}. Going on with other word vectors{extra_cost(self.downloads)}.")
         downloads.fetch(self.downloads)
 
     @cached_property

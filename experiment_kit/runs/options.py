@@ -49,11 +49,20 @@ class Options:
         return replace(self, folder=Path(named)) if named and is_wanted else self
 
     def for_tables(self, *, probing: bool = True) -> "Options":
-        """Make `authors` the default profile if its files are at hand or can be downloaded."""
+        """Make `authors` the default profile, unless its files are known to be absent.
+
+        A host that is only busy or out of reach is no reason to take `quick`, which downloads
+        far more. `or_sample` asks that host again, and says why if it still fails.
+        """
         if self.chosen_profile or self.vectors or not all(map(self.data.has, AUTHORS_FILES)):
             return self
-        if probing and (host := downloads.unreachable_host(self.data.downloadable(AUTHORS_FILES))):
-            log.warning(f"{host} does not serve the authors' files, so --profile authors is out.")
+        failure = downloads.probe(self.data.downloadable(AUTHORS_FILES)) if probing else None
+        if failure and failure.is_not_found:
+            log.warning(
+                f"The ARCT authors' files cannot be downloaded ({failure}), so the profile is "
+                "quick instead of authors. In place of their 41 MB, ARCT then needs 2.5 GB of "
+                "word vectors and NLI corpora."
+            )
             return self
         return replace(self, default_profile="authors")
 
@@ -61,11 +70,13 @@ class Options:
         """Fall back on the sample if the real data is out of reach and none was asked for."""
         if self.folder or self.chosen_profile or self.vectors:
             return self
-        if not (host := downloads.unreachable_host(wanted)):
+        if self.profile != "authors":  # The other profiles can do without those files.
+            wanted = [name for name in wanted if name not in AUTHORS_FILES]
+        if not (failure := downloads.probe(wanted)):
             return self
         log.warning(
-            f"The real data cannot be downloaded ({host} does not serve it), so this runs the "
-            "made-up SAMPLE, whose scores mean nothing. Use --data or FRAMING_ARCT_MIRROR."
+            f"The real data cannot be downloaded ({failure}), so this runs the made-up SAMPLE, "
+            "whose scores mean nothing. Try again later, or use --data or FRAMING_ARCT_MIRROR."
         )
         return replace(self, chosen_profile="sample")
 

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import sys
 from types import ModuleType
 from urllib.parse import urlsplit
@@ -193,3 +194,47 @@ def test_a_given_encoder_gets_a_profile_that_uses_it(cli, folder, tmp_path, size
 def test_a_search_that_was_not_run_chooses_nothing(tmp_path):
     table = search(Builder(Results(), DataFolder(tmp_path), "", str), ["t100fwcomp"])
     assert {row[-1].text for row in table.rows} == {"", "the authors'"}
+
+
+def address(name):
+    return urlsplit(downloads.sources()[name].address).path
+
+
+def test_a_busy_host_does_not_change_the_profile_and_its_answer_is_named(mirror, files, caplog):
+    mirror.files = {address(name): content for name, content in files.items()}
+    mirror.faults[address(AUTHORS_FILES[-1])] = ["busy"] * 4
+    options = Options().for_tables()
+    assert options.profile == "authors"
+    assert options.or_sample(list(files)).profile == "sample"
+    assert "503 Service Unavailable), so this runs the made-up SAMPLE" in caplog.text
+    assert options.or_sample(list(files)).profile == "authors"
+
+
+def test_a_host_without_the_authors_files_gives_quick_and_says_what_that_costs(mirror, caplog):
+    mirror.files[address("arct/dev-full.txt")] = b"any"
+    assert (
+        Options().for_tables().or_sample(["arct/dev-full.txt", *AUTHORS_FILES]).profile == "quick"
+    )
+    assert "404 Not Found" in caplog.text and "2.5 GB" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["arct/glove.pkl", "encoders/e512_dict_np.pkl"])
+def test_only_a_file_that_is_gone_is_replaced_by_a_larger_download(mirror, files, name, caplog):
+    def fetch():
+        study = ArctStudy(Options())
+        study.vectors.fetch()
+        study.encoders.fetch({512})
+
+    vocabulary = downloads.sources()["arct/vocab.pkl"]
+    vocabulary.path.parent.mkdir(parents=True)
+    vocabulary.path.write_bytes(files[vocabulary.name].ljust(vocabulary.size))
+    mirror.files = {address(each): content for each, content in files.items()}
+    mirror.faults[address(name)] = ["busy"] * 3
+    with pytest.raises(InputError, match="503"):
+        fetch()
+    assert set(mirror.requests) <= set(mirror.files)
+
+    del mirror.files[address(name)]
+    with pytest.raises(InputError, match=r"\.zip: 404"):
+        fetch()
+    assert re.search(r"404 Not Found.* which means downloading .* 2\.\d\d GB", caplog.text)

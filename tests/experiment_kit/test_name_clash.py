@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-CHECK = "from experiment_kit.name_clash import require_our_embeddings as check; check()"
+CHECK = "import issue_framing"
 
 
 @pytest.fixture
@@ -44,6 +44,8 @@ def test_what_hides_the_package_is_named_and_not_run(python, tmp_path, file, adv
     write(tmp_path / file)
     last_line = python("-c", CHECK).stderr.splitlines()[-1]
     assert last_line.startswith("ImportError: ") and advice in last_line
+    done = python("-m", "arct_dynet", "--help")
+    assert (done.returncode, len(done.stderr.splitlines()), advice in done.stderr) == (2, 1, True)
 
     start = "from experiment_kit.name_clash import embeddings_command as main; main()"
     write(tmp_path / "bin/embeddings", f"import sys; sys.path.insert(0, '.'); {start}")
