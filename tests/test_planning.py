@@ -139,7 +139,7 @@ def test_a_missing_cells_command_fills_just_that_cell(cli, flags, tmp_path, prog
 
     assert filled() == set()
     page = (tmp_path / f"tables/{name}.md").read_text("utf-8")
-    command, _, time = page[page.index(f"{program} run {cell} ") :].partition("  # ")
+    command, _, time = page[page.index(f"{program} run {cell} ") :].partition("` (")
     assert time.startswith("about ")
     cli(*shlex.split(command))
     assert (filled(), names(tmp_path)) == ({cell}, [cell])

@@ -72,7 +72,7 @@ def test_without_the_real_data_the_sample_runs_and_marks_every_output(
     assert " runs " not in cli("issue-framing", "tables", "--profile", "sample", *flags).stderr
 
     tables = [table for section in read_sections(tmp_path) for table in section.tables]
-    assert len(tables) == 29
+    assert len(tables) == 31
     for table in tables:
         for suffix in ("md", "csv", "tex"):
             assert "made-up sample data" in (tmp_path / f"tables/{table.name}.{suffix}").read_text(
@@ -200,7 +200,7 @@ def test_the_training_claims_choose_a_value_on_dev_and_test_it_held_out():
         ("tuned vectors", pytest.approx(0.04), "holds"),
     ]
     assert "we ran only 1 of the 3 values" in table.explanations[0]
-    assert [x.split()[1] for x in table.commands] == [
+    assert [x.line for x in table.commands] == [
         *("t100fwcomp-l2-0.1", "t100fwcomp-l2-0.001", "t100fwcomp-steady")
     ]
     assert "0.700 with 0.1 × the rate, 0.600 with 0.01 × the rate" in table.notes[-1]

@@ -101,7 +101,10 @@ class ArctStudy(Study):
             self.sets[name]  # so that a bad file stops us before any pre-training
 
     def preparation(self, experiment: Experiment) -> WorkItem | None:
-        return next(iter(self.encoders.pretraining_work(transferred_sizes([experiment]))), None)
+        sizes = transferred_sizes([experiment])
+        # An encoder's file is named after its inputs, so it cannot be looked for without them.
+        lacks_inputs = bool(downloads.missing(self.encoders.downloads(sizes)))
+        return next(iter(self.encoders.pretraining_work(sizes, even_if_done=lacks_inputs)), None)
 
     def write_answers(self, name: str, path: Path) -> None:
         """The held-out test predictions of the seed that is best on dev, in the official format."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from experiment_kit.compatibility import old_names
 from experiment_kit.report.stand_ins import sentences
@@ -21,7 +21,8 @@ VERDICT_RULE = (
     "run” means that the results folder has no run for the cell. We never fill a cell of ours "
     "with a published figure."
 )
-TO_RUN = "To run: "  # Begins a footnote that gives the command for a missing cell.
+# A footnote that gives the command for a missing cell reads "To run: COMMAND  # remark".
+TO_RUN, REMARK = "To run: ", "  # "
 NO_VALUE = "–"
 
 CLAIMS, OF_THE_PAPER, FURTHER = range(3)  # The kinds of table, in the order of the report.
@@ -50,6 +51,14 @@ class Cell:
 
 
 TableRow = list[Cell | str]
+
+
+class Command(NamedTuple):
+    """What to type to fill a missing cell."""
+
+    footnote: int
+    line: str
+    remark: str  # Such as the time that it takes.
 
 
 @dataclass(frozen=True)
@@ -100,10 +109,14 @@ class Table:
         ]
 
     @property
-    def commands(self) -> list[str]:
-        """The numbered commands that would fill the missing cells."""
-        footnotes = self.footnotes.items()
-        return [f"({n}) {x.removeprefix(TO_RUN)}" for x, n in footnotes if x.startswith(TO_RUN)]
+    def commands(self) -> list[Command]:
+        """The commands that would fill the missing cells."""
+        commands = []
+        for text, number in self.footnotes.items():
+            if text.startswith(TO_RUN):
+                line, _, remark = text.removeprefix(TO_RUN).partition(REMARK)
+                commands.append(Command(number, line, remark))
+        return commands
 
     @property
     def caveats(self) -> list[str]:

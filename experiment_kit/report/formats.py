@@ -8,7 +8,7 @@ from typing import Any
 from tabulate import tabulate
 
 from experiment_kit.compatibility import old_names
-from experiment_kit.report.content import NO_VALUE, NOT_RUN, Cell, Table
+from experiment_kit.report.content import NO_VALUE, NOT_RUN, Cell, Command, Table
 from experiment_kit.report.latex import latex
 from experiment_kit.report.stand_ins import sentences
 from experiment_kit.spreadsheets import write_rows
@@ -55,6 +55,20 @@ def markdown_list(lines: Iterable[str]) -> str:
     return "\n".join(f"- {escape_markdown(line)}" for line in lines)
 
 
+def markdown_code(text: str) -> str:
+    """Set text as code, between more backticks than it holds in a row."""
+    text = text.replace("\n", " ")
+    if longest := max(map(len, re.findall("`+", text)), default=0):
+        text = f" {text} "
+    fence = "`" * (longest + 1)
+    return fence + text + fence
+
+
+def _command_item(command: Command) -> str:
+    remark = f" ({escape_markdown(command.remark)})" if command.remark else ""
+    return f"- ({command.footnote}) {markdown_code(command.line)}{remark}"
+
+
 def markdown_blocks(table: Table) -> Iterator[str]:
     """Yield the grid of a table and its notes, with the commands folded away."""
     rows = [
@@ -66,7 +80,7 @@ def markdown_blocks(table: Table) -> Iterator[str]:
     yield from map(escape_markdown, remarks(table))
     if table.commands:
         yield f"<details><summary>{COMMANDS_TITLE}</summary>"
-        yield markdown_list(table.commands)
+        yield "\n".join(map(_command_item, table.commands))
         yield "</details>"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from experiment_kit.errors import InputError, log, require_one_of
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import Figure, Table
+from experiment_kit.report.content import REMARK, Figure, Table
 from experiment_kit.report.page import publish
 from experiment_kit.runs import plans
 from experiment_kit.runs.options import Options
@@ -123,8 +123,8 @@ class PaperReport:
         command = self.options.run_command(self.program, self.name_and_changes(name), seeds)
         seconds = seeds * experiment.seconds_each
         seconds += self.study.preparation_seconds(experiment)
-        extra = ", with the extra `pretrained`" if experiment.needs_transformer else ""
-        return f"{command}  # about {plans.duration(seconds)} on one core{extra}"
+        extra = ", with the extra “pretrained” installed" if experiment.needs_transformer else ""
+        return f"{command}{REMARK}about {plans.duration(seconds)} on one core{extra}"
 
 
 def make_report(

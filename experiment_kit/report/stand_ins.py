@@ -26,7 +26,9 @@ SENTENCES = {
     r"(\S+) for the authors' own encoder, which they did not release": (
         r"The transferred encoder is \1, because the authors did not release their own."
     ),
-    r"an encoder of size (\d+) for (\d+)": r"An encoder with d = \1 stands in for the paper's d = \2.",
+    r"an encoder of size (\d+) for (\d+)": (
+        r"An encoder with d = \1 stands in for the paper's d = \2."
+    ),
     r"our unbalanced set for the authors' file": (
         "Trained on an unbalanced set that we built by the paper's rule, not on the authors' file."
     ),

@@ -73,7 +73,7 @@ def test_verdicts_follow_the_stated_rule(table):
 def test_a_missing_cell_gives_the_command_of_each_experiment_that_it_lacks(build):
     rows = [[build.difference("a", "high", SCORE), build.difference("b", "a", SCORE)]]
     table = build.table("t", "T", ["One", "Both"], rows)
-    assert table.commands == ["(1) run a", "(2) run b"]
+    assert table.commands == [(1, "run a", ""), (2, "run b", "")]
     assert [formats.cell_lines(x, table) for x in table.cells] == [
         ["not run (1)"],
         ["not run (1, 2)"],

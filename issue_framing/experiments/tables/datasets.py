@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from experiment_kit.report.builder import Builder
-from experiment_kit.report.content import TO_RUN, Cell, Table, TableRow
+from experiment_kit.report.content import REMARK, TO_RUN, Cell, Table, TableRow
 from experiment_kit.report.verdicts import exact, not_run
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Corpora, Examples, bare
 from issue_framing.experiments.tables import published
 
 NO_NEWS = (
     "The news corpus is licensed, and is not in the data folder.\n"
-    f"{TO_RUN}issue-framing prepare-mfc FILE… --out DATA/framing/news.jsonl (if you have it)"
+    f"{TO_RUN}issue-framing prepare-mfc FILE… --out DATA/framing/news.jsonl{REMARK}if you have it"
 )
 FRAME_HEADER = [f"{name} ({code})" for code, name in FRAME_NAMES.items()]
 EVERY_CORPUS = ("forum", "tweets", "quality", "unlabelled", "news")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, Builder
-from experiment_kit.report.content import TO_RUN, Cell, Table, TableRow
+from experiment_kit.report.content import REMARK, TO_RUN, Cell, Table, TableRow
 from experiment_kit.report.verdicts import judge, not_run
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Examples
 from issue_framing.experiments import catalogue
@@ -194,7 +194,7 @@ def codebook(build: Builder, left_out: str | None = None) -> Table:
 def agreement(build: Builder) -> Table:
     reason = (
         "The second annotator's labels were not released.\n"
-        f"{TO_RUN}issue-framing agreement FIRST SECOND (if you have both annotators' files)"
+        f"{TO_RUN}issue-framing agreement FIRST SECOND{REMARK}if you have both annotators' files"
     )
     rows: list[TableRow] = [[name, not_run(reason, x)] for name, x in published.AGREEMENT.items()]
     title = "Agreement between the paper's two annotators"
