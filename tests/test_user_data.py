@@ -126,6 +126,14 @@ def test_the_majority_label_and_a_label_that_training_lacks(cli, texts, tmp_path
     assert "which count as errors: 'C' (1)" in result.stderr
 
 
+def test_files_without_a_header(cli, tmp_path):
+    train = write(tmp_path / "a.csv", [(f"text {x}", "A" if x < 8 else "B") for x in range(12)])
+    test = write(tmp_path / "b.csv", [("one", "A"), ("two", "B"), ("three", "B"), ("four", "B")])
+    flags = ["--no-header", "--text-column", 1, "--label-column", 2, "--out", tmp_path]
+    found = cli.json("issue-framing", "run", "majority", "--train", train, "--test", test, *flags)
+    assert found["runs"][0]["test"]["micro_f"] == 0.25
+
+
 def test_nine_labels_in_the_authors_layout(cli, data, tmp_path):
     def split(count):
         return {"seq": [f"word{x % 9} {count} {x}" for x in range(count)]} | {

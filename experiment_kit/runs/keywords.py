@@ -17,7 +17,8 @@ from experiment_kit.runs.user_files import FILE_KEYS, READING_KEYS, UserFiles
 from experiment_kit.runs.variation import Changes
 
 PATH_KEYS = ("data", "out", "save", *FILE_KEYS)
-TEXT_KEYS = ("vectors", "profile", "scheduler", "batching", "device", *READING_KEYS)
+TEXT_KEYS = ("vectors", "profile", "scheduler", "batching", "device")
+READING_TEXT_KEYS = ("encoding", "separator", "sheet")
 
 
 def from_keywords(
@@ -25,9 +26,11 @@ def from_keywords(
 ) -> tuple[Options, Changes]:
     """`kinds` are the paper's settings classes, and `user_keys` its options for users' files."""
     rest = {name: value for name, value in given.items() if value is not None}
-    for name in (*PATH_KEYS, *TEXT_KEYS, *user_keys):
+    for name in (*PATH_KEYS, *TEXT_KEYS, *READING_TEXT_KEYS, *user_keys):
         if name in rest:
             rest[name] = as_string(name, rest[name])
+    if "header" in rest:
+        rest["header"] = as_flag("header", rest["header"])
     require_one_of("profile", rest.get("profile", "quick"), PROFILES)
     keys = ("train", "test", "dev", *READING_KEYS, *user_keys)
     options = Options(
@@ -54,6 +57,12 @@ def as_string(name: str, value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"{name}: {value!r} is neither a string nor a path")
     return str(os.fspath(value))
+
+
+def as_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name}: {value!r} is neither True nor False")
+    return bool(value)
 
 
 def values_of(name: str, given: Any, kind: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from experiment_kit.storage.files import digest
 # As a stand-in, this keeps every verdict against the paper away from the run.
 OWN_DATA = "your own data for the paper's"
 FILE_KEYS = ("train", "test", "dev", "unlabelled")
-READING_KEYS = ("encoding", "separator", "sheet")
+READING_KEYS = tuple(each.name for each in fields(ReaderOptions))
 
 
 @dataclass(frozen=True)

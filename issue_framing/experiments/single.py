@@ -7,7 +7,7 @@ from typing import Any
 
 from embeddings.vectors.table import load_vectors
 from experiment_kit.errors import InputError, log, require_one_of
-from experiment_kit.runs.keywords import from_keywords, values_of
+from experiment_kit.runs.keywords import as_flag, from_keywords, values_of
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.outputs import ITEMS_FILE, ItemRow, write_items
 from experiment_kit.runs.plans import Experiment
@@ -32,6 +32,7 @@ def run(
     """
     options, changes = from_keywords([Settings], given, USER_KEYS)
     coins = [] if coin is None else values_of("coin", coin, float)
+    original_case = as_flag("original_case", original_case)
     single = FramingRun(name, options, with_shorthands(name, changes, coins, original_case))
     return single.estimate() if dry_run else single.make().runs()
 
