@@ -143,8 +143,12 @@ class Encoders:
                 on_gpu=self.options.engine.device == "cuda",
             )
             for size in self._to_pretrain(sizes)
-            if even_if_done or not _opens(self._pretrained(size))
+            if even_if_done or not self._is_pretrained(size)
         ]
+
+    def _is_pretrained(self, size: int) -> bool:
+        # A cached encoder is found by its inputs' checksums, and asking must not download them.
+        return not downloads.missing(self.downloads({size})) and _opens(self._pretrained(size))
 
     chores = pretraining_work  # its name in release 1.0.0
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlsplit
 
+from experiment_kit.compatibility import old_names
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import cache_folder, checksum, digest, locked
 
@@ -266,12 +267,6 @@ def probe(names: Iterable[str]) -> Failure | None:
     return failures[0]
 
 
-# TEMPORARY FORWARD
-def unreachable_host(names: Iterable[str]) -> str | None:
-    failure = probe(names)
-    return failure.host if failure else None
-
-
 def _ask_all(wanted: list[Source]) -> dict[str, Failure | None]:
     """Ask all addresses at once, until each file is served at one or the time is up."""
     answers: dict[str, Failure | None] = {
@@ -379,3 +374,6 @@ def _skip_pickled_data(stream: IO[bytes]) -> int:
         for _ in [key for key in storages if isinstance(key, str)]:
             stream.seek(int.from_bytes(stream.read(8), "little") * width or 1, os.SEEK_CUR)
     return stream.tell()
+
+
+__getattr__ = old_names(__name__)

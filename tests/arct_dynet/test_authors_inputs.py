@@ -238,3 +238,9 @@ def test_only_a_file_that_is_gone_is_replaced_by_a_larger_download(mirror, files
     with pytest.raises(InputError, match=r"\.zip: 404"):
         fetch()
     assert re.search(r"404 Not Found.* which means downloading .* 2\.\d\d GB", caplog.text)
+
+
+def test_planning_to_pretrain_downloads_nothing(cli, mirror):
+    plan = cli.json("arct", "tables", "--profile", "quick", "--dry-run")
+    assert any("NLI" in each["name"] for each in plan["experiments"])
+    assert not mirror.requests
