@@ -1,14 +1,17 @@
-"""A whole study on the gun-violence headlines, where people have labelled every text."""
+"""How near corrected shares and their differences come to a truth that is known."""
 
 import csv
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
+from scipy.special import expit, logit
 from scipy.stats import binomtest, hypergeom
 
 from benchmarks.scale import data_option
@@ -16,16 +19,38 @@ from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.errors import RunError
 from experiment_kit.spreadsheets import write_rows
-from issue_framing.analysis.correction import TAIL, Correction, model_weight
+from issue_framing.analysis.correction import TAIL, Correction, Interval, difference, model_weight
 from issue_framing.data.labels import indicators
+
+MODELS = ("useless", "fair", "overconfident", "seldom misses", "seldom invents")
+# A model of one kind in both groups, and two whose errors differ between the groups.
+MODEL_PAIRS = [*((kind, kind) for kind in MODELS), MODELS[:2], MODELS[3:]]
+SHARE_PAIRS = ((0.01, 0.01), (0.005, 0.05), (0.3, 0.02), (0.5, 0.4))
+# For each of the two groups, how many texts are labelled and how many there are.
+SIZE_PAIRS = (((30, 300),) * 2, ((100, 1000),) * 2, ((400, 2000),) * 2, ((30, 200), (200, 250)))
+BATCH = 50  # Draws are estimated side by side, as the columns of a matrix.
+COMPARED = ["method", "coverage", "worst case's", "mean width", "mean miss"]
+
+# A group's labels, the model's probabilities for those texts, and those for its other texts.
+Group = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+draws_option = click.option(
+    "--draws", type=POSITIVE, default=4000, help="The number of samples to draw in each case."
+)
+ppi_option = click.option(
+    "--ppi",
+    is_flag=True,
+    help="Also estimate the differences with the package ppi-python, which you must install.",
+)
 
 
 @click.command()
 @data_option
-@click.option("--out", type=PATH, default="results/shares", help="For the study's files.")
-@click.option("--draws", type=POSITIVE, default=4000, help="Samples of each size.")
-def shares(data: Path, out: Path, draws: int) -> None:
-    """Counted and corrected shares against the truth, and how often the intervals hold it."""
+@click.option("--out", type=PATH, default="results/shares", help="The folder to write to.")
+@draws_option
+@ppi_option
+def shares(data: Path, out: Path, draws: int, ppi: bool) -> None:
+    """Run a study on the gun-violence headlines, and compare its shares with people's labels."""
     texts, codebook = data / "gun-violence/headlines.csv", data / "gun-violence/codebook.txt"
     model, framed, sheet = out / "frames.model", out / "framed.csv", out / "sheet.csv"
     _run("train", "--codebook", codebook, "--unlabelled", texts, "--data", data, "--out", model)
@@ -58,6 +83,121 @@ def shares(data: Path, out: Path, draws: int) -> None:
     ]
     header = ["gold", "labels", "method", "mean miss", "mean width", "coverage", "worst frame's"]
     click.echo(f"\n{text_table(header, table)}")
+
+    in_first = np.array(["shooting" in row["text"].lower() for row in rows])
+    cases = [
+        _resample(gold, model, in_first, draws, ppi)
+        for gold, model in zip(main.T, probabilities.T, strict=True)
+    ]
+    click.echo("\nHeadlines with 'shooting' less the others, with 100 of 500 labelled in each:")
+    click.echo(text_table(COMPARED, _over_cases(cases)))
+
+
+@click.command()
+@draws_option
+@ppi_option
+def differences(draws: int, ppi: bool) -> None:
+    """Simulate two groups, and count how often the interval holds their true difference."""
+    table = []
+    for sizes in SIZE_PAIRS:
+        cases = [
+            _simulate(sizes, models, truths, draws, ppi)
+            for models, truths in product(MODEL_PAIRS, SHARE_PAIRS)
+        ]
+        name = " and ".join(f"{size} of {texts}" for size, texts in dict.fromkeys(sizes))
+        table += [[name, *line] for line in _over_cases(cases)]
+    click.echo(text_table(["labelled", *COMPARED], table))
+
+
+def made_up_probabilities(
+    kind: str, gold: np.ndarray, random: np.random.Generator, share: float | np.ndarray
+) -> np.ndarray:
+    """What a model of this kind says. The fair one is calibrated if the frame has this `share`."""
+    noise = random.normal(size=gold.shape)
+    match kind:
+        case "useless":
+            return expit(noise)
+        case "fair":
+            return expit(2 * (noise + 2 * gold) - 2 + logit(share))
+        case "overconfident":
+            return expit(6 * (noise + 2 * gold) - 4)
+        case "seldom misses":
+            return gold * (noise < 1.5)
+        case "seldom invents":
+            return np.maximum(gold, noise > 2)
+    raise ValueError(kind)
+
+
+def _simulate(
+    sizes: Sequence[tuple[int, int]],
+    models: Sequence[str],
+    truths: Sequence[float],
+    draws: int,
+    ppi: bool,
+) -> dict[str, np.ndarray]:
+    """Every draw makes new texts for both groups."""
+    random, batches = np.random.default_rng(1), []
+    for start in range(0, draws, BATCH):
+        groups = []
+        for (size, texts), kind, truth in zip(sizes, models, truths, strict=True):
+            gold = (random.random((texts, min(BATCH, draws - start))) < truth).astype(float)
+            model = made_up_probabilities(kind, gold, random, np.mean(truths).item())
+            groups.append((gold[:size], model[:size], model[size:]))
+        batches.append(_estimate_difference(groups, ppi))
+    return _judge(batches, truths[0] - truths[1])
+
+
+def _resample(
+    gold: np.ndarray, model: np.ndarray, in_first: np.ndarray, draws: int, ppi: bool
+) -> dict[str, np.ndarray]:
+    """The real texts of each group are the population, from which a study's texts are drawn."""
+    random, batches = np.random.default_rng(1), []
+    for start in range(0, draws, BATCH):
+        groups = []
+        for members in (in_first, ~in_first):
+            rows = random.choice(np.flatnonzero(members), (500, min(BATCH, draws - start)))
+            groups.append((gold[rows[:100]], model[rows[:100]], model[rows[100:]]))
+        batches.append(_estimate_difference(groups, ppi))
+    return _judge(batches, gold[in_first].mean() - gold[~in_first].mean())
+
+
+def _estimate_difference(groups: Sequence[Group], ppi: bool) -> dict[str, Interval]:
+    weight = model_weight(*(np.vstack([group[part] for group in groups]) for part in (0, 1)))
+    ours = difference(*(Correction(*group, weight).share_in_population() for group in groups))
+    if not ppi:
+        return {"ours": ours}
+    # For symmetric intervals, `difference` just adds the two variances.
+    return {"ours": ours, "ppi-python": difference(*map(_ppi_share, groups))}
+
+
+def _ppi_share(group: Group) -> Interval:
+    from ppi_py import ppi_mean_ci
+
+    # It finds no λ for a model that never varies. Any λ then gives the same, so add a trace.
+    gold, *model = group
+    traces = (1e-9 * (np.arange(len(each)) % 2)[:, None] for each in model)
+    varied = (each + trace for each, trace in zip(model, traces, strict=True))
+    low, high = ppi_mean_ci(gold, *varied, alpha=2 * TAIL, lam_optim_mode="element")
+    return Interval((low + high) / 2, low, high)
+
+
+def _judge(batches: Sequence[dict[str, Interval]], truth: float) -> dict[str, np.ndarray]:
+    """Each method's coverage, mean width and mean miss."""
+    figures = {}
+    for method in batches[0]:
+        estimate, low, high = np.hstack([batch[method] for batch in batches])
+        held = (low <= truth) & (truth <= high)
+        figures[method] = np.mean([held, high - low, abs(estimate - truth)], axis=1)
+    return figures
+
+
+def _over_cases(cases: Sequence[dict[str, np.ndarray]]) -> list[list[str]]:
+    lines = []
+    for method in cases[0]:
+        coverage, width, miss = np.array([case[method] for case in cases]).T
+        figures = coverage.mean(), coverage.min(), width.mean(), miss.mean()
+        lines.append([method, *(f"{figure:.2%}" for figure in figures)])
+    return lines
 
 
 def _run(*arguments: object) -> Any:

@@ -14,9 +14,11 @@ __all__ = [
     "gradient_reversal",
     "run",
     "score",
+    "summarize",
 ]
 
 if TYPE_CHECKING:
+    from issue_framing.analysis.summary import summarize
     from issue_framing.classifier.estimator import FrameClassifier
     from issue_framing.experiments.single import run
     from issue_framing.losses import gradient_reversal
@@ -32,4 +34,5 @@ else:
         gradient_reversal=".losses",
         run=".experiments.single",
         score=".metric",
+        summarize=".analysis.summary",
     )

@@ -114,13 +114,12 @@ class Correction:
         nothing = np.zeros_like(count)
         in_rest = self._share_in_rest(imagined) if rest else _Moments(nothing, nothing, nothing)
         share = (count + rest * in_rest.mean.clip(0, 1)) / texts
+        file_variance = (rest / texts) ** 2 * in_rest.variance
+        file_third = (rest / texts) ** 3 * in_rest.third
+        # The laws of total variance and total cumulance, without their terms of higher order.
         variance = share * (1 - share) / (texts + 1)
-        third = 2 * variance * (1 - 2 * share) / (texts + 2)
-        return _Moments(
-            share,
-            variance + (rest / texts) ** 2 * in_rest.variance,
-            third + (rest / texts) ** 3 * in_rest.third,
-        )
+        third = (1 - 2 * share) * (2 * variance / (texts + 2) + 3 * file_variance / (texts + 1))
+        return _Moments(share, file_variance + variance, file_third + third)
 
 
 def difference(first: Interval, second: Interval) -> Interval:

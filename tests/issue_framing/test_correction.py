@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit, logit
 from scipy.stats import beta, betabinom, hypergeom
 
+from benchmarks.shares import made_up_probabilities
 from issue_framing.analysis.correction import Correction, Interval, difference, model_weight
 
 SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.3, 0.5])
@@ -24,17 +24,6 @@ def test_the_estimate_is_that_of_ppi_python():
     assert share == pytest.approx(0.2441692, abs=1e-5)
 
 
-def probabilities(kind, gold, random, shares=SHARES):
-    noise = random.normal(size=gold.shape)
-    return {
-        "useless": expit(noise),
-        "fair": expit(2 * (noise + 2 * gold) - 2 + logit(shares)),
-        "overconfident": expit(6 * (noise + 2 * gold) - 4),
-        "seldom misses": gold * (noise < 1.5),
-        "seldom invents": np.maximum(gold, noise > 2),
-    }[kind]
-
-
 @pytest.mark.parametrize(("size", "texts"), [(100, 3000), (200, 3000), (200, 250)])
 @pytest.mark.parametrize(
     "kind", ["useless", "fair", "overconfident", "seldom misses", "seldom invents"]
@@ -43,7 +32,7 @@ def test_intervals_cover_every_frame_and_beat_the_labels_alone(kind, size, texts
     """The draws stand side by side as columns, which are estimated independently."""
     random, draws = np.random.default_rng(1), 1000
     gold = (random.random((texts, len(SHARES))) < SHARES).astype(float)
-    model = probabilities(kind, gold, random)
+    model = made_up_probabilities(kind, gold, random, SHARES)
     order = random.permuted(np.tile(np.arange(texts), (draws, 1)), axis=1).T
     widths = []
     for truth, guess in zip(gold.T, model.T, strict=True):
@@ -65,7 +54,9 @@ def test_a_small_group_is_covered_even_if_the_others_trust_the_model(kind, size)
     gold = (random.random((400, len(SHARES))) < SHARES).astype(float)
     order = random.permuted(np.tile(np.arange(400), (2000, 1)), axis=1).T
     sample, rest = order[:size], order[size:]
-    for truth, guess in zip(gold.T, probabilities(kind, gold, random).T, strict=True):
+    for truth, guess in zip(
+        gold.T, made_up_probabilities(kind, gold, random, SHARES).T, strict=True
+    ):
         correction = Correction(truth[sample], guess[sample], guess[rest], np.ones(2000))
         _, low, high = correction.share_in_file()
         assert np.mean((low <= truth.mean()) & (truth.mean() <= high)) >= 0.94
@@ -157,7 +148,7 @@ def test_differences_cover_the_truth_when_the_texts_are_a_sample(kind, sizes):
         groups = []
         for share, (size, texts) in zip(shares, sizes, strict=True):
             gold = (random.random((texts, 2000)) < share).astype(float)
-            model = probabilities(kind, gold, random, np.mean(shares))
+            model = made_up_probabilities(kind, gold, random, np.mean(shares))
             groups.append((gold[:size], model[:size], model[size:]))
         weight = model_weight(*(np.vstack([each[part] for each in groups]) for part in (0, 1)))
         found = difference(*(Correction(*each, weight).share_in_population() for each in groups))
@@ -182,7 +173,7 @@ def test_the_overall_share_is_covered_after_a_draw_by_groups(kind, shares):
     parts, count = [], 0
     for texts, share in zip(sizes, shares, strict=True):
         gold = (np.arange(texts) < round(share * texts)).astype(float)
-        model = probabilities(kind, gold, random, 0.2)
+        model = made_up_probabilities(kind, gold, random, 0.2)
         order = random.permuted(np.tile(np.arange(texts), (1000, 1)), axis=1).T
         parts.append((gold[order[:size]], model[order[:size]], model[order[size:]]))
         count += gold.sum()

@@ -9,8 +9,9 @@ import pytest
 from openpyxl import load_workbook
 
 from experiment_kit.spreadsheets import write_rows
-from issue_framing.analysis.summary import summarize as summarize_in_python
-from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing import FrameClassifier
+from issue_framing import summarize as summarize_in_python
+from issue_framing.analysis.correction import Correction, difference, model_weight
 
 FRAMES = ["Cost", "Crime", "Rights"]
 
@@ -294,8 +295,21 @@ def test_dates_that_cannot_be_read_get_a_warning(summarize, file, column, values
     assert "looks like dates" not in summarize(file, "--by", column, "--no-month")["said"]
 
 
-def test_versus_gives_each_other_group_its_differences(cli, summarize, draw, file, tmp_path):
-    command = (file, "--gold", write(tmp_path / "gold.csv", draw()), "--by", "group")
+def difference_from_the_rows(posts, sheet, frame):
+    """North less south, with one λ for both, worked out without reading any file."""
+    gold, model = np.array([(x["frame"] == frame, x[f"p_{frame}"]) for x in posts]).T[:, :, None]
+    drawn = np.isin(np.arange(900), [int(row["id"]) for row in sheet])
+    weight, shares = model_weight(gold[drawn], model[drawn]), []
+    for group in ("north", "south"):
+        own = np.array([row["group"] == group for row in posts])
+        correction = Correction(gold[own & drawn], model[own & drawn], model[own & ~drawn], weight)
+        shares.append(correction.share_in_population())
+    return np.ravel(difference(*shares))
+
+
+def test_versus_gives_each_other_group_its_differences(cli, summarize, draw, posts, file, tmp_path):
+    sheet = draw()
+    command = (file, "--gold", write(tmp_path / "gold.csv", sheet), "--by", "group")
     north, south, tiny = summarize(*command, "--versus", "South")["groups"]
     assert "differences" not in south
     for frame in FRAMES:
@@ -303,7 +317,9 @@ def test_versus_gives_each_other_group_its_differences(cli, summarize, draw, fil
         assert found["difference"] == north["shares"][frame] - south["shares"][frame]
         # The groups are alike, and the texts being a sample adds to the uncertainty in the file.
         in_file = np.hypot(*(np.ptp(group["intervals"][frame]) for group in (north, south)))
-        assert low < 0 < high and 1.03 * in_file < high - low < 1.3 * in_file
+        assert low < 0 < high and high - low > 1.03 * in_file
+        expected = difference_from_the_rows(posts, sheet, frame)
+        assert [found["difference"], low, high] == pytest.approx(expected, abs=1e-6)
     assert (tiny["labelled"], tiny["differences"]["Cost"]["interval"]) == (0, [-1, 1])
     said = cli(
         "issue-framing", "summarize", *command, "--versus", "south", "--out", tmp_path
@@ -465,7 +481,7 @@ def test_eleven_years_are_drawn_whole_on_a_time_axis(cli, file, tmp_path, monkey
     panel = figures[0].axes[0]
     dates, shares = panel.lines[0].get_data()
     assert list(dates[~np.isnan(shares)]) == list(months)
-    assert np.flatnonzero(np.isnan(shares)).tolist() == [5]
+    assert np.flatnonzero(np.isnan(shares)).tolist() == [5, 6, 7]
     assert len(panel.collections[0].get_paths()) == 2  # the band, on either side of the gap
 
 
