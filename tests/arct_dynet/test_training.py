@@ -157,9 +157,9 @@ def test_what_is_frozen_stays_so_under_l2(batching):
 @pytest.mark.parametrize("dev_only", [False, True])
 def test_the_weights_and_held_out_scores_are_those_of_the_kept_epoch(dev_only):
     settings, splits = replace(SETTINGS, dev_only=dev_only), toy_inputs().splits
-    result = protocols.run(settings, toy_inputs(), 1, Engine(), keep_weights=True)
+    result = protocols.run(settings, toy_inputs(), 3, Engine(), keep_weights=True)
     assert result["kept_epoch"] < result["epochs"]
-    again = learner(max_epochs=result["kept_epoch"])
+    again = learner(seed=3, max_epochs=result["kept_epoch"])
     list(again.epochs())
     assert all((x == result["weights"][name]).all() for name, x in again.model.weights().items())
     for split in ("dev",) if dev_only else splits:

@@ -20,9 +20,10 @@ import sys
 {first}
 {second}
 collection = dy.ParameterCollection()
-encoder = LstmEncoder(collection, [[1, 0], [0, 1]], hidden_size=3, batching=sys.argv[1])
+vectors = [[1, 0], [0, 1]]
+encoder = LstmEncoder(collection, vectors, hidden_size=3, layers=1, batching=sys.argv[1])
 layer = [collection.add_parameters((2, 3), init=0), collection.add_parameters(2, init=0)]
-trainer = dy.SimpleSGDTrainer(collection, 5)
+trainer = dy.SimpleSGDTrainer(collection, 1)
 sampler = WeightedCoinSampler(
     dict(main=[0] * 9), domains=([[0]] * 3, [[1]] * 3), adversarial_probability=1, batch_size=4
 )
