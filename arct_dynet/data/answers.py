@@ -7,6 +7,7 @@ from typing import Any
 from experiment_kit.classifiers.predictions import OUR_PREDICTIONS
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, Row, Sheet, is_missing, open_sheet
+from experiment_kit.spreadsheets.columns import OTHERS_PREDICTIONS
 from experiment_kit.spreadsheets.pairing import KeyedRows, pair_every_row, row_key
 from experiment_kit.storage.files import write_text
 
@@ -86,7 +87,7 @@ def score_answers(
 ) -> dict[str, float]:
     """An item with no prediction counts as wrong, and one with no gold label is left out."""
     gold_name, gold = _keyed(gold_path, Column("label", GOLD_NAMES, label_column, "--label-column"))
-    names = (*OUR_PREDICTIONS, "predicted", *GOLD_NAMES)
+    names = (*OUR_PREDICTIONS, *OTHERS_PREDICTIONS, *GOLD_NAMES)
     column = Column("label", names, prediction_column, "--prediction-column")
     guess_name, guesses = _keyed(predictions_path, column)
     if gold_path != predictions_path:

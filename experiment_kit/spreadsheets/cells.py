@@ -22,10 +22,10 @@ PROSE = re.compile(r"[^\W\d][^\w\s]* +\S|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 
 # The one list of missing values, in lower case. Programs write the words, and people the marks.
 MISSING_WORDS = {
-    *("na", "n/a", "nan", "nat", "null", "none", "undefined", "<na>", "\\n"),
+    *("na", "n/a", "n.a.", "nan", "nat", "null", "none", "undefined", "<na>", "\\n"),
     *("#n/a", "#name?", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#spill!"),
 }
-MISSING_MARKS = {"", "#", "?", ".", "*", "-", "--", "–", "—"}
+MISSING_MARKS = {"", "#", "?", "??", "???", ".", "..", "...", "*", "-", "--", "---", "–", "—"}
 # Sites put these notices in place of a post that is gone.
 REMOVAL_NOTICE = re.compile(
     r"(\[ ?(removed|deleted|unavailable|redacted)( by \w+)? ?\] ?){1,2}"

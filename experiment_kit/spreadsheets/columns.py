@@ -16,6 +16,12 @@ MAX_NAMES_SHOWN = 20
 # A row that could be either a header or a value is a header only under this few title rows.
 MAX_TITLE_ROWS = 5
 
+# What other programs call a column of predictions, which often stands beside the gold `label`.
+OTHERS_PREDICTIONS = (
+    *("predicted", "predictions", "pred", "preds", "y pred"),
+    *("predicted label", "pred label", "predicted class", "predicted frame"),
+)
+
 # A line or row number, and the cells found there.
 NumberedCells = tuple[int, list[str]]
 

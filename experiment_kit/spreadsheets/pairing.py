@@ -6,6 +6,7 @@ if the files have nothing else in common, and the user is always told.
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,10 +29,11 @@ IDENTIFIERS = {"key": "sample_key", "id": "id"}
 KEY_CHARACTERS = 10_000  # This is far less than is left of a cell that was cut to fit Excel.
 CONTROLS = re.compile(r"[\x01-\x1f]")
 ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 WHOLE_NUMBER = re.compile(r"0*(\d+)(\.0)?")
 # Two texts with the same id count as versions of one text if they are at least this similar.
 LEAST_SIMILARITY, COMPARED_CHARACTERS = 0.8, 200
-# With fewer rows than this, a column of scores or notes could pass for a key by chance.
+# With fewer rows than this, a column of scores could pass for a key by chance.
 FEWEST_ROWS_TO_FIND_A_KEY = 5
 WAY_OUT = "name the column that identifies a row with --id-column, or give --by-position"
 
@@ -142,12 +144,16 @@ def pair_rows(
     texts, identifiers = _text_key(files), _identifier_keys(files)
     keys = [*identifiers, texts] if texts else identifiers
     if identifiers and texts:  # An article's id, say, and a sentence that other articles have too.
-        keys.append(_combined(f"{identifiers[-1].name} and {texts.name}", identifiers[-1], texts))
+        both = _combined(f"{identifiers[-1].name} and {texts.name}", identifiers[-1], texts)
+        # After renumbering, the two would still agree in a few rows by chance.
+        if 2 * _paired(_units_by(both, False)) >= _paired(_units_by(texts, True)):
+            keys.append(both)
     if keys:
         return _pair_by_best_key(files, keys, texts)
     _check_unknown_identifiers(files)
     units = _units_by_position(files)
     _check_order(files)
+    _check_for_sorted_columns(files)
     log.warning(
         "The files share no ids or texts, so their rows are paired by position. "
         "The result is right only if they list the same items in the same order."
@@ -187,7 +193,12 @@ def _identifier(cell: str) -> str:
 
 
 def _text(cell: str) -> str:
-    return row_key(cell).replace("…", "...")
+    """Editors and spreadsheets change how quotes, accents and "…" are written."""
+    return unicodedata.normalize("NFKC", row_key(cell)).translate(PLAIN_QUOTES)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text.casefold())
 
 
 def _identifier_key(name: str, columns: Sequence[Sequence[str]]) -> _Key:
@@ -258,8 +269,10 @@ def _looks_like_a_key(columns: Sequence[Sequence[str]]) -> bool:
     values = [set(map(row_key, cells)) - {""} for cells in columns]
     holders = Counter(value for each in values for value in each)
     for cells, distinct in zip(columns, values, strict=True):
-        needed = 0.7 * len(cells) if holds_prose(cells) else len(cells)  # Texts may be repeated.
-        if len(distinct) < max(needed, FEWEST_ROWS_TO_FIND_A_KEY):
+        needed: float = max(len(cells), FEWEST_ROWS_TO_FIND_A_KEY)
+        if holds_prose(cells):  # Texts may be repeated, and are never shared by chance.
+            needed = max(0.7 * len(cells), 2)
+        if len(distinct) < needed:
             return False
     shared = sum(count > 1 for count in holders.values())
     return 2 * shared >= min(map(len, values))
@@ -289,9 +302,11 @@ def _pair_by_best_key(
         if texts and key is not texts:
             _point_out_edited_texts(files, units, texts)
         return units
-    # Files that list the same keys in the same order give no sign of having been sorted apart.
-    decisive = texts or keys[0]
-    if all(values == decisive.values[0] for values in decisive.values):
+    # Files that list the same keys in the same order give no sign of having been sorted apart,
+    # unless the keys are so alike that they would look the same in any order.
+    first, *others = (texts or keys[0]).values
+    can_tell = len(set(first)) > 1 and not any(map(ROUNDED_NUMBER.fullmatch, first))
+    if can_tell and all(values == first for values in others):
         log.warning(f"{faults[0]}, so the rows are paired by position.")
         return _units_by_position(files)
     raise InputError(f"{faults[0]}; {WAY_OUT}")
@@ -384,22 +399,21 @@ def _differing_texts(
     files: Sequence[KeyedRows], units: Sequence[Unit], texts: _Key
 ) -> Iterator[tuple[str, str, bool]]:
     """The places of paired rows whose texts differ, and whether that is more than an edit."""
-    present = list(map(set, texts.values))
+    present = [set(map(_letters, values)) for values in texts.values]
     for unit in units:
         rows = [(side, row) for side, row in enumerate(unit) if row is not None]
         for (side, row), (other_side, other_row) in combinations(rows, 2):
             text, other = texts.values[side][row], texts.values[other_side][other_row]
             if text and other and text != other:
+                text, other = _letters(text), _letters(other)
                 is_elsewhere = text in present[other_side] or other in present[side]
-                is_other_text = is_elsewhere or not _are_similar(text, other)
+                is_other_text = text != other and (is_elsewhere or not _are_similar(text, other))
                 yield files[side].place(row), files[other_side].place(other_row), is_other_text
 
 
 def _are_similar(text: str, other: str) -> bool:
     """Whether one could be the other after a correction, a cut, or a change of encoding."""
-    first, second = sorted(
-        re.sub(r"\W", "", x.casefold())[:COMPARED_CHARACTERS] for x in (text, other)
-    )
+    first, second = sorted([text[:COMPARED_CHARACTERS], other[:COMPARED_CHARACTERS]])
     if second.startswith(first):
         return True
     return SequenceMatcher(None, first, second, autojunk=False).ratio() >= LEAST_SIMILARITY
@@ -423,6 +437,25 @@ def _check_unknown_identifiers(files: Sequence[KeyedRows]) -> None:
                 f"{files[0].name}: column {quoted(name)} may identify the rows, which would then "
                 f"not be in the same order everywhere; {WAY_OUT}"
             )
+
+
+def _check_for_sorted_columns(files: Sequence[KeyedRows]) -> None:
+    """The same values in another order show that a file was sorted, even if they are no key."""
+    orders: list[dict[Hashable, tuple[str, list[str]]]] = [{} for _ in files]
+    for file, found in zip(files, orders, strict=True):
+        for name, cells in file.columns.items():
+            values = list(map(_identifier, cells))
+            if len(values) >= FEWEST_ROWS_TO_FIND_A_KEY and all(values):
+                # Columns with different names may hold the same few values by chance.
+                kind = "" if len(set(values)) == len(values) else simplified(name)
+                found.setdefault((kind, *sorted(values)), (name, values))
+    for (one, own), (other, theirs) in combinations(zip(files, orders, strict=True), 2):
+        for content, (name, values) in own.items():
+            if content in theirs and theirs[content][1] != values:
+                raise InputError(
+                    f"{one.name}: column {quoted(name)} has the same values in {other.name}, but "
+                    f"in another order, so one file seems to have been sorted; {WAY_OUT}"
+                )
 
 
 def _check_order(files: Sequence[KeyedRows]) -> None:

@@ -29,8 +29,7 @@ class TextColumn:
 
     @property
     def is_guessed(self) -> bool:
-        """Whether the user did not name the column, and it does not have the most usual name."""
-        return not self.column.chosen and simplified(self.name) != simplified(self.column.names[0])
+        return not self.column.chosen
 
     def check_guess(self, source: str, top: Sequence[Sequence[Any]]) -> None:
         """Object if, in the `top` rows, another column looks more like the texts than this one."""
@@ -52,7 +51,11 @@ class TextColumn:
                 f"{source}: the texts could be in column {quoted(self.name)}, which is partly "
                 f"empty, or in {quoted(name)}{advice}"
             )
-        if may_be_notes or _length(others[name]) > _length(own):
+        # Under the most usual name, only content that is unlike texts raises a doubt.
+        is_usual = simplified(self.name) == simplified(self.column.names[0])
+        is_shorter = not is_usual and _length(others[name]) > _length(own)
+        is_unlike = not holds_prose(own) or 2 * len(set(own)) < len(set(others[name]))
+        if may_be_notes or is_shorter or is_unlike:
             self.mentioned.add(name)
             log.warning(
                 f"{source}: the texts are read from column {quoted(self.name)}, but they could be "

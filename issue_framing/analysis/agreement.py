@@ -10,10 +10,13 @@ from typing import Any
 from sklearn.metrics import cohen_kappa_score
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets.pairing import pair_rows
+from experiment_kit.spreadsheets.cells import quoted
+from experiment_kit.spreadsheets.pairing import KeyedRows, pair_rows
 from issue_framing.data.label_files import LabelFile
 from issue_framing.data.labels import Labels, in_common_terms
 from issue_framing.metric import score
+
+LISTED_LABELS = 5
 
 
 def _kappa(first: Sequence[object], second: Sequence[object]) -> float:
@@ -95,6 +98,7 @@ def side_by_side(
     """
     columns = in_common_terms([file.rows for file in files])
     keyed = [replace(x.keyed(), answers=y) for x, y in zip(files, columns, strict=True)]
+    _point_out_unshared_labels(keyed, columns)
     if len({each.name for each in keyed}) == 1:  # These are columns of one table.
         return columns
     units = pair_rows(keyed, id_column, by_position)
@@ -112,6 +116,25 @@ def side_by_side(
         [() if (row := unit[side]) is None else column[row] for unit in units]
         for side, column in enumerate(columns)
     ]
+
+
+def _point_out_unshared_labels(
+    files: Sequence[KeyedRows], columns: Sequence[Sequence[Labels]]
+) -> None:
+    """Such a label always counts as disagreement, and is often no category at all."""
+    users = Counter(label for column in columns for label in set(chain(*column)))
+    places: dict[str, str] = {}
+    for file, column in zip(files, columns, strict=True):
+        for row, labels in enumerate(column):
+            for label in labels:
+                if users[label] == 1 and label not in places:
+                    places[label] = file.place(row)
+    if places:
+        listed = [f"{quoted(label)} ({places[label]})" for label in sorted(places)[:LISTED_LABELS]]
+        log.warning(
+            f"Only one coder uses {len(places):,} of the labels, such as {', '.join(listed)}. "
+            "Check for another spelling, a mark for a missing label, or an extra header row."
+        )
 
 
 def by_coder(file: LabelFile, coder_column: str) -> dict[str, LabelFile]:

@@ -12,8 +12,9 @@ from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import pairing_options, reading_options
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
+from experiment_kit.spreadsheets.columns import simplified
 from issue_framing.data.label_files import LabelFile, read_label_columns, read_labels
-from issue_framing.data.labels import PREDICTION_NAMES
+from issue_framing.data.labels import LABEL_NAMES, OUR_PREDICTIONS, PREDICTION_NAMES
 
 
 @click.command()
@@ -114,7 +115,8 @@ def _read(
     paths: Sequence[Path], columns: Sequence[Column], reading: ReaderOptions
 ) -> list[LabelFile]:
     sources = paths if len(paths) > 1 else [paths[0]] * len(columns)
-    if len({(path, x.chosen) for path, x in zip(sources, columns, strict=True)}) < len(columns):
+    given = {(path.resolve(), x.chosen) for path, x in zip(sources, columns, strict=True)}
+    if len(given) < len(columns):
         log.warning("The same column is given twice, so one coder is compared with themselves.")
     if len(paths) == 1:
         return read_label_columns(paths[0], columns, reading)
@@ -124,7 +126,19 @@ def _read(
         path = paths[number]
         known = {x for file in files.values() for x in file.labels if path.suffix == ".predictions"}
         files[number] = read_labels(path, columns[number], reading, sorted(known))
+        if not columns[number].chosen:
+            _point_out_labels_beside_predictions(files[number])
     return [files[number] for number in range(len(paths))]
+
+
+def _point_out_labels_beside_predictions(file: LabelFile) -> None:
+    """Coders who correct a model's output have the same predictions, whatever their labels."""
+    beside = [name for name in file.keyed().columns if simplified(name) in LABEL_NAMES]
+    if beside and file.column in OUR_PREDICTIONS:
+        log.warning(
+            f"{file.path}: a model's column {file.column!r} is compared. If the coder's labels "
+            f"are in {beside[0]!r}, name it with --column."
+        )
 
 
 def _describe(scores: Mapping[str, Any]) -> str:

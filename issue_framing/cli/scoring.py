@@ -12,6 +12,7 @@ from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import pairing_options, reading_options
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions
+from experiment_kit.spreadsheets.cells import quoted
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import read_json
@@ -120,8 +121,12 @@ def score(
         log.warning(f"{gold}: every prediction is right; was one column read as both?")
     _count_gaps(gold, answers, predictions, guesses)
     pairs = [(answer, guess) for answer, guess in zip(answers, guesses, strict=True) if answer]
-    labels += sorted({label for _, guess in pairs for label in guess} - set(labels))
-    scores = metric.score(answers, guesses, labels)
+    if strange := sorted({label for _, guess in pairs for label in guess} - set(labels)):
+        log.warning(
+            f"{predictions}: {len(strange):,} predicted label(s) never occur in {gold}, such as "
+            f"{quoted(strange[0])}. They count as wrong, and enter the macro scores as zeros."
+        )
+    scores = metric.score(answers, guesses, [*labels, *strange])
     emit(scores, as_json, describe(scores))
 
 

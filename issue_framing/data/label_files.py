@@ -10,7 +10,6 @@ import numpy as np
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, Row, Sheet, open_sheet
 from experiment_kit.spreadsheets.cells import is_missing, quoted
-from experiment_kit.spreadsheets.columns import simplified
 from experiment_kit.spreadsheets.pairing import (
     KeyedRows,
     pair_every_row,
@@ -52,6 +51,7 @@ class LabelFile:
     rows: list[Labels]
     keys: dict[str, list[str]]
     details: KeyedRows | None = None  # The rows' places and other columns, if it is a table.
+    column: str = ""  # The name of the column that was read.
 
     @property
     def labels(self) -> list[str]:
@@ -144,7 +144,7 @@ def read_label_columns(
             labels = _naming_no_frame(sheet, rows, name, labels, known)
         if not any(labels):
             raise InputError(f"{path}: column {quoted(name)} has no labels")
-        files.append(LabelFile(path, labels, keys, details))
+        files.append(LabelFile(path, labels, keys, details, name))
     if reading.header is None:
         _check_header(sheet, [sheet.found[x.role] for x in wanted if x.chosen], files)
     if len(sheet.header) > 1:
@@ -211,12 +211,20 @@ def _naming_no_frame(
 
 def _check_header(sheet: Sheet, names: Sequence[str], files: Sequence[LabelFile]) -> None:
     """In a file with no header, the first row of labels would be lost as the columns' names."""
-    labels = {simplified(label) for file in files for label in file.labels}
-    if doubtful := [name for name in names if simplified(name) in labels]:
+    labels = {label for file in files for label in file.labels}
+    advice = "If it has none, give --no-header and name the columns by number; if it has one, give"
+    used = [name for name in names if name in labels]
+    # Someone who asks for column 2 may mean the second one, so there one sign is enough.
+    if len(used) > 1 or any(map(str.isdecimal, used)):
         raise InputError(
-            f"{sheet.name}: {quoted(doubtful[0])} is both a column's name and a label, so the "
-            "file may have no header. If it has none, give --no-header and name the columns by "
-            "number; if it has one, give --header"
+            f"{sheet.name}: {quoted(used[0])} is both a column's name and a label, so the "
+            f"file may have no header. {advice} --header"
+        )
+    are_numbers = all(map(str.isdecimal, labels))
+    if alike := used or [name for name in names if are_numbers and name.isdecimal()]:
+        log.warning(
+            f"{sheet.name}: the column's name {quoted(alike[0])} looks like a label, so the file "
+            f"may have no header. {advice} --header."
         )
 
 

@@ -19,6 +19,7 @@ from experiment_kit.classifiers.predictions import OUR_PREDICTIONS
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import is_missing, unescape_formula
 from experiment_kit.spreadsheets.cells import as_text, quoted
+from experiment_kit.spreadsheets.columns import OTHERS_PREDICTIONS
 
 Labels = tuple[str, ...]
 COLLECTIONS = list | tuple | set | frozenset | np.ndarray
@@ -34,7 +35,7 @@ FULLER_TEXT_NAMES = (
     *("retweeted_status.full_text", "retweeted_status.text", "full_text", "selftext"),
 )
 LABEL_NAMES = ("label", "labels", "frame", "frames", "class", "category", "code", "codes", "gold")
-PREDICTION_NAMES = (*OUR_PREDICTIONS, "predicted", *LABEL_NAMES)
+PREDICTION_NAMES = (*OUR_PREDICTIONS, *OTHERS_PREDICTIONS, *LABEL_NAMES)
 
 MAX_LABELS = 500
 NO_FRAME = "No frame"
@@ -144,6 +145,9 @@ def in_common_terms(columns: Sequence[Sequence[Labels]]) -> list[list[Labels]]:
     for name in names:
         if means_no_frame(name):
             other: str | None = next(filter(means_no_frame, names))
+        elif name.isdecimal():  # A spreadsheet turns the code 07 into 7.
+            same = [x for x in names if x.isdecimal() and x.lstrip("0") == name.lstrip("0")]
+            other = same[0] if len(same) > 1 else full_name_of(name, names)
         else:
             other = full_name_of(name, [label for label in names if not means_no_frame(label)])
         # Someone who used both names meant two different things by them.
@@ -183,7 +187,7 @@ def _without_missing(
     labels = set(chain(*parts.values()))
     marks = {label for label in labels if is_missing_label(label) and label.lower() not in known}
     if "+" in labels:  # On a scale of + and -, the minus is an answer.
-        marks.discard("-")
+        marks -= {"-", "--", "---"}
     if marks:
         count = sum(not marks.isdisjoint(parts[cell]) for cell in cells)
         log.warning(
@@ -256,8 +260,8 @@ def annotators_disagree(cell: str) -> bool:
     value = _structure(cell)
     if not isinstance(value, list):
         return False
-    annotations = [each for each in value if isinstance(each, dict) and each.get("result")]
-    return len({frozenset(_names(each, cell)) for each in annotations}) > 1
+    annotations = [x for x in value if isinstance(x, dict) and ("result" in x or "choices" in x)]
+    return len({frozenset(names) for each in annotations if (names := _names(each, cell))}) > 1
 
 
 def _are_bare_lists(cells: Collection[str], known: Collection[str]) -> bool:
@@ -303,6 +307,8 @@ def _names(value: Any, cell: str) -> list[str]:
             return [name for each in value for name in _names(each, cell)]
         case set():
             return sorted(map(as_text, value))
+        case {"was_cancelled": True}:  # Label Studio's annotator skipped this text.
+            return []
         case dict() if key := next((key for key in EXPORT_KEYS if key in value), None):
             return _names(value[key], cell)
         case dict() if all(x in (0, 1) for x in value.values()):

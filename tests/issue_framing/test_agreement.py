@@ -150,6 +150,7 @@ def numbered(identifier=str, text=str):
         ("id,text,label", numbered(text=lambda text: text[:20] + "…")),
         ("id,comment,label", numbered(text=lambda text: "not sure about this")),
         ("number,utterance,label", numbered()),
+        ("number,text,label", numbered(text=lambda text: text.replace(".", "．"))),
     ],
 )
 def test_damaged_ids_and_texts(cli, save, header, rows):
@@ -193,6 +194,41 @@ def test_pairing_by_position_is_refused_where_the_files_speak_against_it(cli, sa
     first = save("a", "label,note", [("A", "x"), ("", ""), ("B", ""), ("C", "")])
     second = save("b", "label,note", [("A", ""), ("A", ""), ("", ""), ("C", "")])
     assert "empty rows in different places" in cli.error(*COMMAND, first, second)
+
+
+@pytest.mark.parametrize(
+    ("headers", "row", "cause"),
+    [
+        (("id", "id"), lambda n: ["1.23457E+18"], "has rounded the id"),
+        (("id", "id"), lambda n: [1234567890123450000], "is repeated"),
+        (("id", "item"), lambda n: [f"post-{n}"], "seems to have been sorted"),
+        (
+            ("article,part", "article,part"),
+            lambda n: divmod(int(n), 2),
+            "seems to have been sorted",
+        ),
+    ],
+)
+def test_a_sorted_file_with_no_usable_key_is_refused(cli, save, headers, row, cause):
+    rows = [(*row(n), label) for n, _, label in numbered()]
+    files = save("a", f"{headers[0]},label", rows), save("b", f"{headers[1]},label", rows[::-1])
+    for order in permutations(files):
+        assert cause in cli.error(*COMMAND, *order)
+    assert cli.json(*COMMAND, *files, "--by-position")["sentences"] == 6
+
+
+def test_renumbering_is_noticed_in_few_texts_and_in_similar_ones(cli, save):
+    def files(header, first, second):
+        tables = [[(n, *row) for n, row in enumerate(x)] for x in (first, second[::-1])]
+        return save("a", header, tables[0]), save("b", header, tables[1])
+
+    assert cli.json(*COMMAND, *files("id,Segment,label", POSTS[:3], POSTS[:3]))["alpha"] == 1
+    alike = [(f"This is post {n} on the matter", label) for n, _, label in numbered()]
+    edited = [(f"{text}.", label) for text, label in alike]
+    assert "different texts" in cli.error(*COMMAND, *files("id,text,label", alike, edited))
+    # The middle row keeps its number, but one chance match must not stand for the whole file.
+    copied = [*POSTS, (POSTS[0][0], "Crime")]
+    assert "different texts" in cli.error(*COMMAND, *files("id,text,label", copied, copied))
 
 
 def test_score_needs_the_same_items_in_both_files(cli, save):
@@ -242,7 +278,7 @@ def test_no_order_of_files_or_keyed_rows_changes_a_result(cli, tmp_path_factory,
 # Layouts and labels.
 
 
-@pytest.mark.parametrize("mark", ["#", "NA", "n/a", "?", ".", "-", "#N/A"])
+@pytest.mark.parametrize("mark", ["#", "NA", "n/a", "n.a.", "?", "??", ".", "-", "---", "#N/A"])
 def test_marks_for_a_missing_label(cli, inputs, tmp_path, mark):
     file = tmp_path / "marked.csv"
     file.write_text((inputs / "missing-mark.csv").read_text().replace("#", mark))
@@ -283,3 +319,35 @@ def test_a_coder_who_uses_a_short_and_a_long_label_means_two_things(cli, save):
     second = save("b", "label", [["Yes"], ["Yes in part"], ["No"], ["No"]])
     for files in permutations([first, second]):
         assert cli.json(*COMMAND, *files)["kappa"] == pytest.approx(0.6)
+
+
+def test_codes_whose_zeros_a_spreadsheet_dropped(cli, save):
+    files = save("a", "label", zip(["01", "02", "10"])), save("b", "label", zip([1, 2, 10]))
+    for order in permutations(files):
+        assert cli.json(*COMMAND, *order)["alpha_by_label"] == {"01": 1, "02": 1, "10": 1}
+        assert cli.json(*score(*order))["macro_f"] == 1
+
+
+def test_a_label_that_only_one_side_uses_is_named(cli, save):
+    rows = [("Crime", "Crime"), ("Tax", "skip"), ("Tax", "Tax")]
+    file = save("both", "label,pred", rows)
+    said = cli(*COMMAND, file, *columns(["label", "pred"])).stderr
+    assert f"Only one coder uses 1 of the labels, such as 'skip' ({file}, line 3)" in said
+    assert "never occur in" in cli(*score(file, file)).stderr
+    assert cli.json(*score(file, file))["micro_f"] == pytest.approx(2 / 3)
+
+
+def test_coders_may_be_named_like_labels(cli, save):
+    def command(*names):
+        return *COMMAND, save("both", ",".join(names), ["AA", "BB", "AB"]), *columns(names)
+
+    assert "may have no header" in cli.error(*command("A", "B"))
+    assert cli.json(*command("A", "B"), "--header")["sentences"] == 3
+    assert cli.json(*command("a", "b"))["sentences"] == 3
+    assert "name 'A' looks like a label" in cli(*command("A", "Z")).stderr
+
+
+def test_a_models_column_is_not_silently_taken_for_a_coders(cli, save):
+    files = [save(x, "id,prediction,gold", [(1, "A", x), (2, "B", "A")]) for x in "AB"]
+    assert "If the coder's labels are in 'gold'" in cli(*COMMAND, *files).stderr
+    assert "Warning: " + str(files[0]) not in cli(*COMMAND, *files, "--column", "gold").stderr
