@@ -126,6 +126,20 @@ def test_the_majority_label_and_a_label_that_training_lacks(cli, texts, tmp_path
     assert "which count as errors: 'C' (1)" in result.stderr
 
 
+def test_contrast_takes_labels_as_they_are_written(cli, tmp_path):
+    train = [
+        ("text", "label"),
+        *((f"text {x}", "-law; order" if x < 8 else "B") for x in range(12)),
+    ]
+    test = [("text", "label"), ("one", "-law; order"), ("two", "B")]
+    files = ["--train", write(tmp_path / "a.csv", train), "--test", write(tmp_path / "b.csv", test)]
+    flags = ["--label-separator", "none", "--out", tmp_path]
+    path = cli.json("issue-framing", "run", "majority", *files, *flags)["files"][0]
+    shown = cli("issue-framing", "contrast", path, path).stdout
+    assert "0.500 against 0.500" in shown
+    assert "ran on your own data" in shown
+
+
 def test_files_without_a_header(cli, tmp_path):
     train = write(tmp_path / "a.csv", [(f"text {x}", "A" if x < 8 else "B") for x in range(12)])
     test = write(tmp_path / "b.csv", [("one", "A"), ("two", "B"), ("three", "B"), ("four", "B")])

@@ -13,7 +13,7 @@ from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH, Decorator, Number
 from experiment_kit.cli.printing import emit, report_dry_run, report_runs, text_table
 from experiment_kit.cli.table_options import reading_options
-from experiment_kit.report.stand_ins import sentences
+from experiment_kit.report.stand_ins import phrases_in, sentences
 from experiment_kit.runs.settings import Range, task_list, variable_fields
 from experiment_kit.runs.single import SingleRun
 from experiment_kit.runs.user_files import FILE_KEYS, READING_KEYS, UserFiles
@@ -150,6 +150,6 @@ def contrast(first: Path, second: Path, split: str, out: Path | None, as_json: b
         + f" (95% interval {low:+.3f} to {high:+.3f}, over items and seeds).",
         f"They disagree on {len(rows):,} of {found['items']:,} items.",
         *([text_table(header, shown)] if rows else []),
-        *sentences(x for notes in found["stand_ins"] for x in notes.split("; ")),
+        *sentences(x for notes in found["stand_ins"] for x in phrases_in(notes)),
     ]
     emit(found, as_json, "\n".join(lines))

@@ -7,6 +7,7 @@ old files to match new ones. Everything that shows such a phrase to a reader goe
 import re
 from collections.abc import Iterable
 
+from experiment_kit.runs.user_files import OWN_DATA
 from experiment_kit.storage.data_folder import SAMPLE_NOTE
 
 MADE_UP = "These results are on made-up sample data (model-labelled), so they mean nothing."
@@ -15,6 +16,7 @@ CHANGED = "Changed from the paper: "
 # The first pattern that matches the whole phrase gives its sentence.
 SENTENCES = {
     re.escape(SAMPLE_NOTE): MADE_UP,
+    OWN_DATA: "This ran on your own data, so it gets no verdict against the paper.",
     r"tweets for the news corpus": (
         "Trained on tweets, because the paper's news corpus is licensed."
     ),
@@ -64,3 +66,8 @@ def sentence(phrase: str) -> str:
 def sentences(phrases: Iterable[str]) -> list[str]:
     """Return the sentence for each phrase, without repeats."""
     return list(dict.fromkeys(map(sentence, phrases)))
+
+
+def phrases_in(cell: str) -> list[str]:
+    """Take apart phrases that were joined by semicolons, of which the sample's has one itself."""
+    return cell.replace(SAMPLE_NOTE, MADE_UP).split("; ")

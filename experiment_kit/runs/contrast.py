@@ -18,6 +18,7 @@ class _Answers(NamedTuple):
     items: dict[str, tuple[str, str]]  # each one's gold labels and text
     predictions: np.ndarray  # seeds × items
     stand_ins: set[str]
+    labels: set[str]
 
 
 def _read(path: Path, split: str) -> _Answers:
@@ -28,18 +29,19 @@ def _read(path: Path, split: str) -> _Answers:
         texts = slice(
             sheet.header.index(sheet.found["item"]) + 1, sheet.header.index(sheet.found["gold"])
         )
+        labels = {name.removeprefix("p_") for name in sheet.header if name.startswith("p_")}
         for row in sheet:
             if (values := row.values)["split"] == split:
                 text = " | ".join(unescape_formula(str(cell)) for cell in row.cells[texts])
-                items[values["item"]] = values["gold"], text
-                seeds.setdefault(values["seed"], {})[values["item"]] = values["prediction"]
+                gold, prediction = (unescape_formula(values[x]) for x in ANSWER_COLUMNS)
+                items[values["item"]] = gold, text
+                seeds.setdefault(values["seed"], {})[values["item"]] = prediction
                 stand_ins.add(values["stand_ins"])
     if not items or any(len(each) != len(items) for each in seeds.values()):
         raise InputError(f"{path}: lacks {split} rows; `run` writes it again")
     items = dict(sorted(items.items(), key=lambda pair: (len(pair[0]), pair[0])))
-    return _Answers(
-        items, np.array([[x[item] for item in items] for x in seeds.values()]), stand_ins
-    )
+    predictions = np.array([[seed[item] for item in items] for seed in seeds.values()])
+    return _Answers(items, predictions, stand_ins, labels)
 
 
 def contrast_results(first_path: Path, second_path: Path, split: str) -> dict[str, Any]:
@@ -50,7 +52,8 @@ def contrast_results(first_path: Path, second_path: Path, split: str) -> dict[st
     first, second = _read(first_path, split), _read(second_path, split)
     if first.items != second.items:
         raise InputError(f"{second_path}: has other {split} items than {first_path}")
-    gold = [labels.split("; ") for labels, _ in first.items.values()]
+    # Several labels are joined by a semicolon, which a single label may hold too.
+    gold = [[x] if x in first.labels else x.split("; ") for x, _ in first.items.values()]
     first_hits, second_hits = (
         np.array([list(map(list.__contains__, gold, row)) for row in answers.predictions])
         for answers in (first, second)
