@@ -31,7 +31,7 @@ class _Moments(NamedTuple):
     third: np.ndarray  # the third central moment
 
     def quantile(self, probability: float) -> np.ndarray:
-        """That of Pearson's type III curve, which is a skewed normal curve with these moments."""
+        """The quantile of a shifted gamma distribution (Pearson's type III) with these moments."""
         deviation = np.sqrt(self.variance)
         skew = self.third / (deviation**3 + 1e-30)
         return self.mean + deviation * pearson3.ppf(probability, skew)

@@ -32,7 +32,7 @@ def evaluate(
     In the paper's metric, a text with no prediction counts as wrongly predicted.
     """
     given = chain.from_iterable(each for _, each in posts)
-    renamed = (frame_map or FrameMap()).among([*given, *model.labels])
+    renamed = (frame_map or FrameMap()).between(list(given), model.labels)
     gold = [renamed(each) for _, each in posts]
     if model.multi_label and not any(gold := list(map(only_frames, gold))):
         raise InputError("no text has a frame, so there is nothing to score")

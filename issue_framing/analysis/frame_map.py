@@ -6,7 +6,7 @@ from pathlib import Path
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, open_sheet, unescape_formula
-from issue_framing.data.labels import Labels, full_name_of
+from issue_framing.data.labels import Labels, full_name_of, is_catch_all, means_no_frame
 
 COLUMNS = (Column("from", ("from", "old")), Column("to", ("to", "new")))
 
@@ -43,6 +43,22 @@ class FrameMap:
                 spelling[new.lower()] = longer
                 names.setdefault(new.lower(), new)
         return FrameMap({x: spelling.setdefault(y.lower(), y) for x, y in names.items()})
+
+    def between(self, gold: Sequence[str], frames: Sequence[str]) -> "FrameMap":
+        """The map for a person's labels and a model's frames, in which `Other` is `No frame`.
+
+        The two stay apart if the model has both, or if the user's map names the person's label.
+        """
+        respelled = self.among([*gold, *frames])
+        names = dict(respelled.names)
+        for label in filter(is_catch_all, dict.fromkeys(gold)):
+            if label in frames or label.lower() in names:
+                continue
+            alike = filter(is_catch_all if means_no_frame(label) else means_no_frame, frames)
+            if frame := next(alike, None):
+                log.info(f"The label {label!r} is counted as the model's {frame!r}.")
+                [names[label.lower()]] = respelled([frame])
+        return FrameMap(names)
 
     def __call__(self, labels: Iterable[str]) -> Labels:
         return tuple(dict.fromkeys(self.names.get(label.lower(), label) for label in labels))

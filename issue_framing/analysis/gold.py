@@ -1,6 +1,6 @@
 """A person's labels for a sample of predicted rows, and the signs that it is not a fair sample."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,10 +10,10 @@ from scipy.stats import binom, chisquare, hypergeom, mannwhitneyu, rankdata
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import unescape_formula
 from issue_framing.analysis.frame_map import FrameMap
-from issue_framing.analysis.groups import Groups
+from issue_framing.analysis.groups import Groups, listed
 from issue_framing.analysis.predicted import PredictedRows, only_frames
 from issue_framing.analysis.sampling import FilledCells, weights_from_keys
-from issue_framing.data.labels import Labels, is_catch_all, means_no_frame, split_labels
+from issue_framing.data.labels import Labels, split_labels
 
 if TYPE_CHECKING:
     from issue_framing.classifier.loading import AnyFrameModel
@@ -24,7 +24,7 @@ DRAW_AGAIN = "Draw a new sample with another --seed."
 
 
 class GoldSample(NamedTuple):
-    """Both mappings are by row number in the predicted file."""
+    """The labels of a random sample and their weights, by row number in the predicted file."""
 
     labels: dict[int, Labels]
     # How many unlabelled texts each row stands for. None if all rows had the same chance.
@@ -43,10 +43,7 @@ def checked_sample(
     labels = split_labels(list(filled.labels.values()), None, known)
     if not any(labels):
         raise InputError(f"{predicted.name}: no row has a gold label")
-    unmapped = [label for label in chain(*labels) if label.lower() not in frame_map.names]
-    same = catch_all_names(unmapped, predicted.frames)
-    labels = [tuple(same.get(label, label) for label in each) for each in labels]
-    frame_map = frame_map.among([*chain(*labels), *predicted.frames])
+    frame_map = frame_map.between(list(chain(*labels)), predicted.frames)
     gold = {row: frame_map(each) for row, each in zip(filled.labels, labels, strict=True) if each}
     if predicted.multi_label:
         gold = {row: only_frames(each) for row, each in gold.items()}
@@ -65,20 +62,6 @@ def checked_sample(
     return predicted, sample
 
 
-def catch_all_names(gold: Iterable[str], frames: Sequence[str]) -> dict[str, str]:
-    """The model's frame for each gold label that is its `Other` or `No frame` by the other name."""
-    same = {}
-    for label in dict.fromkeys(gold):
-        if label in frames or not is_catch_all(label):
-            continue
-        for frame in filter(is_catch_all, frames):
-            if means_no_frame(label) or means_no_frame(frame):
-                log.info(f"The label {label!r} is counted as the model's {frame!r}.")
-                same[label] = frame
-                break
-    return same
-
-
 def _weights_from_groups(
     predicted: PredictedRows, gold: Mapping[int, Labels], groups: Groups
 ) -> dict[int, float] | None:
@@ -87,8 +70,8 @@ def _weights_from_groups(
     They are valid for a simple random sample too, so a false alarm does no harm.
     """
     has_text = set(predicted.with_text().tolist())
-    members = [[row for row in rows if row in has_text] for rows in groups.rows.values()]
-    members = list(filter(None, members))
+    by_name = {name: own for name, rows in groups.rows.items() if (own := has_text & set(rows))}
+    members = list(by_name.values())
     sizes = np.array(list(map(len, members)))
     counts = np.array([sum(row in gold for row in rows) for rows in members])
     expected = sizes * len(gold) / sizes.sum()
@@ -101,6 +84,11 @@ def _weights_from_groups(
         "The groups were not labelled in proportion to their sizes, so the sample is taken to be "
         "random within each group, and the overall shares weight the groups by size."
     )
+    if unlabelled := [name for name, count in zip(by_name, counts, strict=True) if not count]:
+        log.warning(
+            f"The overall shares hold only if the model errs in {listed(unlabelled)} as it does in "
+            "the groups that have labels."
+        )
     return {
         row: len(rows) / count - 1
         for rows, count in zip(members, counts.tolist(), strict=True)
@@ -155,7 +143,7 @@ def _check_training_texts(
     size = round(weights.sum() ** 2 / (weights**2).sum())
     found = round(size * np.average(seen, weights=weights))
     count = f"The model trained on {sum(seen):,} of the labelled texts"
-    if hypergeom.sf(found - 1, len(texts), seen_in_file, size) < UNLIKELY:
+    if hypergeom.sf(found - 1, len(texts), seen_in_file, size) < FALSE_ALARMS:
         log.warning(f"{count}, more than chance explains, so the intervals are wrong. {DRAW_AGAIN}")
     elif not has_keys:
         log.info(f"{count}. That does no harm if they were drawn at random after training.")
@@ -173,5 +161,5 @@ def _check_errors(predicted: PredictedRows, gold: Mapping[int, Labels]) -> None:
     if binom.sf(right - 1, len(rows), expected) < UNLIKELY:
         log.warning(
             f"The model agrees with {right:,} of {len(rows):,} labels. If it trained on them, the "
-            "intervals are wrong. Give --model to check that, which settles this warning."
+            "intervals are wrong. Give --model to have that checked."
         )

@@ -1,6 +1,7 @@
 """Dividing rows into groups, by the values of some columns or by the periods of their dates."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -71,12 +72,10 @@ class Grouping:
     def __post_init__(self) -> None:
         if self.period:
             require_one_of("period", self.period, PERIODS)
-        if (
-            self.period
-            and self.as_dates is not None
-            and (self.as_dates, self.period) != (True, "month")
-        ):
-            raise InputError("give either --period or --month or --no-month")
+        if self.period and self.as_dates is False:
+            raise InputError("give either --period or --no-month")
+        if self.as_dates and self.period not in (None, "month"):
+            raise InputError("give either --period or --month")
         if (self.period or self.as_dates) and not self.by:
             option = "--period" if self.period else "--month"
             raise InputError(f"{option} needs --by, with a column of dates")
@@ -98,6 +97,8 @@ class Grouping:
         dated = self._date_columns(sheet.name, columns, values)
         for position in dated:
             values[position] = self._periods(sheet.name, columns[position], values[position])
+        for column, each in zip(columns, values, strict=True):
+            _point_out_near_duplicates(column, each)
         rows: dict[tuple[str, ...], list[int]] = {}
         for number, row in enumerate(zip(*values, strict=True)):
             rows.setdefault(tuple(value or BLANK for value in row), []).append(number)
@@ -162,6 +163,19 @@ def _find(wanted: str, names: Iterable[str]) -> str | None:
     if wanted in alike:
         return wanted
     return alike[0] if len(alike) == 1 else None
+
+
+def _point_out_near_duplicates(column: str, values: Iterable[str]) -> None:
+    """`North`, `north` and `north.` may well be one group, but only the user can tell."""
+    first_spelling: dict[str, str] = {}
+    for value in sorted(set(values)):
+        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().rstrip(".").split())
+        if plain and (other := first_spelling.setdefault(plain, value)) != value:
+            log.warning(
+                f"In column {column!r}, {quoted(other)} and {quoted(value)} are separate groups. "
+                "If they are one, spell them alike."
+            )
+            return
 
 
 def _natural_order(name: str) -> tuple[bool, list[int | str], str]:

@@ -17,13 +17,21 @@ import numpy as np
 from experiment_kit.classifiers.predictions import MODEL_KIND
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, Row, Sheet, unescape_formula
+from experiment_kit.spreadsheets.cells import as_text
 from experiment_kit.spreadsheets.columns import simplified
 from experiment_kit.spreadsheets.pairing import row_key
 from experiment_kit.storage.files import digest
 from issue_framing.analysis.groups import Grouping, Groups, listed
 from issue_framing.analysis.predicted import PredictedRows, read_predicted
 from issue_framing.data.label_files import SAMPLE_KEY
-from issue_framing.data.labels import NO_FRAME, PREDICTION_NAMES, is_catch_all, is_missing_label
+from issue_framing.data.labels import (
+    NO_FRAME,
+    PREDICTION_NAMES,
+    is_catch_all,
+    is_missing_label,
+    means_no_frame,
+)
+from issue_framing.data.model_output import COPY_NUMBER, holds_probabilities
 
 GOLD = Column("gold", ("gold",))
 RANDOM_KEY = re.compile(
@@ -38,8 +46,9 @@ class DrawnSheet(NamedTuple):
     no_frame: str  # what the person should write where no frame fits
 
     def filled_columns(self) -> list[str]:
+        """The columns that hold something already. A person may write labels in any other."""
         columns = zip(self.header, zip(*self.rows, strict=True), strict=True)
-        return [name for name, cells in columns if any(x not in (None, "") for x in cells)]
+        return [name for name, cells in columns if any(map(_is_filled, map(as_text, cells)))]
 
 
 class FilledCells(NamedTuple):
@@ -93,7 +102,8 @@ def draw_sheet(
         cells = rows[ranked.rows[rank]].cells
         lines.append([key, *(cells[position] for position in shown), None])
     header = [SAMPLE_KEY.names[0], *(sheet.header[position] for position in shown), GOLD.names[0]]
-    return DrawnSheet(header, lines, next(filter(is_catch_all, predicted.frames), NO_FRAME))
+    names = [*filter(means_no_frame, predicted.frames), *filter(is_catch_all, predicted.frames)]
+    return DrawnSheet(header, lines, names[0] if names else NO_FRAME)
 
 
 def _most_uncertain_first(
@@ -141,7 +151,9 @@ def _equally_from_groups(
 
 def _gives_away(column: str) -> bool:
     names = map(simplified, (*PREDICTION_NAMES, "evidence", MODEL_KIND, *SAMPLE_KEY.names))
-    return column.startswith(("p_", "share_")) or simplified(re.sub(r"_\d$", "", column)) in names
+    if holds_probabilities(column) or column.lower().startswith("share_"):
+        return True
+    return simplified(COPY_NUMBER.sub("", column)) in names
 
 
 def read_gold_column(predicted: PredictedRows) -> FilledCells:
@@ -187,7 +199,7 @@ def read_filled_sheet(sheet: Sheet, predicted: PredictedRows) -> FilledCells:
         log.warning(
             f"{sheet.name}: {skipped:,} rows were left unfilled or deleted. The intervals assume "
             f"that they are like the others; if not, a share may be {skipped / max(places):.1%} "
-            "further off. Label them, with 'No frame' where none fits."
+            "further off. Label them, with 'No frame' where no frame fits."
         )
     return filled
 

@@ -203,7 +203,7 @@ def _plot_over_time(summary: Summary, lines: Mapping[str, Series], path: Path) -
         style = ":" if summary.is_corrected else "-"
         handles.append(Line2D([], [], color=key, linestyle=style, label=COUNTED))
         figure.legend(handles=handles, loc="outside upper center", ncols=4)
-        figure.supxlabel(f"Start of each {period}", fontsize=10)
+        figure.supxlabel(f"Date, with a point at the start of each {period}", fontsize=10)
 
 
 def _draw_line(axes: Axes, series: Series, frame: str, summary: Summary, colour: str) -> None:

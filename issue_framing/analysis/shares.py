@@ -37,7 +37,7 @@ class Shares:
 
 @dataclass(frozen=True)
 class GroupSummary:
-    """Without labels the shares are the counted ones, and the truth may be anything from 0 to 1."""
+    """One group's figures. Without labels, its shares are counts and its intervals are 0 to 1."""
 
     group: str
     rows: int
@@ -182,7 +182,7 @@ def _compared(
     versus: str | None,
     in_population: Mapping[str, Interval],
 ) -> list[GroupSummary]:
-    """The groups with their differences. Unless both sides have labels, nothing bounds these."""
+    """Add the differences. Their interval is −1 to 1 unless both groups have labelled rows."""
     compared = dict(summaries)
     for name, reference in groups.references(versus).items() if versus is not None else ():
         shares = summaries[name].shares
@@ -204,9 +204,9 @@ def _compared(
 def _warn_of_few_labels(groups: Sequence[GroupSummary]) -> None:
     few = [f"{each.group} has {each.labelled}" for each in groups if 0 < each.labelled < FEW_LABELS]
     if few:
-        log.warning(f"Too few labels (under {FEW_LABELS}) to say much: {listed(few)}.")
+        log.warning(f"With under {FEW_LABELS} labels, a group's intervals are wide: {listed(few)}.")
     if none := [each.group for each in groups if not each.labelled]:
         log.warning(
-            f"Too few labels (none) to correct {listed(none)}: the shares there are the model's "
-            "counts, and the intervals run from 0 to 1."
+            f"No row is labelled in {listed(none)}, so the shares there are the model's counts, "
+            "and the intervals run from 0 to 1."
         )

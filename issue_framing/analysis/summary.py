@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Column, ReaderOptions, Sheet
+from experiment_kit.spreadsheets.cells import as_text
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.analysis.gold import checked_sample
 from issue_framing.analysis.groups import Grouping
@@ -53,7 +54,7 @@ def summarize(
             random sample of the rows. Without either, the shares are not corrected.
         versus: The group whose shares are subtracted from those of each other group.
         period: How dates are grouped: "day", "month" (the default), "quarter" or "year".
-        month: False makes each value of `by` a group even if it is a date.
+        month: With False, each value of `by` is a group even if it is a date.
         day_first: Whether 03/04/2024 is the third of April, if the dates leave that open.
         model: The file of the model that made the predictions, to check that it did not train
             on the sample. A `classifier` is checked in any case.
@@ -81,7 +82,7 @@ def summarize(
         frame_map=FrameMap({str(old).lower(): str(new) for old, new in (map or {}).items()}),
         gold=gold,
         gold_column=gold_column,
-        versus=None if versus is None else str(versus),
+        versus=None if versus is None else as_text(_plain(versus)),
         model=Path(model) if model else None,
         predictor=None if classifier is None else classifier.model_,
         label_column=label_column,
@@ -163,7 +164,7 @@ def summarize_table(
 
 def _warn_of_bias(column: str, versus: str | None) -> None:
     these = f"If a model filled {column!r}, these" if column in LABEL_NAMES else "These"
-    unbounded = "" if versus is None else ", so nothing bounds their differences"
+    unbounded = "" if versus is None else ", so each difference has the interval -1 to 1"
     log.warning(
         f"{these} shares are the model's counts, and may be biased{unbounded}. To correct them, "
         "label a random `sample` and give it as --gold."

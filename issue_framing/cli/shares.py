@@ -116,7 +116,8 @@ def sample(
 @click.option(
     "--versus",
     metavar="GROUP",
-    help="Give each other group's shares less those of this group, with 95% intervals.",
+    help="Subtract this group's shares from those of each other group, and give each difference "
+    "a 95% interval. It needs --by, and for the intervals --gold or --gold-column.",
 )
 @date_options
 @click.option(
@@ -216,5 +217,5 @@ def summarize(
     if summary.is_corrected:
         parts.append(paragraph(result["methods"]))
         parts.append("\n  ".join(["Cite:", *result["cite"]]))
-    parts.append(f"Shares are of {summary.unit}. Wrote {' and '.join(written.values())}")
+    parts.append(f"Shares are of {summary.unit}. Wrote {', '.join(written.values())}")
     emit(result | written, as_json, "\n\n".join(parts))

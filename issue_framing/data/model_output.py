@@ -1,12 +1,12 @@
 """Reading back the probabilities that `predict` wrote, and the kind of model that gave them.
 
-A multi-label model records its kind in a column. Earlier releases did not, and a user may delete
-that column, so without it the kind is worked out from the predictions.
+A multi-label model records its kind in a column. Older files lack that column, and a user may
+delete it, so without it the kind is worked out from the predictions.
 """
 
 import re
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations, groupby
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from experiment_kit.spreadsheets.columns import simplified
 # How many of a user's own columns, such as `p_value`, are looked for among the model's.
 MOST_OWN_COLUMNS = 3
 COPY_NUMBER = re.compile(r"_\d$")
+PROBABILITY_PREFIX = re.compile("p[_ ]", re.IGNORECASE)
 
 
 class ModelOutput(NamedTuple):
@@ -31,7 +32,7 @@ class ModelOutputReader:
     """Keeps only the numbers of each row, so that a large file takes little memory."""
 
     def __init__(self, header: list[str], prediction: str) -> None:
-        self._is_ours = prediction in OUR_PREDICTIONS
+        self._is_ours = _is_our_prediction(prediction)
         self._positions = probability_columns(header, prediction) if prediction else {}
         self._kind_position = _kind_column(header, prediction) if self._is_ours else None
         self._numbers = array("f")
@@ -46,8 +47,15 @@ class ModelOutputReader:
         """`labels` holds the predicted frames of each row that was added."""
         has_several = self._is_ours and any(len(each) > 1 for each in labels)
         multi_label = self._is_recorded_as_multi_label or has_several
-        predicted, names = {label for each in labels for label in each}, list(self._positions)
-        if not names or not predicted <= set(names):
+        predicted = {label for each in labels for label in each}
+        names = _spelled_as_predicted(list(self._positions), predicted)
+        lacking = sorted(predicted - set(names))
+        if lacking and self._is_ours and not predicted.isdisjoint(names):
+            log.warning(
+                f"The prediction {lacking[0]!r} has no column of probabilities, so the other p_… "
+                "columns are not used either."
+            )
+        if lacking or not names:
             return ModelOutput([], np.zeros((len(labels), 0), np.float32), multi_label)
 
         numbers = np.array(self._numbers).reshape(len(labels), len(names))
@@ -93,7 +101,7 @@ def probability_columns(header: list[str], prediction: str) -> dict[str, int]:
 
     If the user has moved them all before the prediction, the first run is taken.
     """
-    runs = groupby(range(len(header)), lambda position: header[position].startswith("p_"))
+    runs = groupby(range(len(header)), lambda position: holds_probabilities(header[position]))
     found = [list(run) for is_probability, run in runs if is_probability] or [[]]
     run = next((each for each in found if each and each[0] > header.index(prediction)), found[0])
     positions = {}
@@ -105,16 +113,34 @@ def probability_columns(header: list[str], prediction: str) -> dict[str, int]:
         has_twin = plain not in header and simplified(plain) in map(simplified, header[:position])
         if has_twin or plain in header[: run[0]]:
             name = plain
-        positions[name.removeprefix("p_")] = position
+        positions[PROBABILITY_PREFIX.sub("", name, count=1)] = position
     return positions
+
+
+def holds_probabilities(column: str) -> bool:
+    return bool(PROBABILITY_PREFIX.match(column))
+
+
+def _is_our_prediction(column: str) -> bool:
+    return simplified(column) in map(simplified, OUR_PREDICTIONS)
+
+
+def _spelled_as_predicted(names: list[str], predicted: Collection[str]) -> list[str]:
+    """Undo what R, Stata and SPSS do to a column's name, such as `p_Gun.control`."""
+
+    def letters(name: str) -> str:
+        return "".join(filter(str.isalnum, name)).casefold()
+
+    lost = {letters(label): label for label in sorted(predicted) if label not in names}
+    return [name if name in predicted else lost.pop(letters(name), name) for name in names]
 
 
 def _kind_column(header: list[str], prediction: str) -> int | None:
     """The position of this prediction's record of its model, which precedes any later one."""
     for position in range(header.index(prediction) + 1, len(header)):
-        if header[position] in OUR_PREDICTIONS:
+        if _is_our_prediction(header[position]):
             break
-        if COPY_NUMBER.sub("", header[position]) == MODEL_KIND:
+        if simplified(COPY_NUMBER.sub("", header[position])) == simplified(MODEL_KIND):
             return position
     return None
 
@@ -167,7 +193,11 @@ def _rounding_error(numbers: np.ndarray) -> float:
 def _below_the_threshold(
     numbers: np.ndarray, doubtful: list[int], names: list[str], labels: Sequence[Sequence[str]]
 ) -> list[int]:
-    """A multi-label model predicts every frame that is likely enough, so others are no frames."""
+    """The doubtful columns that may be frames.
+
+    A multi-label model predicts every frame that is likely enough. So a column is the user's own if
+    it is never predicted although it exceeds the probability of some prediction.
+    """
     if not doubtful:
         return []
     column_of = {name: column for column, name in enumerate(names)}

@@ -70,3 +70,12 @@ def test_predictions_are_replaced_until_a_person_adds_labels(cli, commands, inpu
     assert len(rows) == 60
     out.write_text("\n".join([f"{header},gold", *rows[:-1], f"{rows[-1]},Crime"]))
     assert "a person's labels" in cli.error(*commands["predict"], out)
+
+
+def test_labels_in_a_column_that_came_empty_from_r_are_kept(cli, tmp_path):
+    posts, sheet = tmp_path / "posts.csv", tmp_path / "sheet.csv"
+    posts.write_text("text,Anna\none post,NA\nanother post,NA\n")
+    command = ("issue-framing", "sample", posts, "--size", 2, "--out", sheet)
+    cli(*command)
+    sheet.write_text(sheet.read_text().replace("NA", "Crime"))
+    assert "in column 'Anna'" in cli.error(*command)

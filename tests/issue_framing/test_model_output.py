@@ -29,6 +29,8 @@ def kind_and_frames(text, column="prediction"):
         ("prediction,p_A,p_B,model_kind\nA,.9,.1,multi-label\n,,,", (True, "AB")),
         ("prediction,p_A,p_B,model_kind\nA,.9,.1,the user's own", (False, "AB")),
         ("prediction\nA; B", (True, "")),
+        ("prediction,p_A.b,p_c\nA b,.9,.1\nC,.2,.8", (False, "A bC")),
+        ("prediction,p_-1,p_1\n-1,.9,.1\n1,.2,.8", (False, "-11")),
     ],
 )
 def test_the_kind_and_the_frames(text, expected):

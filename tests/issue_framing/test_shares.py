@@ -3,6 +3,7 @@ import json
 import random
 import re
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from experiment_kit.spreadsheets import write_rows
 from issue_framing import FrameClassifier
 from issue_framing import summarize as summarize_in_python
 from issue_framing.analysis.correction import Correction, difference, model_weight
+from issue_framing.analysis.evaluation import evaluate
 
 FRAMES = ["Cost", "Crime", "Rights"]
 
@@ -118,7 +120,7 @@ def test_without_labels_shares_are_counts_and_say_so(summarize, file, posts):
 def test_sorting_either_file_and_excel_change_nothing(cli, summarize, draw, file, posts, tmp_path):
     rows = draw()
     expected = summarize(write(tmp_path / "a.csv", with_gold(posts, rows)), "--gold-column", "gold")
-    assert not re.search("sure of|trained|few", expected["said"])
+    assert not re.search("sure of|trained|wide", expected["said"])
     cli("issue-framing", "sample", file, "--size", 200, "--out", tmp_path / "s.xlsx")
     book = load_workbook(tmp_path / "s.xlsx")
     cells = sorted(book.active.iter_rows(min_row=2, values_only=True), key=lambda row: row[3])
@@ -182,8 +184,9 @@ def test_groups_with_few_labels_or_none(summarize, posts, file):
     write(file, with_gold(posts, [row | {"gold": row["frame"]} for row in labelled]))
     found = summarize(file, "--gold-column", "gold", "--by", "group")
     _, south, tiny = found["groups"]
-    assert "to say much: south has 3." in found["said"]
-    assert "Too few labels (none) to correct tiny" in found["said"]
+    assert "intervals are wide: south has 3." in found["said"]
+    assert "No row is labelled in tiny" in found["said"]
+    assert "overall shares hold only if the model errs in tiny as" in found["said"]
     assert min(high - low for low, high in south["intervals"].values()) > 0.5
     assert (tiny["shares"], tiny["intervals"]["Cost"]) == (tiny["counted"], [0, 1])
 
@@ -334,7 +337,7 @@ def test_versus_without_labels_bounds_nothing_and_needs_a_group(cli, summarize, 
     file.write_text("g,prediction\na,X\na,Y\nb,X\n")
     found = summarize(file, "--by", "g", "--versus", "a")
     assert found["groups"][1]["differences"]["Y"] == {"difference": -0.5, "interval": [-1, 1]}
-    assert "nothing bounds their differences" in found["said"]
+    assert "has the interval -1 to 1" in found["said"]
     command = ("issue-framing", "summarize", file, "--versus", "c")
     assert "is no group; the groups are a, b" in cli.error(*command, "--by", "g")
     assert "needs --by" in cli.error(*command)
@@ -421,6 +424,30 @@ def test_other_and_no_frame_are_one(cli, summarize, file, tmp_path, frame, writt
     assert found["overall"]["shares"] == {frame: 0.75, "Cost": 0.25}
     result = cli("issue-framing", "sample", file, "--size", 2, "--out", tmp_path / "s.csv")
     assert f"with {frame!r} where no frame fits" in result.stdout
+    renamed = summarize(file, "--gold-column", "gold", "--map", f"{frame}=Rest")
+    assert renamed["overall"]["shares"] == {"Rest": 0.75, "Cost": 0.25}
+
+
+def test_a_model_with_both_other_and_no_frame_keeps_them_apart(cli, summarize, file, tmp_path):
+    file.write_text("text,prediction,gold\na,Other,Other\nb,No frame,No frame\n")
+    shares = summarize(file, "--gold-column", "gold")["overall"]["shares"]
+    assert shares == {"Other": 0.5, "No frame": 0.5}
+    result = cli("issue-framing", "sample", file, "--size", 2, "--out", tmp_path / "s.csv")
+    assert "with 'No frame' where" in result.stdout
+
+
+def test_evaluate_too_takes_no_frame_for_other():
+    model = SimpleNamespace(labels=["Cost", "Other"], multi_label=False)
+    model.probabilities, model.choose = lambda _: np.eye(2), lambda rows, _: rows > 0.5
+    scores = evaluate(model, [("a", ("Cost",)), ("b", ("No frame",))])
+    assert (scores["micro_f"], scores["labels"]) == (1, ["Cost", "Other"])
+
+
+@pytest.mark.parametrize("other", ["NORTH", "north.", "ｎｏｒｔｈ"])
+def test_groups_that_are_spelled_almost_alike_are_pointed_out(summarize, file, other):
+    write(file, [{"g": name, "prediction": "A"} for name in ("north", other, "south")])
+    found = summarize(file, "--by", "g")
+    assert len(found["groups"]) == 3 and "are separate groups" in found["said"]
 
 
 DATES = "date,outlet,prediction\n2023-12-30,a,X\n2023-12-31,b,Y\n2024-04-02,a,X\n2024-04-02,b,X\n"
@@ -580,3 +607,35 @@ def test_a_users_p_value_is_no_frame(summarize, inputs, file, place, value):
 def test_several_predicted_frames_show_that_a_model_is_multi_label(summarize, inputs):
     found = summarize(inputs / "two-frames-multi-label.csv")
     assert (found["overall"]["shares"], found["share_of"]) == ({"Money": 1, "Crime": 0.5}, "texts")
+
+
+@pytest.mark.parametrize("rename", [str.upper, str.lower, lambda x: x.replace("_", " ").title()])
+def test_columns_that_a_statistics_program_renamed_are_still_read(cli, inputs, file, rename):
+    def renamed(name):
+        return [{rename(x): y for x, y in row.items()} for row in read(inputs / name)]
+
+    gold = inputs / "sheet/filled.csv"
+    expected = summarize_in_python(inputs / "sheet/framed.csv", gold=gold)
+    assert summarize_in_python(renamed("sheet/framed.csv"), gold=gold) == expected
+    found = summarize_in_python(renamed("two-frames-multi-label.csv"))
+    assert [row["share"] for row in found] == [1, 0.5]
+    sheet = file.with_name("s.csv")
+    write(file, renamed("sheet/framed.csv"))
+    cli("issue-framing", "sample", file, "--size", 1, "--out", sheet)
+    assert " ".join(read(sheet)[0]).lower() == "sample_key id date group text gold"
+
+
+def test_a_prediction_without_its_probabilities_is_pointed_out(summarize, file):
+    file.write_text("prediction,p_A,p_B\nA,.9,.1\nb.,.2,.8\nC,.5,.5\n")
+    assert "'C' has no column of probabilities" in summarize(file)["said"]
+
+
+def test_predictions_that_a_pandas_user_added_are_corrected(posts, draw):
+    pandas = pytest.importorskip("pandas")
+    rows = [row | {"wave": 1.0 + row["id"] % 2} for row in with_gold(posts, draw())]
+    table = pandas.DataFrame(rows).replace({"gold": {"": None, "NA": pandas.NA}})
+    table = table.astype({"prediction": "category"}).sample(frac=1, random_state=1)
+    found = summarize_in_python(table, "wave", gold_column="gold", versus=table["wave"].min())
+    expected = summarize_in_python(rows, "wave", gold_column="gold", versus=1)
+    pandas.testing.assert_frame_equal(found, pandas.DataFrame(expected))
+    assert found["versus"].dropna().tolist() == ["1"] * 3
