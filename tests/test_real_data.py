@@ -20,7 +20,7 @@ from issue_framing.experiments.tables.datasets import DatasetTables
 def test_the_framing_counts_are_the_papers(real_data):
     data = DataFolder(real_data)
     tables = DatasetTables(Builder(Results(), data, "", str), Corpora(data))
-    assert [row[1].value for row in tables.table_2().rows] == [78, 96, 234, 166, 186]
+    assert [row[2].value for row in tables.table_2().rows] == [78, 96, 234, 166, 186]
     rows = {row[0].text: row[1:] for row in tables.table_6().rows}
     assert [cell.value for cell in rows["Tweets, five frames"]] == [630, 80, 73, 300, 137, 27, 174]
     del rows["News"]

@@ -15,7 +15,7 @@ from arct_dynet.experiments.catalogue import (
 )
 from arct_dynet.experiments.tables import models, training
 from arct_dynet.experiments.tables.authors import against_logs
-from arct_dynet.experiments.tables.figures import figures
+from arct_dynet.experiments.tables.figures import figure_1, figure_3
 from arct_dynet.original import logs
 from experiment_kit.errors import RunError
 from experiment_kit.report import formats
@@ -165,7 +165,8 @@ def test_claims_and_figures_use_the_size_that_was_run_whatever_the_profile(chose
         ("100", "not comparable", "the reverse holds"),
     ]
     assert rows[2][2].verdict == "not run"
-    assert [figure.experiments for figure in figures(build.results, chosen, {}, tmp_path)] == [
+    figures = [draw(build.results, chosen, {}, tmp_path) for draw in (figure_1, figure_3)]
+    assert [figure.experiments for figure in figures] == [
         ("t512fwcomp", "r512fwcomp"),
         ("t100fwcomp", "t100fwcomprw2"),
     ]

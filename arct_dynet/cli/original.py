@@ -9,6 +9,7 @@ import click
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, paragraph, text_table
+from experiment_kit.cli.table_options import pairing_options
 from experiment_kit.engine import Engine
 from experiment_kit.errors import RunError
 from experiment_kit.reference_checks import Check
@@ -56,22 +57,23 @@ if any error is above its tolerance.
 )
 @click.option(
     "--label-column",
-    help="The column of the gold table that holds the labels. By default it is found by its name.",
+    help="The column of the gold table that holds the labels. Default: found by its name.",
 )
 @click.option(
     "--prediction-column",
-    help="The column that holds the predictions. By default it is found by its name.",
+    help="The column that holds the predictions. Default: found by its name.",
 )
+@pairing_options
 @commands.json_option
-def score(gold: Path, predictions: Path, as_json: bool, **columns: str | None) -> None:
+def score(gold: Path, predictions: Path, as_json: bool, **reading: Any) -> None:
     """Score a file of predictions against the correct labels.
 
     It prints the accuracy, as the task's official scorer does. The predictions may come from any
-    system.
+    system. An item whose prediction is empty counts as wrong.
     """
     from arct_dynet.data.answers import score_answers
 
-    scores = score_answers(gold, predictions, **columns)
+    scores = score_answers(gold, predictions, **reading)
     emit(scores, as_json, "Accuracy {accuracy:.4f} ({correct}/{total})".format(**scores))
 
 
@@ -83,7 +85,7 @@ def score(gold: Path, predictions: Path, as_json: bool, **columns: str | None) -
     type=click.Choice(["published", "held-out"]),
     help="Which test accuracy of this package's runs to compare. Under `published` the model is "
     "updated on each test batch after scoring it, as in the original code; under `held-out` it is "
-    "not. The default is published, or held-out for the authors' earlier log, all_results.csv.",
+    "not. Default: published, or held-out for the authors' earlier log, all_results.csv.",
 )
 @commands.json_option
 def diff(original: Path, ours: Path, protocol: str | None, as_json: bool) -> None:
@@ -94,7 +96,9 @@ def diff(original: Path, ours: Path, protocol: str | None, as_json: bool) -> Non
 
     Each experiment that both have is compared by Welch's test on its test accuracies, and the exit
     status is 1 if any differs at p < 0.05. As in the report, runs on made-up data, on your own
-    data or with other stand-ins than ORIGINAL's are "not comparable".
+    data, or with other departures from the paper than ORIGINAL's, are "not comparable".
+
+    To test whether one of your own experiments beats another, use `contrast` instead.
     """
     from arct_dynet.original.diff import diff as compare_runs
 
@@ -126,4 +130,4 @@ def _remarks(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         for remark in filter(None, remarks):
             experiments.setdefault(remark, []).append(row["experiment"])
     for remark, names in experiments.items():
-        yield f"{', '.join(dict.fromkeys(names))}. {remark}"
+        yield f"For {', '.join(dict.fromkeys(names))}: {remark}"

@@ -13,6 +13,7 @@ from arct_dynet.experiments.catalogue import EXPERIMENTS, PROFILES, MainExperime
 from arct_dynet.experiments.study import ArctStudy, transferred_sizes
 from arct_dynet.experiments.tables import authors, datasets, figures, models, training
 from arct_dynet.experiments.tables.pretrained import transformers
+from arct_dynet.experiments.tables.terms import INTRODUCTION
 from arct_dynet.original import logs
 from embeddings.encoder.files import load_encoder
 from embeddings.pretrained import backend
@@ -22,22 +23,9 @@ from experiment_kit.report.making import TRANSFORMER_PROFILES, PaperReport, Part
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Experiment
 
-INTRODUCTION = [
-    "Given a claim, a reason and two warrants, the task is to pick the warrant that makes the "
-    "claim follow. The paper's model, COMP, scores each warrant on its own. CORR reads both "
-    "warrants together, and COMP-RW is COMP without the claim. All three read sentences with a "
-    "BiLSTM encoder of size d, which starts at random or is transferred from natural language "
-    "inference (NLI). The published figures are means of 200 runs.",
-    "The authors' code scores the test set with its training step, so it learns from each test "
-    "batch just after scoring it. We call this the published protocol, and compare only it with "
-    "the paper. A held-out score is that of the same trained model, without those updates.",
-    "COMP adds the same term for the argument to both warrants' scores, and the softmax cancels "
-    "it. COMP and COMP-RW therefore choose by the warrants alone.",
-]
-
 
 def table_parts(profile: Profile, left_out: Mapping[str, str]) -> list[Part]:
-    """`left_out` is read once the runs have been made."""
+    """List the tables. `left_out` is filled while the runs are made, and read only after."""
     main = MainExperiments.of(profile)
     comp, random, corr = main.comp, "r" + main.comp[1:], main.comp + "c"
     table_1 = [f"{kind}{size}fwcomp" for size in catalogue.SIZES for kind in "rt"]
@@ -144,7 +132,7 @@ class ArctReport(PaperReport):
         ]
 
     def downloads(self) -> list[str]:
-        """Outside their own profile, we can do without the authors' matrix."""
+        """Leave out the authors' word vectors, which only the profile `authors` depends on."""
         spare = () if self.options.profile == "authors" else authors_vectors.FILES
         return [name for name in super().downloads() if name not in spare]
 
@@ -154,9 +142,8 @@ class ArctReport(PaperReport):
 
     def introduction(self) -> list[str]:
         vectors = self.study.vectors
-        if not any(
-            record.get("vectors") for x in self.study.results.found.values() for record in x
-        ):
+        records = (record for each in self.study.results.found.values() for record in each)
+        if not any(record.get("vectors") for record in records):
             return INTRODUCTION
         note = f"The word vectors are {vectors.name}."
         if not vectors.table.has_capitals:
@@ -171,7 +158,7 @@ class ArctReport(PaperReport):
 
 
 def _with_profile(options: Options, encoder_files: Sequence[Path], probing: bool) -> Options:
-    """`authors` becomes the default only if it has a use for every encoder that was given."""
+    """Choose the default profile. It is `authors` only if that uses every encoder given."""
     usable = transferred_sizes(catalogue.plan(replace(options, chosen_profile="authors")))
     given = {load_encoder(path).size for path in encoder_files}
     return options.for_tables(probing=probing) if given <= usable else options

@@ -11,14 +11,14 @@ from typing import Any
 from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.original import logs
 from experiment_kit.errors import InputError, log
-from experiment_kit.report.content import DIFFERS, NOT_COMPARABLE
-from experiment_kit.report.stand_ins import MADE_UP, sentences
-from experiment_kit.runs.records import Record, open_record
+from experiment_kit.report.builder import UNCLEAR
+from experiment_kit.report.content import DIFFERS, NO_TEST, NOT_COMPARABLE
+from experiment_kit.report.stand_ins import MADE_UP, ON_OWN_DATA, sentences
+from experiment_kit.runs.records import Record, build_of, open_record
 from experiment_kit.runs.statistics import welch
 from experiment_kit.storage.corpus_files import delimited_rows
 
 SCORES = {"published": "published_protocol_test_accuracy", "held-out": "test_accuracy"}
-OWN_DATA = "These runs are on your own data."
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Runs:
 
     @property
     def is_on_other_data(self) -> bool:
-        return MADE_UP in self.stand_ins or OWN_DATA in self.stand_ins
+        return MADE_UP in self.stand_ins or ON_OWN_DATA in self.stand_ins
 
 
 def diff(original: Path, ours: Path, protocol: str | None = None) -> list[dict[str, Any]]:
@@ -59,9 +59,9 @@ def _compared(theirs: Runs, ours: Runs) -> dict[str, Any]:
     if ours.is_on_other_data or ours.stand_ins != theirs.stand_ins:
         verdict = NOT_COMPARABLE
     elif p is None:
-        verdict = "no test"
+        verdict = NO_TEST
     else:
-        verdict = DIFFERS if test.is_significant else "no clear difference"
+        verdict = DIFFERS if test.is_significant else UNCLEAR
     # Between two sets of this package's runs, the same seed should give the very same score.
     their_scores = dict(zip(theirs.seeds, theirs.scores, strict=False))
     pairs = zip(ours.seeds, ours.scores, strict=False)
@@ -142,9 +142,8 @@ def _from_records(folder: Path, score: str) -> list[Runs]:
             continue
         if record.get(score) is not None:
             parts = ("name", "settings", "checksums", "engine", "method_revision")
-            build = record.get("dynet") or record["versions"]["dynet38"]
             stand_ins = _stand_ins(record)
-            key = str([build, stand_ins, *(record[part] for part in parts)])
+            key = str([build_of(record), stand_ins, *(record[part] for part in parts)])
             runs = groups.setdefault(key, Runs(record["name"], stand_ins))
             runs.scores.append(record[score])
             runs.seeds.append(str(record["seed"]))
@@ -153,7 +152,7 @@ def _from_records(folder: Path, score: str) -> list[Runs]:
 
 def _stand_ins(record: Record) -> str:
     if record.get("own_data"):
-        return OWN_DATA
+        return ON_OWN_DATA
     phrases, usual = list(record["stand_ins"]), EXPERIMENTS.get(record["name"])
     if usual and (cap := record["settings"]["max_epochs"]) < usual.max_epochs:
         phrases.append(f"at most {cap} epoch(s)")

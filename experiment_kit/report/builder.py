@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from experiment_kit.report.content import NO_VALUE, TO_RUN, Cell, Table
+from experiment_kit.report.content import NO_TEST, NO_VALUE, TO_RUN, Cell, Table
 from experiment_kit.report.verdicts import TOO_FEW_RUNS, covers, judge, not_run, read_published
 from experiment_kit.runs.plans import Results
 from experiment_kit.runs.records import versions
@@ -19,7 +19,8 @@ UNCLEAR, UNTESTED = "no clear difference", "cannot be tested"
 CLAIM_COLUMNS = ("p (Welch)", "Does the claim hold in our runs?")
 CLAIM_RULE = "A claim holds if our gain is positive and Welch's test gives p < 0.05."
 TWO_QUESTIONS = (
-    "That is a separate question from whether our gain is comparable with the paper's, or as large."
+    "The last column thus asks only whether our own runs show a gain. The verdict beside the "
+    "paper's gain answers another question: whether ours is of the same size."
 )
 
 
@@ -184,7 +185,7 @@ class Builder:
             stand_ins=list(dict.fromkeys(stand_ins)),
             command=self.command,
             checksums=self.data.checksums(files) | self.results.checksums(*names),
-            versions=_merged(used or [versions()]),
+            versions=merged_versions(used or [versions()]),
         )
 
 
@@ -203,17 +204,17 @@ def number_cell(
 
 def p_cell(p: float | None) -> Cell:
     if p is None:
-        return Cell("no test")
+        return Cell(NO_TEST)
     if p < 0.001:
         return Cell(f"{p:.2e}", p)
     # A p that would print as 0.050 gets another digit, to show on which side it lies.
     return Cell(f"{p:.4f}" if round(p, 3) == SIGNIFICANCE else f"{p:.3f}", p)
 
 
-def _merged(used: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    """List every version of each package that some run used."""
-    packages = dict.fromkeys(name for each in used for name in each)
-    return {
-        name: " and ".join(sorted({each[name] for each in used if name in each}))
-        for name in packages
-    }
+def merged_versions(used: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """List every version of each package, as in "1.1.0 and 1.2.0". A list may be merged again."""
+    found: dict[str, set[str]] = {}
+    for each in used:
+        for package, version in each.items():
+            found.setdefault(package, set()).update(version.split(" and "))
+    return {package: " and ".join(sorted(each)) for package, each in found.items()}

@@ -9,21 +9,28 @@ from experiment_kit.report.stand_ins import sentences
 
 VERDICTS = ("agrees", "differs", "not comparable", "not run")
 AGREES, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS
+TALLY_WORDS = {
+    AGREES: "agree with",
+    DIFFERS: "differ from",
+    NOT_COMPARABLE: "cannot be compared with",
+}
+# The first line is a paragraph, and each further line an item of a list.
 VERDICT_RULE = (
     "A cell gives the mean of our n runs ± half its 95% interval (Student's t). Where the paper "
-    "has a figure, it stands below ours with a verdict. “Agrees” means that the paper's figure, "
-    "whether rounded or cut off, lies within our interval. The paper's mean of m runs varies too, "
-    "so for this purpose the interval is widened by √(1 + n/m), with the smaller n if there are "
-    "two. With few runs the interval is wide and easy to agree with. “Differs” means that the "
-    "paper's figure lies outside it, on either side. A count agrees only if it is equal, and a "
-    "p-value if both lead to the same conclusion at 0.05. “Not comparable” means that our data or "
-    "settings were not the paper's, or that there are too few runs; a footnote says which. “Not "
-    "run” means that the results folder has no run for the cell. We never fill a cell of ours "
-    "with a published figure."
+    "has a figure, it stands below ours with one of these verdicts on the two figures.\n"
+    "“Agrees” means that the paper's figure, whether rounded or cut off, lies within our interval. "
+    "The paper's mean of m runs varies too, so we first widen the interval by √(1 + n/m), with the "
+    "smaller n if there are two. With few runs the interval is wide and easy to agree with. A "
+    "count agrees only if it is equal, and a p-value if both lead to the same conclusion at 0.05.\n"
+    "“Differs” means that the paper's figure lies outside that interval, on either side.\n"
+    "“Not comparable” means that our data or settings were not the paper's, or that there are too "
+    "few runs. A footnote says which.\n"
+    "“Not run” means that we have no run for the cell. Its footnote gives the command that fills "
+    "it. We never put a published figure in place of ours."
 )
 # A footnote that gives the command for a missing cell reads "To run: COMMAND  # remark".
 TO_RUN, REMARK = "To run: ", "  # "
-NO_VALUE = "–"
+NO_VALUE, NO_TEST = "–", "no test"
 
 CLAIMS, OF_THE_PAPER, FURTHER = range(3)  # The kinds of table, in the order of the report.
 
@@ -53,7 +60,7 @@ class Cell:
 TableRow = list[Cell | str]
 
 
-class Command(NamedTuple):
+class CellCommand(NamedTuple):
     """What to type to fill a missing cell."""
 
     footnote: int
@@ -95,6 +102,12 @@ class Table:
         return list(dict.fromkeys(name for cell in self.cells for name in cell.experiments))
 
     @property
+    def is_unrun(self) -> bool:
+        """Tell whether the table lacks all of our figures. The report then folds it away."""
+        has_figures = any(cell.value is not None for cell in self.cells)
+        return NOT_RUN in self.verdicts and not has_figures and not self.quotes_data
+
+    @property
     def footnotes(self) -> dict[str, int]:
         """Each footnote with its number. The commands for missing cells come last."""
         reasons = dict.fromkeys(reason for cell in self.cells for reason in cell.reasons)
@@ -109,13 +122,13 @@ class Table:
         ]
 
     @property
-    def commands(self) -> list[Command]:
+    def commands(self) -> list[CellCommand]:
         """The commands that would fill the missing cells."""
         commands = []
         for text, number in self.footnotes.items():
             if text.startswith(TO_RUN):
                 line, _, remark = text.removeprefix(TO_RUN).partition(REMARK)
-                commands.append(Command(number, line, remark))
+                commands.append(CellCommand(number, line, remark))
         return commands
 
     @property
@@ -194,11 +207,9 @@ class Section:
         others = Counter(x.verdict for x in distinct.values() if not x.experiments)
         lines = []
         for title, counts in (("scores", scores), ("counts and recomputed figures", others)):
-            if total := counts[AGREES] + counts[DIFFERS] + counts[NOT_COMPARABLE]:
-                lines.append(
-                    f"Of {total} published {title}, ours agree with {counts[AGREES]}, differ from "
-                    f"{counts[DIFFERS]} and cannot be compared with {counts[NOT_COMPARABLE]}."
-                )
+            if found := [f"{words} {counts[x]}" for x, words in TALLY_WORDS.items() if counts[x]]:
+                listed = " and ".join(filter(None, (", ".join(found[:-1]), found[-1])))
+                lines.append(f"Of the paper's {title}, ours {listed}.")
         if missing := scores[NOT_RUN] + others[NOT_RUN]:
             lines.append(f"We have no figure of our own for {missing} of the paper's.")
         return " ".join(lines)

@@ -83,7 +83,7 @@ def _draw_curves(
             if panel.chance is not None:
                 axes.axhline(panel.chance, color="black", linestyle="--", linewidth=0.8)
             title = wrapped(panel.title) + ("" if panel.chance is None else "\n(dashed: chance)")
-            axes.set(xlabel="Epoch (a dot marks the kept one)", ylabel=title)
+            axes.set(xlabel="Epoch (a large dot marks the kept one)", ylabel=title)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if len(records) <= NAMED_SEEDS:
             figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")

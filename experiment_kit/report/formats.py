@@ -1,14 +1,14 @@
 """Saving a table as Markdown, CSV and LaTeX. Whatever its cells hold stays text."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
 from experiment_kit.compatibility import old_names
-from experiment_kit.report.content import NO_VALUE, NOT_RUN, Cell, Command, Table
+from experiment_kit.report.content import NO_VALUE, NOT_RUN, Cell, CellCommand, Table
 from experiment_kit.report.latex import latex
 from experiment_kit.report.stand_ins import sentences
 from experiment_kit.spreadsheets import write_rows
@@ -16,6 +16,7 @@ from experiment_kit.storage.files import write_text
 
 CSV_PARTS = ("95% margin", "seeds", "published", "verdict", "reason")
 COMMANDS_TITLE = "The command for each cell that was not run"
+UNRUN_TITLE = "Nothing in this table was run. Show its cells, and how to fill them."
 
 
 def save_table(table: Table, folder: Path) -> None:
@@ -25,15 +26,15 @@ def save_table(table: Table, folder: Path) -> None:
     write_rows(folder / f"{table.name}.csv", header, rows)
 
 
-def footnote_marks(cell: Cell, table: Table, footnotes: Mapping[str, int] | None = None) -> str:
+def footnote_marks(cell: Cell, table: Table) -> str:
     """Return the numbers of a cell's footnotes, as in " (1, 3)"."""
-    numbers = sorted((footnotes or table.footnotes)[reason] for reason in cell.reasons)
+    numbers = sorted(table.footnotes[reason] for reason in cell.reasons)
     return f" ({', '.join(map(str, numbers))})" if numbers else ""
 
 
-def cell_lines(cell: Cell, table: Table, footnotes: Mapping[str, int] | None = None) -> list[str]:
+def cell_lines(cell: Cell, table: Table) -> list[str]:
     """Return a line for our figure and, if the paper has one, a line for that and the verdict."""
-    marks = footnote_marks(cell, table, footnotes)
+    marks = footnote_marks(cell, table)
     ours = cell.text + (f", n = {cell.runs}" if cell.runs else "")
     if not cell.published:
         return [(NOT_RUN if cell.verdict == NOT_RUN else ours) + marks]
@@ -44,7 +45,8 @@ def cell_lines(cell: Cell, table: Table, footnotes: Mapping[str, int] | None = N
 
 def remarks(table: Table) -> list[str]:
     """Return the paragraphs that stand below a table, apart from commands for missing cells."""
-    return [*table.caveats, *table.notes, *table.explanations]
+    paragraphs = [" ".join(table.caveats), *table.notes, *table.explanations]
+    return [paragraph for paragraph in paragraphs if paragraph]
 
 
 def escape_markdown(text: str) -> str:
@@ -64,7 +66,7 @@ def markdown_code(text: str) -> str:
     return fence + text + fence
 
 
-def _command_item(command: Command) -> str:
+def _command_item(command: CellCommand) -> str:
     remark = f" ({escape_markdown(command.remark)})" if command.remark else ""
     return f"- ({command.footnote}) {markdown_code(command.line)}{remark}"
 
@@ -87,12 +89,8 @@ def markdown_blocks(table: Table) -> Iterator[str]:
 def markdown(table: Table, heading: str = "#") -> str:
     title = f"{heading} {escape_markdown(table.title)}"
     provenance = "<sub>" + "<br>".join(map(escape_markdown, table.provenance)) + "</sub>"
-    return (
-        "\n\n".join(
-            [title, *map(escape_markdown, table.terms), *markdown_blocks(table), provenance]
-        )
-        + "\n"
-    )
+    blocks = [title, escape_markdown(" ".join(table.terms)), *markdown_blocks(table), provenance]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def csv_rows(table: Table) -> Iterator[list[Any]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from experiment_kit.report.content import (
     DIFFERS,
+    NO_TEST,
     NO_VALUE,
     NOT_COMPARABLE,
     NOT_RUN,
@@ -29,7 +30,7 @@ ESCAPES = (
 # The accents that pdflatex can set with any font encoding, as Unicode's combining marks.
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
-FIGURE = re.compile(rf"[\d.{NO_VALUE}]*")  # A text that is set like a number.
+FIGURE = re.compile(rf"[\d.{NO_VALUE}]*|{NO_TEST}")  # A text that is set like a number.
 
 # Widths are counted in characters.
 ONE_COLUMN = 50  # A wider table spans both columns of a two-column page.
@@ -93,7 +94,7 @@ class _Column:
         if len(lines := self._title_lines()) < 2:
             return escape_latex(self.title)
         side = "raggedleft" if self.is_numeric else "raggedright"
-        em = 0.56 * max(map(len, lines))
+        em = 0.6 * max(map(len, lines))
         return rf"\parbox[b]{{{em:.1f}em}}{{\{side}\strut {escape_latex(self.title)}\strut}}"
 
     def cell(self, row: int) -> str:
@@ -207,7 +208,7 @@ def latex(table: Table) -> str:
             r"\centering\small\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{escape_latex(caption)}}}",
             rf"\label{{tab:{label}}}",
-            r"\smallskip",
+            r"\medskip",
             "% Shrink the table if it is wider than the text and graphicx is loaded.",
             r"\providecommand{\resizebox}[3]{#3}%",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from experiment_kit.errors import InputError, log, require_one_of
@@ -14,31 +15,35 @@ from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Experiment
 from experiment_kit.runs.study import Study
 
-TRANSFORMER_PROFILES = ("standard", "paper")  # which also run our additions, given the extra
+# These profiles also run our experiments on a transformer, if the extra `pretrained` is installed.
+TRANSFORMER_PROFILES = ("standard", "paper")
 SEEDS_FOR_A_MISSING_CELL = 3
 
 
 @dataclass(frozen=True)
 class Part:
-    """A table or a figure, with all that it reads."""
+    """A table or a figure, with the experiments and files that `--only` has to make or fetch."""
 
-    name: str  # its file's stem
+    name: str  # The stem of its files.
     make: Callable[[Builder], Table | Figure]
     experiments: Collection[str] = ()
-    files: Sequence[str] = ()  # of the data folder
+    files: Sequence[str] = ()  # Those that it reads from the data folder itself.
 
 
 class PaperReport:
-    """One paper's section of the report. With `only`, just the parts of those names."""
+    """Makes one paper's section of the report, or just the parts that `only` names.
+
+    Each paper has a subclass, which lists its parts and the experiments of its profiles.
+    """
 
     program: str
-    section: str
+    section: str  # Its place in the report and its paper, as in "2-arct".
     title: str
-    published_runs: int  # behind each of the paper's means
+    published_runs: int  # The number of runs behind each of the paper's means.
 
     def __init__(self, study: Study, only: Sequence[str] = ()) -> None:
         self.study, self.options, self.only = study, study.options, only
-        self.left_out: dict[str, str] = {}  # why an experiment on a transformer could not be made
+        self.left_out: dict[str, str] = {}  # Why each experiment on a transformer was not made.
         parts = self.all_parts()
         for name in only:
             require_one_of("table or figure", name, [part.name for part in parts])
@@ -49,21 +54,22 @@ class PaperReport:
         raise NotImplementedError
 
     def stages(self) -> Iterator[list[Experiment]]:
-        """The profile's experiments. A stage may depend on the results of those before it."""
+        """Yield the profile's experiments. A stage may depend on the results of those before it."""
         raise NotImplementedError
 
     def other_experiments(self) -> list[Experiment]:
-        """All that `run` can make for these tables. Of two with one name, the first counts."""
+        """List all that `run` can make for the tables. If a name repeats, the first counts."""
         raise NotImplementedError
 
     def introduction(self) -> list[str]:
         raise NotImplementedError
 
     def name_and_changes(self, name: str) -> list[str]:
-        """The words after `run` that make this experiment as the tables have it."""
+        """Return the words after `run` that make this experiment as the tables need it."""
         return [name]
 
     def arguments_for(self, name: str) -> str:
+        """Return the words after `run` that repeat the runs shown, for runs.csv."""
         words, experiment = self.name_and_changes(name), self.study.results.planned[name]
         if any(each.startswith("at most") for each in experiment.departures):
             words += ["--max-epochs", str(experiment.settings.max_epochs)]
@@ -81,6 +87,7 @@ class PaperReport:
         return self.study.all_downloads(planned, self.files)
 
     def estimate(self, training: bool = True) -> dict[str, Any]:
+        """Describe the runs and downloads that are left, as `--dry-run` shows them."""
         planned = []
         for stage in self.stages() if training else ():
             planned += self._needed(stage)
@@ -88,16 +95,17 @@ class PaperReport:
         return self.study.estimate(planned, self.files)
 
     def make(self, training: bool = True) -> dict[str, Any]:
+        """Make the missing runs, unless `training` is off, and write the tables and figures."""
         self.study.fetch([], self.files)
         for stage in map(self._needed, self.stages()):
             if training:
                 self._train(stage)
             self.study.find(stage)
-        self.study.find(self.other_experiments())  # a table shows any cell that has a record
+        self.study.find(self.other_experiments())  # A table shows any cell that has a record.
         arguments = self.tables_arguments() + ([] if training else ["--no-training"])
         command = self.options.tables_command(self.program, *arguments)
-        study = self.study
-        build = Builder(study.results, study.data, command, self.command_for, self.published_runs)
+        study, command_for = self.study, cache(self.command_for)
+        build = Builder(study.results, study.data, command, command_for, self.published_runs)
         made = [part.make(build) for part in self.parts]
         tables = [each for each in made if isinstance(each, Table)]
         figures = [each for each in made if isinstance(each, Figure)]
@@ -111,20 +119,27 @@ class PaperReport:
             if each.needs_transformer:
                 try:
                     self.study.make([each])
-                except InputError as error:  # which must not cost the paper its tables
+                except InputError as error:  # Our addition must not cost the paper its tables.
                     log.warning(f"{each.name} is left out: {error}")
                     self.study.results.planned.pop(each.name, None)
                     self.left_out[each.name] = f"{error}."
 
     def command_for(self, name: str) -> str:
-        """The command for one missing cell, and its rough time."""
+        """Return the command for one missing cell, with its rough time as a remark."""
         experiment = next(each for each in self.other_experiments() if each.name == name)
         seeds = self.options.seeds or min(experiment.seeds, SEEDS_FOR_A_MISSING_CELL)
         command = self.options.run_command(self.program, self.name_and_changes(name), seeds)
-        seconds = seeds * experiment.seconds_each
-        seconds += self.study.preparation_seconds(experiment)
-        extra = ", with the extra “pretrained” installed" if experiment.needs_transformer else ""
-        return f"{command}{REMARK}about {plans.duration(seconds)} on one core{extra}"
+        remark = f"about {_roughly(seeds * experiment.seconds_each)} on one core"
+        if seconds := self.study.preparation_seconds(experiment):
+            remark += f", and {_roughly(seconds)} once to pre-train the encoder"
+        if experiment.needs_transformer:
+            remark += ", with the extra “pretrained” installed"
+        return command + REMARK + remark
+
+
+def _roughly(seconds: float) -> str:
+    amount, unit = plans.duration(seconds).split()
+    return f"{float(amount):.0f} {unit}"
 
 
 def make_report(

@@ -11,14 +11,14 @@ from jinja2 import StrictUndefined, Template
 from experiment_kit.errors import InputError, log
 from experiment_kit.report import run_list
 from experiment_kit.report.content import OF_THE_PAPER, VERDICT_RULE, Figure, Section, Table
-from experiment_kit.report.formats import COMMANDS_TITLE, footnote_marks, save_table
+from experiment_kit.report.formats import COMMANDS_TITLE, UNRUN_TITLE, footnote_marks, save_table
 from experiment_kit.report.plots import figure_paths
 from experiment_kit.report.stand_ins import MADE_UP, sentences
 from experiment_kit.runs.plans import Results, duration
 from experiment_kit.runs.study import Study
 from experiment_kit.storage.files import locked, read_json, write_json, write_text
 
-Part = TypeVar("Part", Table, Figure)
+TableOrFigure = TypeVar("TableOrFigure", Table, Figure)
 
 
 def publish(
@@ -48,8 +48,7 @@ def publish(
         section = _added_to(sections.get(name, section), section)
         write_json(out / "sections" / f"{name}.json", asdict(section))
         ordered = [each for _, each in sorted((sections | {name: section}).items())]
-        rows = [row for each in ordered for row in each.runs.values()]
-        run_list.write_run_list(out / run_list.FILE_NAME, rows)
+        run_list.write_run_list(out / run_list.FILE_NAME, run_list.rows_of(ordered))
         write_text(out / "report.html", render(out, ordered))
     return {
         "report": str(out / "report.html"),
@@ -98,7 +97,7 @@ def _added_to(old: Section, new: Section) -> Section:
     )
 
 
-def _merged(old: Sequence[Part], new: Sequence[Part]) -> list[Part]:
+def _merged(old: Sequence[TableOrFigure], new: Sequence[TableOrFigure]) -> list[TableOrFigure]:
     if {part.name for part in old} <= {part.name for part in new}:
         return list(new)
     return list({part.name: part for part in (*old, *new)}.values())
@@ -140,7 +139,8 @@ def render(out: Path, sections: list[Section]) -> str:
     source = Path(__file__).with_name("page.html.jinja").read_text("utf-8")
     return Template(source, undefined=StrictUndefined, **style).render(
         sections=sections,
-        rule=VERDICT_RULE,
+        rule=VERDICT_RULE.splitlines(),
+        unrun_title=UNRUN_TITLE,
         commands_title=COMMANDS_TITLE,
         image=image,
         marks=footnote_marks,

@@ -1,10 +1,12 @@
 """runs.csv, which has a row for each run behind the report, with its scores in full."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from experiment_kit.report.content import Section
 from experiment_kit.report.stand_ins import sentences
+from experiment_kit.runs.records import Record, build_of
 from experiment_kit.spreadsheets import write_rows
 
 FILE_NAME = "runs.csv"
@@ -25,9 +27,7 @@ COLUMNS = (
 RunRow = dict[str, Any]
 
 
-def run_row(
-    paper: str, record: Mapping[str, Any], run_arguments: str, stand_ins: Sequence[str]
-) -> RunRow:
+def run_row(paper: str, record: Record, run_arguments: str, stand_ins: Sequence[str]) -> RunRow:
     """Describe one run. `run_arguments` are the words after `run` that repeat its experiment."""
     row = {name: record.get(name) for name in COLUMNS}
     for name in F_SCORES:
@@ -36,12 +36,17 @@ def run_row(
     return row | {
         "paper": paper,
         "experiment": record["name"],
-        "dynet": record.get("dynet") or record["versions"]["dynet38"],
+        "dynet": build_of(record),
+        "cpu_seconds": round(record["cpu_seconds"], 2),
         "run_arguments": run_arguments,
         "stand_ins": " ".join(sentences(stand_ins)),
         "batching": record["engine"]["batching"],
         "device": record["engine"]["device"],
     }
+
+
+def rows_of(sections: Iterable[Section]) -> list[RunRow]:
+    return [row for section in sections for row in section.runs.values()]
 
 
 def write_run_list(path: Path, rows: Iterable[RunRow]) -> None:

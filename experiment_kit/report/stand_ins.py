@@ -11,12 +11,13 @@ from experiment_kit.runs.user_files import OWN_DATA
 from experiment_kit.storage.data_folder import SAMPLE_NOTE
 
 MADE_UP = "These results are on made-up sample data (model-labelled), so they mean nothing."
+ON_OWN_DATA = "These results are on your own data, so they get no verdict against the paper."
 CHANGED = "Changed from the paper: "
 
 # The first pattern that matches the whole phrase gives its sentence.
 SENTENCES = {
     re.escape(SAMPLE_NOTE): MADE_UP,
-    OWN_DATA: "This ran on your own data, so it gets no verdict against the paper.",
+    re.escape(OWN_DATA): ON_OWN_DATA,
     r"tweets for the news corpus": (
         "Trained on tweets, because the paper's news corpus is licensed."
     ),
@@ -32,7 +33,7 @@ SENTENCES = {
         r"An encoder with d = \1 stands in for the paper's d = \2."
     ),
     r"our unbalanced set for the authors' file": (
-        "Trained on an unbalanced set that we built by the paper's rule, not on the authors' file."
+        "“Unbalanced by rule” is a set that we built as the paper says, not the authors' file."
     ),
     r"a word list for spaCy's parser": (
         "Negation was found with a word list, where the paper used spaCy's parser."

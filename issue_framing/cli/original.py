@@ -23,13 +23,28 @@ def _replay(folder: Path, engines: list[Engine]) -> list[Check]:
 
 
 compare = commands.compare_command(_replay)
+compare.help = """Check that our code computes what the original code did.
+
+It replays small made-up inputs through our metric, stopping rule and LSTM, and prints how far each
+result is from the stored output of the original code. It needs no data set. The exit status is 1
+if any error is above its tolerance.
+"""
 
 
 @click.command("prepare-mfc")
 @click.argument("files", type=PATH, nargs=-1, required=True)
-@click.option("--out", type=PATH, required=True, help="Such as DATA/framing/news.jsonl.")
+@click.option(
+    "--out",
+    type=PATH,
+    required=True,
+    help="The .jsonl file to write. The experiments find it in the data folder's framing/.",
+)
 def prepare_mfc(files: tuple[Path, ...], out: Path) -> None:
-    """Turn files of the licensed Media Frames Corpus into labelled sentences."""
+    """Turn the licensed Media Frames Corpus into labelled sentences.
+
+    FILES are the corpus's JSON files, such as immigration.json. A sentence gets each frame that at
+    least two coders gave it.
+    """
     from issue_framing.data.media_frames import sentence_labels
 
     check_output(out, files)
@@ -50,7 +65,7 @@ def original() -> None:
 def _script(name: str) -> None:
     @original.command(
         name,
-        help=f"As run_dialogue_experiments_{name}.py.",
+        help=f"Train as the authors' run_dialogue_experiments_{name}.py does.",
         add_help_option=False,
         context_settings={"ignore_unknown_options": True},
     )
@@ -74,11 +89,18 @@ _script("adversarial")
     "--tolerance",
     type=commands.Number(min=0),
     default=1e-4,
-    help="The largest difference of a score, or share of predictions that may differ.",
+    help="How much a score may differ, or what share of the predictions may differ.",
 )
 @commands.json_option
 def diff(theirs: Path, ours: Path, tolerance: float, as_json: bool) -> None:
-    """Compare two .results or two .predictions files. The exit status is 1 if they differ."""
+    """List the differences between two output files in the authors' formats.
+
+    ORIGINAL and OURS are two .results files, which are compared score by score, or two .predictions
+    files, which are compared line by line. `issue-framing original` writes both kinds. The exit
+    status is 1 if they differ by more than the tolerance.
+
+    To test whether one of your own experiments beats another, use `contrast` instead.
+    """
     from issue_framing.original.outputs import diff_predictions, diff_results
 
     compare = {".results": diff_results, ".predictions": diff_predictions}.get(theirs.suffix)
@@ -87,8 +109,10 @@ def diff(theirs: Path, ours: Path, tolerance: float, as_json: bool) -> None:
     found = compare(theirs, ours, tolerance)
     shown = found["differing"][:SHOWN_DIFFERENCES]
     lines = [text_table(list(shown[0]), [list(row.values()) for row in shown])] if shown else []
+    if hidden := len(found["differing"]) - len(shown):
+        lines.append(f"There are {hidden:,} more, which --json lists.")
     lines += [f"Only in one file: {place}" for place in found.get("only_in_one", [])]
     lines.append(f"{len(found['differing']):,} of {found['compared']:,} values differ.")
     emit(found, as_json, "\n".join(lines))
     if not found["same"]:
-        raise RunError(f"{ours} differs from {theirs}")
+        raise RunError(f"{ours} differs from {theirs} at a tolerance of {tolerance}")

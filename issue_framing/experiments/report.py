@@ -26,14 +26,10 @@ from issue_framing.experiments.tables.datasets import DatasetTables
 from issue_framing.experiments.tables.figures import figure_2
 from issue_framing.settings import Settings
 
-TASK = (
-    "The task is to give each sentence of a discussion forum one of five frames, without a "
-    "labelled forum sentence to train on. The published figures are means of three runs."
-)
 WITHOUT_NEWS = (
-    "The paper trains on the Media Frames Corpus of news, which is licensed and not in this data "
-    "folder. Tweets take its place, so the trained systems cannot be compared with the published "
-    "scores."
+    "The paper's news is the Media Frames Corpus, which is licensed and was not in the data "
+    "folder. Labelled tweets take its place, so the trained systems cannot be compared with the "
+    "published scores."
 )
 NETWORKS = ("lstm", "multitask", "adversarial")
 
@@ -41,7 +37,7 @@ NETWORKS = ("lstm", "multitask", "adversarial")
 def table_parts(
     corpora: Corpora, coins: Callable[[], dict[str, float]], left_out: Callable[[], str | None]
 ) -> list[Part]:
-    """The two functions are called once the runs have been made."""
+    """List the tables. `coins` and `left_out` are called only after the runs have been made."""
 
     def counted(name: str, method: Callable[[DatasetTables], Table], *reads: str) -> Part:
         files = [FILES[corpus] for corpus in reads]
@@ -96,7 +92,7 @@ class FramingReport(PaperReport):
         return [self._with_search(part) for part in [*parts, figure]]
 
     def _with_search(self, part: Part) -> Part:
-        """A system needs the search for its coin too, in a profile whose search decides it."""
+        """Add the search for the coin weights, if this profile takes them from it."""
         search = catalogue.plan_search(self.options, self.study.has_news)
         decides = search and search[0].settings.max_epochs >= Settings.min_epochs
         if decides and not PAPER_COINS.keys().isdisjoint(part.experiments):
@@ -114,10 +110,10 @@ class FramingReport(PaperReport):
     def other_experiments(self) -> list[Experiment]:
         options, has_news = self.options, self.study.has_news
         names = (*catalogue.NAMES, CODEBOOK_ENCODER, *SEARCH_POINTS)
-        without_profile = replace(options, chosen_profile="standard")  # at the size of the paper
+        full_size = replace(options, chosen_profile="standard")  # It has the paper's size.
         named = [
             catalogue.named_experiment(name, each, has_news)
-            for each in (options, without_profile)
+            for each in (options, full_size)
             for name in names
         ]
         return [*catalogue.plan_systems(options, has_news, self.coins), *named]
@@ -134,7 +130,7 @@ class FramingReport(PaperReport):
         return super().arguments_for(name) + smaller
 
     def introduction(self) -> list[str]:
-        return [TASK] if self.study.has_news else [TASK, WITHOUT_NEWS]
+        return systems.INTRODUCTION + ([] if self.study.has_news else [WITHOUT_NEWS])
 
 
 def dry_run(options: Options, only: Sequence[str] = (), training: bool = True) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from experiment_kit.report.content import Cell, Figure, Section
 from experiment_kit.report.latex import latex
 from experiment_kit.report.page import publish, read_sections, render
 from experiment_kit.report.stand_ins import MADE_UP, sentence
+from experiment_kit.runs.user_files import OWN_DATA
 from experiment_kit.storage.data_folder import SAMPLE_NOTE, DataFolder
 from tests.made_up_records import results_of
 
@@ -216,9 +217,9 @@ def test_a_section_sums_up_its_claims_and_verdicts(build, table):
     section = Section("s", "", [], False, [claims, table], [], {}, "")
     assert section.claims == ["High beats low: holds (+0.110, p = 0.004, n = 3)", "X: not run"]
     assert section.tally == (
-        "Of 8 published scores, ours agree with 4, differ from 2 and cannot be compared with 2. "
-        "Of 1 published counts and recomputed figures, ours agree with 1, differ from 0 and cannot "
-        "be compared with 0. We have no figure of our own for 2 of the paper's."
+        "Of the paper's scores, ours agree with 4, differ from 2 and cannot be compared with 2. "
+        "Of the paper's counts and recomputed figures, ours agree with 1. "
+        "We have no figure of our own for 2 of the paper's."
     )
 
 
@@ -226,6 +227,7 @@ def test_a_section_sums_up_its_claims_and_verdicts(build, table):
     ("phrase", "expected"),
     [
         (SAMPLE_NOTE, MADE_UP),
+        (OWN_DATA, "on your own data, so they get no verdict"),
         ("at most 3 epoch(s)", "Training was limited to 3 epochs."),
         ("my v.txt for glove.6B.100d", "The word vectors are my v.txt, where the paper used glove"),
         ("an NLI subset (71,505 of 942,069 pairs)", "on 71,505 of the paper's 942,069 sentence"),
@@ -311,3 +313,43 @@ def test_the_list_of_runs_has_every_digit_and_what_repeats_a_row(build, tmp_path
     assert [
         row[x] for x in ("dynet", "kept_epoch", "run_arguments", "stand_ins", "test_micro_f")
     ] == [*("2.2", "4", "a --size 3", TWEETS, "")]
+
+
+def published_page(out):
+    assert CliRunner().invoke(document.main, [str(out), str(out / "docs")]).exit_code == 0
+    return (out / "docs/results.md").read_text("utf-8")
+
+
+def test_the_results_page_comes_with_its_runs_and_names_no_folder_of_this_machine(build, tmp_path):
+    folders = "--out /home/me/out --data '/home/me/my data'"
+    build = replace(
+        build,
+        command=f"arct tables {folders}",
+        command_for=lambda name: f"arct run {name} {folders} --seeds 3  # about 2 hours",
+    )
+    publish_means(build, tmp_path, ["high", "large"])
+    page = published_page(tmp_path)
+    assert "- (1) `arct run large --data DATA --seeds 3` (about 2 hours)" in page
+    assert "/home/me" not in page
+    assert folders in (tmp_path / "tables/toy-large.md").read_text("utf-8")
+    assert (tmp_path / "docs/runs.csv").read_bytes() == (tmp_path / "runs.csv").read_bytes()
+
+
+def test_only_a_table_without_any_figure_of_ours_is_folded_away(build, tmp_path):
+    publish_means(build, tmp_path, ["high", "large"])
+    for page in (published_page(tmp_path), (tmp_path / "report.html").read_text("utf-8")):
+        shown, folded = page.split(formats.UNRUN_TITLE)
+        assert ("0.620 ± 0.050" in shown, "run large" in folded) == (True, True)
+        assert page.count("<details>") == page.count("</details>")
+
+
+def test_the_results_page_lists_each_version_once(table, tmp_path):
+    tables = [replace(table, versions={"ours": x}) for x in ("1.2", "1.1 and 1.2")]
+    (tmp_path / "sections").mkdir()
+    section = asdict(Section("s", "", [], False, tables, [], {}, ""))
+    (tmp_path / "sections/s.json").write_text(json.dumps(section))
+    assert re.findall("Versions: (.*)", published_page(tmp_path)) == ["ours 1.1 and 1.2"]
+
+
+def test_a_command_stays_code_whatever_its_paths_hold():
+    assert formats.markdown_code("run --out '``<b>`'") == "``` run --out '``<b>`' ```"

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from arct_dynet.data.answers import score_answers
+from arct_dynet.data.answers import read_answers
 from arct_dynet.experiments.catalogue import EXPERIMENTS, SMALL
 from arct_dynet.experiments.tables import published
 from arct_dynet.experiments.tables.models import HELD_OUT, PUBLISHED
@@ -70,8 +70,9 @@ def recomputed(build: Builder) -> Table:
     files = [logs.PAPER_LOG, logs.GOLD, logs.SUBMISSION] if log else []
     accuracy = not_run(NO_LOGS, published.SUBMISSION)
     if log:
-        score = score_answers(build.data / logs.GOLD, build.data / logs.SUBMISSION)
-        accuracy = exact(score["accuracy"], published.SUBMISSION, style=".4f")
+        gold, answers = (read_answers(build.data / x) for x in (logs.GOLD, logs.SUBMISSION))
+        score = fmean(answers.get(item) == label for item, label in gold.items())
+        accuracy = exact(score, published.SUBMISSION, style=".4f")
     rows.append(["The submission's accuracy", accuracy])
     notes = [
         "None of these figures is from a run of ours. We computed them from the authors' submitted "

@@ -7,6 +7,7 @@ from arct_dynet.data.cues import cues
 from arct_dynet.data.items import FILES, Item, read_split
 from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.experiments.tables import published
+from arct_dynet.experiments.tables.terms import with_terms
 from arct_dynet.models import count_parameters
 from experiment_kit.report.builder import Builder
 from experiment_kit.report.content import Table, TableRow
@@ -92,6 +93,5 @@ def parameters(build: Builder) -> Table:
         "values of the word vectors, which the paper's totals include."
     ]
     header = ["Experiment", "Without word vectors", "Counted as in the paper"]
-    return build.table(
-        "arct-parameters", "The number of parameters of each model", header, rows, notes
-    )
+    title = "The number of parameters of each model"
+    return with_terms(build.table("arct-parameters", title, header, rows, notes))

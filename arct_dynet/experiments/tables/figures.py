@@ -28,10 +28,6 @@ CAPTION = (
 )
 
 
-def figures(results: Results, chosen: MainExperiments, log: Log, out: Path) -> list[Figure]:
-    return [figure_1(results, chosen, log, out), figure_3(results, chosen, log, out)]
-
-
 def figure_1(results: Results, chosen: MainExperiments, log: Log, out: Path) -> Figure:
     ours = pair_to_show(results, AGAINST_RANDOM, chosen)
     title = "Figure 1: COMP with a transferred and a random encoder"

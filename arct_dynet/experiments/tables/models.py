@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from arct_dynet.experiments import catalogue
 from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, SMALL, MainExperiments
@@ -121,7 +122,7 @@ def table_2(build: Builder, chosen: MainExperiments) -> Table:
         "otherwise. Train, test and overfit follow the published protocol. Overfit is each run's "
         "train accuracy divided by its test accuracy, less one. “Half” is a random half of the "
         "training set. “Unbalanced” is the authors' file, in which negated correct warrants were "
-        "moved to the second position; “by rule” is our version of it, built as the paper says.",
+        "moved to the second position. “By rule” is our own version of that file.",
         "For CORR on half the data, the first figure is the paper's, which averages 203 such runs "
         "with 200 copies of its runs on the full data. We compare with the second, the mean of the "
         "first 200 true half runs in the authors' log.",
@@ -175,7 +176,10 @@ def other_models(build: Builder, chosen: MainExperiments) -> Table:
             ("Submission, the submitted run", published.SUBMISSION, 1),
         ):
             rows.append(row(title, name, paper, 2048, replace(build, published_runs=runs)))
-    rows += [row("Linear", f"{kind}{size}fwlin") for size in SIZES for kind in "rt"]
+    # The paper has no figures for Linear, so its larger sizes are shown only if they were tried.
+    for size, kind in product(SIZES, "rt"):
+        if (name := f"{kind}{size}fwlin") in build.results.planned or size == SMALL:
+            rows.append(row("Linear", name))
     notes = [
         "compX has the settings of the authors' submission to SemEval, and compX100 is a copy with "
         "d = 100. The same runs of ours stand beside the mean of the authors' 20 runs with those "
@@ -226,7 +230,7 @@ def search(build: Builder, bases: Sequence[str]) -> Table:
     ]
     header = ["Experiment", "Rate", "Dropout", "Dev accuracy", "Choice"]
     title = "The search for the learning rate and dropout"
-    return build.table("arct-search", title, header, rows, notes)
+    return with_terms(build.table("arct-search", title, header, rows, notes))
 
 
 def probe(build: Builder, chosen: MainExperiments) -> Table:

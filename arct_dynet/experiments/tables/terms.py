@@ -28,6 +28,11 @@ DEFINITIONS = {
     r"COMP\b": "COMP scores each warrant on its own.",
     r"CORR\b": "CORR scores both warrants together.",
     r"COMP-RW": "COMP-RW is COMP without the claim.",
+    r"\b[tr]\d+fw": (
+        "In a name such as t512fwcomp, t is a transferred encoder and r a random one, 512 is its "
+        "size, fw means frozen word vectors, and the rest names the model and its training set."
+    ),
+    r"\bNLI\b": "NLI is natural language inference.",
     r"[Hh]eld[ -]out": "“Held out” means that the model never learns from the test set.",
     r"[Pp]ublished protocol|\bpublished\b(?! figure)": (
         "Under the published protocol, as in the authors' code, the model is updated on each test "
@@ -37,6 +42,7 @@ DEFINITIONS = {
 
 
 def with_terms(table: Table) -> Table:
+    """Add the definitions that a reader needs who sees this table without the report."""
     text = " ".join(
         [table.title, *table.header, *(cell.text for cell in table.cells), *table.notes]
     )

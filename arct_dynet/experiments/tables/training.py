@@ -36,7 +36,7 @@ ALTERNATIVES = {
     OVERFITS: {"-tuned-vectors": "tuned vectors"},
 }
 
-# The train accuracies that part the clusters of the authors' log of r100fwcomp.
+# The train accuracies that separate the clusters of the authors' log of r100fwcomp.
 CLUSTER_EDGES = (0.735, 0.785, 0.853, 0.912)
 CLUSTERS = ("1", "2", "3", "4", "5 or later")  # The epoch that each cluster's runs kept.
 SHORT_RUNS = (1, 2)  # Few of our runs keep these epochs, so NAME-epochs1 and -epochs2 stop there.
@@ -57,7 +57,8 @@ def training_claims(build: Builder, base: str) -> Table:
     notes = [
         "Each claim's row changes one thing in the paper's COMP, which has a transferred encoder. "
         "Train and test are accuracies, and the test set is held out. The paper gives no "
-        f"figures for these claims. {CLAIM_RULE}",
+        f"figures for these claims. {CLAIM_RULE} For the claim that a lower rate does not help, "
+        "it is enough that the lower rate is not clearly better.",
         "The authors tried 0.1 and 0.01 times the rate on the encoder, and L2 of 0.1, 0.01 and "
         "0.001 in place of dropout. The table shows the value with the best mean accuracy on dev. "
         "Their steady decay was not released in a working state, so ours halves the rate after "
@@ -91,7 +92,9 @@ def _claim_cells(build: Builder, base: str, claim: str) -> list[Cell]:
     setting = Cell(titles[best], experiments=tuple(filter(build.has, titles)))
     if len(titles) > 1 and (absent := build.missing(list(titles))):
         reasons = absent.reasons
-        if setting.experiments:
+        if not setting.experiments:
+            setting = Cell(" or ".join(titles.values()))
+        else:
             tried = f"{len(setting.experiments)} of the {len(titles)} values"
             reasons = [f"For the claim “{claim}”, we ran only {tried}.", *reasons]
         setting = replace(setting, reason="\n".join(reasons))
@@ -127,11 +130,11 @@ def kept_epochs(build: Builder) -> Table:
         rows += [[name, *row] for row in _kept_epoch_rows(build, name, logged)]
     header = ["Experiment", "Kept epoch", "Train, ours by kept epoch", "Train, log by cluster"]
     header += ["Test, ours by cluster", "Test, log by cluster"]
-    edges = ", ".join(map(str, CLUSTER_EDGES))
+    edges = ", ".join(map(str, CLUSTER_EDGES[:-1])) + f" and {CLUSTER_EDGES[-1]}"
     notes = [
         "All figures are accuracies under the published protocol. A run keeps the epoch with the "
         "best dev accuracy. The authors' log does not record that epoch, but at d = 100 its train "
-        f"accuracies fall into clusters, which we part at {edges}. The later clusters overlap, "
+        f"accuracies fall into clusters, which we separate at {edges}. The later clusters overlap, "
         "and at d = 512, where we use the same edges, all are less distinct.",
         "The first column of scores has our runs that kept the epoch before any lowering of the "
         "rate, including runs that we stopped after one or two epochs. If it matches the log's "

@@ -9,10 +9,9 @@ from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Corpora, Examples, b
 from issue_framing.experiments.tables import published
 
 NO_NEWS = (
-    "The news corpus is licensed, and is not in the data folder.\n"
+    "The news corpus is licensed, and was not in the data folder.\n"
     f"{TO_RUN}issue-framing prepare-mfc FILE… --out DATA/framing/news.jsonl{REMARK}if you have it"
 )
-FRAME_HEADER = [f"{name} ({code})" for code, name in FRAME_NAMES.items()]
 EVERY_CORPUS = ("forum", "tweets", "quality", "unlabelled", "news")
 TYPICAL_WORDS = 15
 
@@ -77,12 +76,9 @@ class DatasetTables:
         return self._table("framing-table-1", title, header, rows, note, corpora)
 
     def table_2(self) -> Table:
-        rows = zip(FRAME_HEADER, self._frames("forum test"), strict=True)
-        title, header = "Table 2: frames in the forum test set", ["Frame", "Sentences"]
-        note = (
-            "The number in brackets is the frame's code in the Policy Frames Codebook. A sentence "
-            "can have several frames."
-        )
+        rows = zip(FRAME_NAMES.values(), FRAMES, self._frames("forum test"), strict=True)
+        title, header = "Table 2: frames in the forum test set", ["Frame", "Code", "Sentences"]
+        note = "The codes are the Policy Frames Codebook's. A sentence can have several frames."
         return self._table("framing-table-2", title, header, rows, note, ["forum"])
 
     def table_3(self) -> Table:
@@ -122,7 +118,7 @@ class DatasetTables:
         for label, paper in published.CLASS_COUNTS["quality"].items():
             count = self._count("quality", paper, label)
             rows.append([f"Argument quality, class {label}", count, "", *blank])
-        header = ["Data", "Sentences", "With several labels", *FRAME_HEADER]
+        header = ["Data", "Sentences", "With several labels", *FRAME_NAMES.values()]
         note = "The paper's news counts by frame add up to 6,884, not to its total of 10,480."
         return self._table(
             "framing-table-6",
