@@ -137,7 +137,7 @@ def test_contrast_takes_labels_as_they_are_written(cli, tmp_path):
     path = cli.json("issue-framing", "run", "majority", *files, *flags)["files"][0]
     shown = cli("issue-framing", "contrast", path, path).stdout
     assert "0.500 against 0.500" in shown
-    assert "ran on your own data" in shown
+    assert "are on your own data" in shown
 
 
 def test_files_without_a_header(cli, tmp_path):

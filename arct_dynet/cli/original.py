@@ -114,20 +114,20 @@ def diff(original: Path, ours: Path, protocol: str | None, as_json: bool) -> Non
 
 
 def _remarks(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """Say each thing once, after the names of the experiments that it concerns."""
-    experiments: dict[str, list[str]] = {}
+    """Say each thing once, and name the experiments that it concerns unless they are all."""
+    experiments: dict[tuple[str, str], list[str]] = {}
     for row in rows:
-        remarks = [row["note"]]
-        if row["stand_ins"] == row["original_stand_ins"]:
-            remarks.append(row["stand_ins"])
-        else:
-            remarks.append(row["stand_ins"] and f"In ours: {row['stand_ins']}")
-            theirs = row["original_stand_ins"]
-            remarks.append(theirs and f"In the original: {theirs}")
+        ours, theirs = row["stand_ins"], row["original_stand_ins"]
+        remarks = [("For", ours)]
+        if ours != theirs:
+            remarks = [("For our runs of", ours), ("For the original's runs of", theirs)]
         if row["shared_seeds"]:
             same = "{identical_seeds} of the {shared_seeds} seeds".format(**row)
-            remarks.append(f"The scores are identical for {same} that both have.")
-        for remark in filter(None, remarks):
-            experiments.setdefault(remark, []).append(row["experiment"])
-    for remark, names in experiments.items():
-        yield f"For {', '.join(dict.fromkeys(names))}: {remark}"
+            remarks.append(("For", f"The scores are identical for {same} that both have."))
+        for opening, remark in remarks:
+            if remark:
+                experiments.setdefault((opening, remark), []).append(row["experiment"])
+    for (opening, remark), names in experiments.items():
+        is_general = opening == "For" and len(names) == len(rows)
+        yield remark if is_general else f"{opening} {', '.join(dict.fromkeys(names))}: {remark}"
+    yield from sorted({row["note"] for row in rows if row["note"]})

@@ -109,11 +109,11 @@ def _from_log(path: Path) -> list[Runs]:
         rows, note = logs.rows_behind_the_paper(name, len(whole[name])), ""
         if rows.start:
             note = (
-                f"As in the report, only rows {rows.start + 1} to {rows.stop} of the experiment "
-                "are used. In the authors' log, the earlier ones repeat the runs on the full data."
+                f"Of {name}, the log's rows {rows.start + 1} to {rows.stop} are used, as the "
+                "authors' earlier rows repeat their runs on the full data."
             )
         elif len(rows) < len(whole[name]):
-            note = f"As in the report, only the log's first {len(rows)} rows of each are used."
+            note = f"As in the report, only {len(rows)} of the log's rows count for an experiment."
         found.append(Runs(name, scores=scores, note=note))
     return found
 

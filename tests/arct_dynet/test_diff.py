@@ -108,6 +108,15 @@ def test_a_list_of_runs_is_compared_seed_by_seed(cli, tmp_path, theirs, ours, ve
     assert (row["original_runs"], row["verdict"], row["identical_seeds"]) == (4, verdict, identical)
 
 
+def test_the_text_says_whose_runs_depart_from_the_paper_and_which_seeds_repeat(cli, tmp_path):
+    records = records_of(NEAR) + records_of(NEAR, "t100fwcomp")
+    write_run_list(tmp_path / "runs.csv", [run_row("arct", x, "", []) for x in records])
+    write_folder(tmp_path, records[:2] + records_of(NEAR, "t100fwcomp", stand_ins=[SUBSET]))
+    text = " ".join(cli("arct", "diff", tmp_path / "runs.csv", tmp_path).stdout.split())
+    assert "For r100fwcomp: The scores are identical for 2 of the 2 seeds" in text
+    assert "For our runs of t100fwcomp: The transferred encoder was pre-trained on 5" in text
+
+
 def test_bad_files_are_named(cli, tmp_path):
     good = write_log(tmp_path / "good.csv", {"r100fwcomp": NEAR})
     bad = write_log(tmp_path / "bad.csv", {"r100fwcomp": ["high"]})
