@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,14 +28,20 @@ from experiment_kit.storage.data_folder import DataFolder
 from issue_framing.classifier.codebook import read_codebook
 from issue_framing.classifier.estimator import FrameClassifier
 from issue_framing.data.corpora import Corpora
+from issue_framing.data.labels import indicators
+from issue_framing.metric import standard_f
 
 UNLABELLED = 500  # texts for a codebook, the labelled ones among them
 ARTICLE_DRAWS, NLI_TEXTS = 3, 150
 
 Method = Callable[[Examples, Sequence[str]], Sequence[Any]]  # from a shuffled pool, for texts
 
-part_option = click.option("--part", type=click.Choice(["dev", "test"]), default="test")
-draws_option = click.option("--draws", type=POSITIVE, default=10)
+part_option = click.option(
+    "--part", type=click.Choice(["dev", "test"]), default="test", help="The texts to score on."
+)
+draws_option = click.option(
+    "--draws", type=POSITIVE, default=10, help="The number of sets of labels to try."
+)
 encoder_option = click.option("--sentence-encoder", "name", default="all-MiniLM-L6-v2")
 
 
@@ -65,18 +71,22 @@ def empty_cache() -> Iterator[None]:
 
 
 def measure(method: Method, split: Split, draws: int) -> list[Any]:
-    """The draws, the mean accuracy and its standard deviation, and the first draw's CPU time."""
-    (texts, gold), accuracies, seconds = zip(*split.held_out, strict=True), [], []
+    """Return the `MEASURES`. Scores are means over the draws, and the time is that of the first."""
+    (texts, gold), accuracies, macro_fs, seconds = zip(*split.held_out, strict=True), [], [], []
     for seed in range(draws):
         started = sum(os.times()[:4])
         guesses = method(split.draw(seed), texts)
         seconds.append(sum(os.times()[:4]) - started)
-        accuracies.append(np.mean([x in each for x, each in zip(guesses, gold, strict=True)]))
+        labels = sorted({*guesses, *chain(*gold)})
+        truth, chosen = indicators(gold, labels), indicators([[x] for x in guesses], labels)
+        accuracies.append((truth & chosen).any(axis=1).mean())
+        macro_fs.append(standard_f(truth, chosen)["macro_f"])
     spread = float(np.std(accuracies, ddof=1)) if draws > 1 else None
-    return [draws, float(np.mean(accuracies)), spread, round(seconds[0], 1)]
+    accuracy, macro_f = np.mean([accuracies, macro_fs], axis=1).tolist()
+    return [draws, accuracy, spread, macro_f, round(seconds[0], 1)]
 
 
-MEASURES = ["draws", "accuracy", "sd", "CPU seconds"]
+MEASURES = ["draws", "accuracy", "sd", "macro-F", "CPU seconds"]
 
 
 @click.command()
@@ -106,7 +116,8 @@ def learning(data: Path) -> None:
 @draws_option
 @encoder_option
 @click.option("--nli-model", default="cross-encoder/nli-deberta-v3-xsmall")
-def frames(data: Path, part: str, draws: int, name: str, nli_model: str) -> None:
+@click.option("--slow", is_flag=True, help="Also measure SetFit and zero-shot NLI.")
+def frames(data: Path, part: str, draws: int, name: str, nli_model: str, slow: bool) -> None:
     """The main frame of gun-violence headlines, from 0, 20 and 100 labels. Needs `pretrained`.
 
     The slow methods get one draw, and zero-shot NLI only some of the texts.
@@ -129,11 +140,12 @@ def frames(data: Path, part: str, draws: int, name: str, nli_model: str) -> None
         add("regression on tf-idf", count, rival(count, frame_rivals.tf_idf), draws)
         on_vectors = partial(frame_rivals.on_vectors, encoder)
         add("regression on the encoder", count, rival(count, on_vectors), draws)
-    (nli := NliModel.open(nli_model)).read([("Loading", "is not timed.")], cached=False)
-    zero_shot = partial(frame_rivals.zero_shot, nli, list(codebook))
-    some = Split((), split.held_out[:NLI_TEXTS])
-    add(f"zero-shot NLI, on {NLI_TEXTS} texts", 0, lambda _, texts: zero_shot(texts), 1, some)
-    add("SetFit", 20, rival(20, partial(frame_rivals.setfit, encoder)), 1)
+    if slow:
+        add("SetFit", 20, rival(20, partial(frame_rivals.setfit, encoder)), 1)
+        (nli := NliModel.open(nli_model)).read([("Loading", "is not timed.")], cached=False)
+        zero_shot = partial(frame_rivals.zero_shot, nli, list(codebook))
+        some = Split((), split.held_out[:NLI_TEXTS])
+        add(f"zero-shot NLI, on {NLI_TEXTS} texts", 0, lambda _, texts: zero_shot(texts), 1, some)
     click.echo(text_table(["method", "labels", *MEASURES], rows))
 
 
@@ -146,7 +158,7 @@ def german(data: Path, name: str) -> None:
     rows = headlines.read(data, "headlines-german")
     commonest = Counter(label for _, labels in rows for label in labels).most_common(1)[0][1]
     method = ours(0, codebook=data / "gun-violence/codebook.txt", sentence_encoder=name)
-    _, accuracy, _, _ = measure(method, Split(rows, rows), 1)
+    _, accuracy, *_ = measure(method, Split(rows, rows), 1)
     click.echo(f"{accuracy:.3f}; the commonest frame has {commonest / len(rows):.3f}")
 
 

@@ -82,7 +82,7 @@ class FrameClassifier(Estimator):
         """Train the classifier.
 
         Args:
-            X: The texts.
+            X: The texts, as a list or one column of a data frame.
             y: For each text a label, a list of labels, or None if it has no label. With
                 `multi_label` it may be an indicator matrix. With a codebook it may be left out.
             unlabelled: Further texts like those that you will predict. A codebook is fitted to
@@ -101,6 +101,7 @@ class FrameClassifier(Estimator):
             gold = labels_of(y, list(codebook), multi_label, columns, self.label_separator)
         if len(gold) != len(tokens):
             raise ValueError(f"X has {len(tokens):,} texts, but y has {len(gold):,} entries")
+        gold = [[_as_in(codebook, label) for label in each] for each in gold]
         rows = [Post(text, tuple(map(str, each))) for text, each in zip(tokens, gold, strict=True)]
         named = [str(column) for column in columns]
         places = [(f"y[{number}]", row.labels) for number, row in enumerate(rows)]
@@ -169,11 +170,10 @@ class FrameClassifier(Estimator):
         """
         model = load_model(path, sentence_encoder, device)
         training = model.training
+        encoder = model.vectors.name if isinstance(model.vectors, SentenceModel) else None
         given = {
             "codebook": training.get("codebook") or None,
-            "sentence_encoder": model.vectors.name
-            if isinstance(model.vectors, SentenceModel)
-            else None,
+            "sentence_encoder": encoder,
             "random_state": training.get("seed", 1),
         }
         if isinstance(model, FrameModel):
@@ -196,23 +196,36 @@ class FrameClassifier(Estimator):
         return self.model_.choose(self.predict_proba(X)).astype(int)
 
     def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
-        """The share of predictions that are among their text's labels, or multi-label micro-F."""
+        """Return the share of predictions that are among their text's labels.
+
+        With `multi_label`, return the standard micro-F. A text without a label is left out.
+        """
         predicted, model, classes = self.predict(X), self.model_, self.classes_.tolist()
         by_name = {str(label): label for label in classes}  # 7 and "7" are one label
         given = labels_of(y, model.labels, model.multi_label, classes, self.label_separator)
         gold = [{by_name.get(str(label), label) for label in each} for each in given]
+        if not any(gold):
+            raise ValueError("y has no label to score against")
+        weights = np.ones(len(gold)) if sample_weight is None else np.asarray(sample_weight)
+        weights = weights * list(map(bool, gold))
         if not model.multi_label:
             hits = [guess in each for guess, each in zip(predicted.tolist(), gold, strict=True)]
-            return float(np.average(hits, weights=sample_weight))
+            return float(np.average(hits, weights=weights))
         unknown = {x for x in chain(*gold) if x not in classes and not means_no_frame(str(x))}
         truth = np.array([[x in each for x in [*classes, *unknown]] for each in gold], int)
         predicted = np.pad(predicted, [(0, 0), (0, len(unknown))])
-        return standard_f(truth, predicted, sample_weight)["micro_f"]
+        return standard_f(truth, predicted, weights)["micro_f"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = self.multi_label
         return tags
+
+
+def _as_in(codebook: Codebook, label: Any) -> Any:
+    """pandas turns the code 7 into 7.0 when its column has a gap."""
+    is_code = isinstance(label, float) and label.is_integer() and str(int(label)) in codebook
+    return int(label) if is_code else label
 
 
 def _plain(value: Any) -> Any:
@@ -221,5 +234,7 @@ def _plain(value: Any) -> Any:
 
 def _texts(texts: Any) -> list[str]:
     if isinstance(texts, str) or len(getattr(texts, "shape", ())) > 1:
-        raise ValueError("expected a one-dimensional sequence of texts")
+        raise ValueError(
+            'expected a one-dimensional sequence of texts, such as a list or table["text"]'
+        )
     return list(map(as_text, texts))

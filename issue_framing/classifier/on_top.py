@@ -22,6 +22,9 @@ from issue_framing.classifier.texts import Texts
 SINGLE_LABEL_SCALE, MULTI_LABEL_SCALE, SCALE_SD = 2.0, 1.0, 0.5
 # The prior of b. The score of a frame without seeds is a mere guess, so labels move it faster.
 BIAS_SD, SEEDLESS_BIAS_SD = 1.0, 2.0
+# A frame that has seeds but no example may be rare, or the coder may have passed over it. So its
+# absence counts against it only as much as this many missing examples would.
+MOST_MISSING_EXAMPLES = 2
 MAX_ITERATIONS = 300
 
 
@@ -45,6 +48,10 @@ def fit_on_top(
     columns = np.unique(features.indices)
     present = features[:, columns]
     targets = target_probabilities(gold, len(has_seeds), multi_label)
+    discounts = _discounts(targets, has_seeds)
+    if not multi_label:
+        targets = _favouring_rare_frames(targets)
+    text_weights = 1 if multi_label else targets.sum(axis=1, keepdims=True)
     start_scale = MULTI_LABEL_SCALE if multi_label else SINGLE_LABEL_SCALE
     bias_sd, weight_sd = np.where(has_seeds, BIAS_SD, SEEDLESS_BIAS_SD), np.sqrt(strength)
 
@@ -56,8 +63,8 @@ def fit_on_top(
 
     def loss_and_gradient(steps: np.ndarray) -> tuple[float, np.ndarray]:
         scale, bias, weight = parameters(steps)
-        scores = scale * codebook_scores + present @ weight + bias
-        errors = to_probabilities(scores, multi_label) - targets
+        scores = scale * codebook_scores + present @ weight + bias + discounts
+        errors = text_weights * to_probabilities(scores, multi_label) - targets
         gradient = np.hstack(
             [
                 SCALE_SD * np.sum(errors * codebook_scores),
@@ -75,3 +82,23 @@ def fit_on_top(
     weight[:, columns] = learnt.T
     weight[:, tf_idf.shape[1] :] /= texts.summary_length
     return scale, Regression(untrained.arrays | {"weight": weight, "bias": bias})
+
+
+def _discounts(targets: np.ndarray, has_seeds: Sequence[bool]) -> np.ndarray:
+    """What is added to each frame's score during the fit, but not in the finished model.
+
+    It lowers the odds of a frame that has seeds but no example. The fit then has little reason to
+    lower them itself, so the codebook can go on finding that frame.
+    """
+    counts = targets.sum(axis=0)
+    factor = MOST_MISSING_EXAMPLES / max(counts.mean(), MOST_MISSING_EXAMPLES)
+    return np.where((counts == 0) & has_seeds, np.log(factor), 0)
+
+
+def _favouring_rare_frames(targets: np.ndarray) -> np.ndarray:
+    """Weight an example by one over the root of its frame's count, and keep the total weight.
+
+    Without weights, common frames crowd out rare ones. Fully balanced weights cost accuracy.
+    """
+    weighted = targets / np.sqrt(1 + targets.sum(axis=0))
+    return np.asarray(weighted * len(targets) / weighted.sum())

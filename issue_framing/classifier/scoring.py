@@ -28,7 +28,7 @@ def target_probabilities(gold: Gold, classes: int, multi_label: bool) -> np.ndar
 
 
 def cross_entropy(scores: np.ndarray, targets: np.ndarray, multi_label: bool) -> float:
-    """The sum over all texts."""
+    """The sum over all texts. With one label for each, a row of `targets` may carry a weight."""
     if multi_label:
         return float(np.sum(np.logaddexp(0, scores) - scores * targets))
     return float(-np.sum(log_softmax(scores, axis=1) * targets))

@@ -12,7 +12,10 @@ from issue_framing.classifier.codebook import Codebook, expand_wildcards
 from issue_framing.classifier.members import Member, Prototypes, Seeds
 from issue_framing.classifier.texts import EncodedTexts, Texts, Tokens, Vectors, word_table
 
-SHOWN_FORMS, SPARE_FORMS, SPARE_WORDS = 10, 3, 50_000
+# A dictionary may have hundreds of seeds with a `*`, and a line for each would hide any warning.
+SHOWN_SEEDS, SHOWN_FORMS = 10, 10
+# If no text matches such a seed, it stands for a few of the vectors' most frequent words.
+SPARE_FORMS, SPARE_WORDS = 3, 50_000
 
 
 def without_wildcards(codebook: Codebook, texts: list[Tokens], vectors: Vectors) -> Codebook:
@@ -24,11 +27,17 @@ def without_wildcards(codebook: Codebook, texts: list[Tokens], vectors: Vectors)
         frequent = filter(str.isalpha, islice(vectors.words(), SPARE_WORDS))
         ranks = Counter({word: -rank for rank, word in enumerate(frequent)})
         spare = expand_wildcards(codebook, ranks)
+    lines = []
     for seed, found in forms.items():
         forms[seed] = found or spare.get(seed, [])[:SPARE_FORMS] or [seed.replace("*", "")]
         shown = ", ".join(forms[seed][:SHOWN_FORMS])
-        more = f" and {len(found) - SHOWN_FORMS:,} more" * (len(found) > SHOWN_FORMS)
-        log.info(f"{seed} {'' if found else 'is in no text, and '}stands for {shown}{more}.")
+        if len(found) > SHOWN_FORMS:
+            shown += f" and {len(found) - SHOWN_FORMS:,} more"
+        lines.append(f"{seed} {'' if found else 'is in no text, and '}stands for {shown}.")
+    for line in lines[:SHOWN_SEEDS]:
+        log.info(line)
+    if len(lines) > SHOWN_SEEDS:
+        log.info(f"{len(lines) - SHOWN_SEEDS:,} more seeds with a * are not shown.")
     return {
         frame: list(dict.fromkeys(form for seed in seeds for form in forms.get(seed, [seed])))
         for frame, seeds in codebook.items()

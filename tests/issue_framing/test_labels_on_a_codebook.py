@@ -51,19 +51,25 @@ def predictions(model, posts):
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_a_frame_without_an_example_is_still_predicted(train, posts, caplog, multi_label):
-    model = train([x for x in posts[:30] if x.labels != ("Law",)], multi_label=multi_label)
-    assert predictions(model, posts[2::3]).count("Law") >= 24
+    def found(model):
+        return predictions(model, posts[2::3]).count("Law")
+
+    labelled = [post for post in posts if post.labels != ("Law",)] * 5
+    assert found(train(labelled, multi_label=multi_label)) >= 20
     assert "only the codebook can find them: Law." in caplog.text
 
 
-def test_labels_of_a_single_frame_are_enough(train, posts):
-    assert predictions(train(posts[:15:3]), posts) == [post.labels[0] for post in posts]
+def test_labels_of_a_single_frame_do_no_harm(train, posts):
+    def right(model):
+        return sum(x in y.labels for x, y in zip(predictions(model, posts), posts, strict=True))
+
+    assert right(train(posts[:15:3])) >= right(train([])) > 80
 
 
 def test_labels_correct_a_mistake_of_the_codebook(train, posts):
-    wrong = CODEBOOK | {"Money": ["tax", "cost", "murder"], "Crime": ["prison"]}
-    assert train([], wrong).predict(["murder"]) == ["Money"]
-    assert train(posts, wrong).predict(["murder", "tax"]) == ["Crime", "Money"]
+    swapped = CODEBOOK | {"Money": CODEBOOK["Law"], "Law": CODEBOOK["Money"]}
+    assert train([], swapped).predict(["court", "tax", "police"]) == ["Money", "Law", "Crime"]
+    assert train(posts, swapped).predict(["court", "tax", "police"]) == ["Law", "Money", "Crime"]
 
 
 def test_labels_bring_a_seedless_other_down_to_its_true_share(train, posts):
@@ -84,6 +90,9 @@ def test_the_fit_is_the_mode_of_the_stated_posterior(train, posts, multi_label):
     np.testing.assert_allclose(scores, scale * alone.scores(texts) + regression.scores(texts))
     targets = np.array([[frame in post.labels for frame in CODEBOOK] for post in labelled])
     missed = targets - (expit(scores) if multi_label else softmax(scores, axis=1))
+    if not multi_label:
+        weights = targets @ (1 + targets.sum(axis=0)) ** -0.5
+        missed *= weights[:, None] / weights.mean()
     tf_idf, summaries = regression.features(texts)
     features = np.hstack([tf_idf.toarray(), summaries])
     np.testing.assert_allclose(regression.arrays["weight"], 10 * missed.T @ features, atol=0.02)
@@ -124,6 +133,6 @@ def test_describe_cites_only_what_the_model_used(train, posts):
     assert "fitted on top of the codebook" in facts["methods"]
     assert "optimistic" not in facts["methods"]
     assert facts["cite"][0].endswith("NAACL: the task, the metric")
-    assert [x.split()[0] for x in facts["cite"]] == ["Hartmann", "The", "Pedregosa"]
+    assert [x.split()[0] for x in facts["cite"]] == ["Hartmann,", "The", "Pedregosa"]
     cited = describe(train([], multi_label=True))["cite"]
     assert (cited[0].endswith("NAACL: the task"), len(cited)) == (True, 2)

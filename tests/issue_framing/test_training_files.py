@@ -42,7 +42,7 @@ def test_such_columns_are_matched_to_the_codebook(tmp_path):
     [
         ("the cost,Moeny\n", "line 2: the label 'Moeny' has only one example"),
         ("Type the post,Which frame?\n", "line 2: the label 'Which frame?' has only one example"),
-        ("text,label\nthe tax,Money\ntext,label\n", "the label 'label' repeats the column's name"),
+        ("Post,Label\n", "line 2: the label 'Label' repeats the column's name"),
         ("", None),
     ],
 )
@@ -80,3 +80,49 @@ def test_the_estimator_keeps_a_label_whole(sample_vectors, tmp_path, first, seco
 def test_the_estimator_splits_at_a_separator_of_ones_own(sample_vectors):
     estimator = FrameClassifier(sample_vectors, label_separator="/")
     assert estimator.fit(TEXTS, ["a/b", "a", "c;d", "b"]).classes_.tolist() == ["a", "b", "c;d"]
+
+
+def test_a_coders_comment_is_not_taken_for_the_text(cli, train, inputs, tmp_path):
+    file, flags = inputs / "qda-comment.xlsx", ("--profile", "sample", "--out", tmp_path / "m")
+    assert "--text-column" in cli.error("issue-framing", "train", file, *flags)
+    assert train(file, "--text-column", "Segment")["examples"] == 24
+
+
+def test_many_wildcards_do_not_hide_a_warning(sample_vectors, caplog):
+    codebook = {"Money": ["tax", *(f"mone{x}*" for x in range(300))], "Crime": ["prison"]}
+    with caplog.at_level("INFO", "framing_arct"):
+        FrameClassifier(sample_vectors, codebook).fit(TEXTS * 2)
+    assert "290 more seeds with a * are not shown." in caplog.messages
+    assert len(caplog.messages) < 20
+
+
+@pytest.mark.parametrize("dtype", ["object", "string", "category"])
+def test_the_estimator_takes_the_columns_of_a_data_frame(sample_vectors, dtype):
+    pandas = pytest.importorskip("pandas")
+    columns = {"text": [*TEXTS, None, "the town"], "frame": ["A", "A", "B", "B", "A", None]}
+    table = pandas.DataFrame(columns, index=[9, 7, 5, 3, 1, 0], dtype=dtype)
+    estimator = FrameClassifier(sample_vectors).fit(table["text"], table["frame"])
+    assert estimator.model_.training["label_counts"] == {"A": 2, "B": 2}
+    assert estimator.predict(table["text"])[:4].tolist() == ["A", "A", "B", "B"]
+    assert estimator.predict_proba(table["text"])[4].tolist() == [0.5, 0.5]
+    assert estimator.score(table["text"], table["frame"]) == 1
+    with pytest.raises(ValueError, match=r'table\["text"\]'):
+        estimator.predict(table)
+
+
+@pytest.mark.parametrize("dtype", ["float", "Int64"])
+def test_codes_in_a_column_with_gaps_match_the_codebook(sample_vectors, dtype):
+    codes = pytest.importorskip("pandas").Series([1, None, 7, None], dtype=dtype)
+    estimator = FrameClassifier(sample_vectors, {1: "tax, money", 7: "prison, police"})
+    assert estimator.fit(TEXTS, codes).predict(TEXTS).tolist() == [1, 1, 7, 7]
+    assert estimator.score(TEXTS, codes) == 1
+
+
+def test_a_data_frame_of_indicators_names_the_labels(sample_vectors):
+    table = pytest.importorskip("pandas").get_dummies(["Tax", "Tax", "Crime", "Crime"])
+    estimator = FrameClassifier(sample_vectors, multi_label=True).fit(
+        TEXTS, table[["Tax", "Crime"]]
+    )
+    assert estimator.classes_.tolist() == ["Tax", "Crime"]
+    assert estimator.predict(TEXTS).tolist() == [[1, 0], [1, 0], [0, 1], [0, 1]]
+    assert estimator.score(TEXTS, table) == 1
