@@ -11,7 +11,7 @@ from experiment_kit.engine.graphs import batch_of_scalars, column_selector
 
 
 class BiLstmMax:
-    """Takes and gives weights under PyTorch's names, in PyTorch's layout."""
+    """The encoder. It takes and returns weights under PyTorch's names, in PyTorch's layout."""
 
     def __init__(
         self, collection: dy.ParameterCollection, weights: Weights, *, frozen: bool = False

@@ -17,8 +17,8 @@ from embeddings.vectors.table import MISSING, WordVectors
 from embeddings.vectors.vocabulary import Boundaries, Sentence, Vocabulary, vectors_or_random
 from experiment_kit.errors import log
 
-CHUNK_SENTENCES = 1024  # So many sentences are held at once, which bounds the memory.
-PASS_TOKENS = 8192  # About so many tokens go through the LSTM in one pass.
+CHUNK_SENTENCES = 1024  # This many sentences are held at once, which bounds the memory.
+PASS_TOKENS = 8192  # About this many tokens go through the LSTM in one pass.
 INFERSENT_BATCH = 64
 
 

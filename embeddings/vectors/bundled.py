@@ -12,7 +12,7 @@ from experiment_kit.errors import InputError, log
 
 # Vector files list frequent words first. This many take 120 MB at 300 dimensions.
 FREQUENT_WORDS = 200_000
-BLOCK_ROWS = 20_000  # Only so many rows are held in single precision at once.
+BLOCK_ROWS = 20_000  # Only this many rows are held in single precision at once.
 
 
 def subset(

@@ -127,8 +127,9 @@ def locate(name: str, header: list[str], columns: Sequence[Column]) -> dict[str,
 
 
 def usual_names(column: Column) -> list[str]:
-    """Return a few of the column's names for a message, leaving out numbered copies."""
-    return [name for name in column.names if not re.search(r"_\d$", name)][:5]
+    """Return a few of the column's names for a message, leaving out mere variants."""
+    names = (name for name in column.names if name not in OTHERS_PREDICTIONS)
+    return [name for name in names if not re.search(r"_\d$", name)][:5]
 
 
 def first_row(top: list[NumberedCells], columns: Sequence[Column]) -> Header | None:

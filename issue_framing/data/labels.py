@@ -7,6 +7,7 @@ and the estimator read their labels through this module.
 import ast
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -225,14 +226,19 @@ def _split_at(mark: str, label: str, alone: Collection[str]) -> list[str]:
     return pieces if is_list and not THOUSANDS.fullmatch(label) else [label]
 
 
+def _spelling_key(label: str) -> str:
+    """An accent can be stored in two ways, which look the same."""
+    return unicodedata.normalize("NFC", label).lower()
+
+
 def _usual_spellings(counts: Counter[str], known: Sequence[str]) -> dict[str, str]:
     """Map each label to its known spelling or full name, or else to its commonest spelling."""
-    usual = {label.lower(): label for label in known}
+    usual = {_spelling_key(label): label for label in known}
     spelling = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        spelling[label] = usual.setdefault(label.lower(), full_name_of(label, known) or label)
+        spelling[label] = usual.setdefault(_spelling_key(label), full_name_of(label, known) or label)
     changed = {label: name for label, name in spelling.items() if label != name}
-    recased = [label for label, name in changed.items() if label.lower() == name.lower()]
+    recased = [x for x, name in changed.items() if _spelling_key(x) == _spelling_key(name)]
     if recased:
         examples = ", ".join(f"{x!r} as {changed[x]!r}" for x in recased[:LISTED_SPELLINGS])
         log.info(f"Letter case is ignored in labels, which reads, for example, {examples}.")

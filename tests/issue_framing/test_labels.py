@@ -152,6 +152,10 @@ def test_a_mark_for_a_missing_label_is_a_label_only_where_that_is_known():
     ]
 
 
+def test_both_ways_of_storing_an_accent_give_one_label():
+    assert split_labels(["Santé", "Sante\u0301", "Santé"]) == [("Santé",)] * 3
+
+
 def test_letter_case_is_mentioned_once(caplog):
     caplog.set_level("INFO")
     assert set(split_labels([*"abcdefABCDEF"])) == {*zip("ABCDEF")}
