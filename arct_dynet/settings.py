@@ -18,9 +18,14 @@ TRAINING_SETS = ("full", "half", "unbalanced", "unbalanced by rule", "adversaria
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are those of the paper's best model, but for its transferred encoder."""
+    """The defaults are those of the paper's best model, except that the encoder starts random."""
 
-    model: str = setting("comp", "The model that scores the two warrants.", MODELS)
+    model: str = setting(
+        "comp",
+        "The model that scores the two warrants. The paper's are comp, corr and comp-rw. The "
+        "baseline is linear, and interaction is ours.",
+        MODELS,
+    )
     size: int = setting(512, "Number of units d in each direction of the BiLSTM encoder.", COUNT)
     hidden_size: int = setting(
         512, "Number of units h in the layers that read the argument and the warrants.", COUNT
@@ -33,7 +38,10 @@ class Settings:
     )
 
     training_set: str = setting(
-        "full", "Which version of the training set to learn from.", TRAINING_SETS
+        "full",
+        "Which training set to learn from: the full one, a random half, one whose negated warrants "
+        "are unbalanced (by the authors, or by our rule), or the adversarial one.",
+        TRAINING_SETS,
     )
     learning_rate: float = setting(0.003, "Adam's learning rate in the first epoch.", ABOVE_ZERO)
     vector_rate_factor: float = setting(

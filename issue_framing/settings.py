@@ -21,18 +21,24 @@ class Settings:
 
     model: str = "lstm"
     main_task: str = setting(
-        "news", "The corpus to learn the frames from, news or tweets. Its layer labels the target."
+        "news",
+        "The paper's corpus to learn the frames from, news or tweets. Default: news if you have "
+        "that licensed corpus, or else tweets.",
     )
     auxiliary_tasks: tuple[str, ...] = setting(
         (),
-        "Further tasks that share the LSTM, separated by commas: tweets, quality or labelled "
-        "files of your own. Write none for no such task.",
+        "Further tasks that share the LSTM, separated by commas: tweets, quality (of forum "
+        "arguments) or labelled files of your own. Write none for no such task. Default: for "
+        "multitask the paper's, and otherwise none.",
     )
     main_probability: float = setting(
         0.5, "Probability of training on the main task instead of an auxiliary one.", CHANCE
     )
     adversarial_probability: float = setting(
-        0.0, "Probability that an update trains the domain adversary instead of a task.", CHANCE
+        0.0,
+        "Probability that an update trains the domain adversary instead of a task. "
+        "Default: 0.7 for adversarial, and otherwise 0.",
+        CHANCE,
     )
     reversal_scale: float = setting(
         1.0, "Factor λ on the reversed gradient that the LSTM gets from the adversary.", Range()
@@ -54,11 +60,13 @@ class Settings:
     batch_size: int = setting(128, "Number of sentences in each update.", COUNT)
     updates_per_epoch: int | None = setting(
         None,
-        "Number of updates in an epoch. By default it is 2n + 1 for a main task of n batches.",
+        "Number of updates in an epoch. Default: 2n + 1, where the main task has n batches.",
         COUNT,
     )
     min_epochs: int = setting(
-        80, "Train for at least this many epochs, and keep no earlier one.", NOT_NEGATIVE
+        80,
+        "Early stopping neither ends training nor keeps a model before this epoch.",
+        NOT_NEGATIVE,
     )
     max_epochs: int = setting(200, "Train for at most this many epochs.", COUNT)
     patience: int = setting(

@@ -69,7 +69,7 @@ class UserItemSets(ItemSets):
         return []
 
     def checksums(self, names: Sequence[str]) -> dict[str, str]:
-        """Of what was read, so they follow the options of reading but not the path."""
+        """The files are hashed as they were read, so moving one changes nothing."""
         return {f"your {name} set": digest(list(map(astuple, self[name]))) for name in names}
 
     def stand_ins(self, names: Sequence[str]) -> list[str]:

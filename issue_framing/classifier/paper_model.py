@@ -20,18 +20,18 @@ from experiment_kit.errors import InputError
 from experiment_kit.runs.records import versions
 from experiment_kit.storage.tensor_files import save_tensors
 from issue_framing.baselines import predicted_labels
+from issue_framing.classifier.model import KIND
 from issue_framing.classifier.paper_systems import SavedForest, SavedLstm, SavedMajority, Tokens
 from issue_framing.classifier.predictor import FramePredictor
 from issue_framing.data.inputs import Inputs, Labelled
 from issue_framing.settings import Settings
 
-KIND = "framing model"
 PAPER = "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora"
 
 
 @dataclass(frozen=True)
 class PaperModel(FramePredictor):
-    """It reads a text as its run did: spaCy's tokens, with nothing cleaned away.
+    """A model from a run. It reads a text as the run did, as spaCy's tokens with no cleaning.
 
     The paper's corpora come tokenised, and spaCy would split some of their tokens again. So the
     model recognises the sentences of its run by their hashes, and takes those as they stand.
@@ -258,8 +258,14 @@ def _what_it_learnt_from(training: Mapping[str, Any]) -> list[str]:
             f"by gradient reversal (λ = {settings['reversal_scale']:g}), on "
             f"{training['unlabelled']:,} unlabelled texts of the target domain."
         )
-    sentences.append(
-        f"Its epoch was chosen by micro-F on {training['dev_examples']:,} dev texts, so its dev "
-        "scores are optimistic."
-    )
+    if settings["max_epochs"] < settings["min_epochs"]:
+        sentences.append(
+            f"Training ended after epoch {settings['max_epochs']}, before early stopping began, "
+            "so the last model was kept."
+        )
+    else:
+        sentences.append(
+            f"Its epoch was chosen by micro-F on {training['dev_examples']:,} dev texts, so its "
+            "dev scores are optimistic."
+        )
     return sentences

@@ -60,7 +60,7 @@ class UserCorpora(Corpora):
         return super().files(name for name in names if name not in OWN)
 
     def checksums(self, names: Sequence[str]) -> dict[str, str]:
-        """Ours are of what was read, so they follow the options of reading but not the path."""
+        """A user's files are hashed as they were read, so moving one changes nothing."""
         roles = {SOURCE: "training set", "forum": "dev and test sets", "unlabelled": "unlabelled"}
         own = {f"your {roles[x]}": digest(vars(self[x])) for x in names if x in OWN}
         return own | super().checksums(names)
@@ -151,7 +151,10 @@ class UserCorpora(Corpora):
                 "which may name the test file, as only its texts are then read"
             )
         if has_authors_layout(path):
-            texts = [each.text for each in read_corpus(path, ["train"], labelled=False).train]
+            corpus = read_corpus(path, labelled=False)
+            texts = [each.text for each in corpus.train or corpus.dev + corpus.test]
         else:
             texts = [" ".join(tokenize(text)) for text in self.for_others.texts(path)]
-        return Corpus((), tuple(Example(text) for text in texts if text.strip()))
+        if not (examples := tuple(Example(text) for text in texts if text.strip())):
+            raise InputError(f"{path}: no texts")
+        return Corpus((), examples)

@@ -21,6 +21,7 @@ SYSTEMS = {
     "adversarial": {"adversarial_probability": 0.5, "layers": 3},
     "tuned": {"tune_vectors": True, "weight_decay": 0.01},
     "original case": {"fold_case": False},
+    "cut short": {"min_epochs": 80},
     "forest": {"model": "forest"},
     "majority": {"model": "majority", "majority_of": "train"},
 }
@@ -116,6 +117,13 @@ def test_the_commands_and_the_estimator_take_it(cli, saved, tmp_path):
         "test micro-F 0.250",
     ):
         assert part in methods
+
+
+def test_a_model_says_whether_dev_chose_its_epoch(saved):
+    assert "epoch was chosen by micro-F on 24 dev" in saved("lstm")[0].describe()["methods"]
+    methods = saved("cut short")[0].describe()["methods"]
+    assert "after epoch 4, before early stopping began" in methods
+    assert "chosen" not in methods
 
 
 def test_a_random_guess_cannot_be_saved():
