@@ -16,6 +16,7 @@ COLUMNS = (
 )
 SAMPLE_KEY = re.compile(r"(random|uncertain)-\d+-of-\d+-\d+-[\w-]+")
 PREDICTION = re.compile(r"prediction(_\d)?")
+HEADER_BYTES = 10_000
 ADVICE = "choose another output file, or delete this one yourself"
 
 
@@ -35,7 +36,9 @@ def refuse_to_replace_a_sheet(path: Path | None) -> None:
             is_sheet = bool(own)
             is_sheet = "key" in own or _holds_keys_or_labels(sheet, len(copied), "gold" in own)
     except InputError:
-        pass
+        with path.open("rb") as file:  # a damaged sheet may still be repaired
+            first_line = file.readline(HEADER_BYTES)
+        is_sheet = is_sheet or (b"sample_key" in first_line and b"prediction" not in first_line)
     if is_sheet:
         raise InputError(f"{path}: is a sheet for a person's labels, which would be lost; {ADVICE}")
 

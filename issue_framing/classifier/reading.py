@@ -1,8 +1,10 @@
 """Reading users' texts and labels from their files, and saying what was read."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from embeddings.tokens import clean
@@ -27,10 +29,13 @@ from issue_framing.data.labels import (
     Labels,
     check_label_count,
     is_catch_all,
+    means_no_frame,
     split_labels,
 )
 
-LISTED_LABELS, LISTED_LONE_LABELS = 20, 5
+LISTED_LABELS, LISTED_DOUBTS = 20, 5
+# A label looks mistyped if it is this similar to one that is at least this many times as common.
+TYPO_SIMILARITY, TYPO_RARITY = 0.85, 3
 # Unless the texts are few, a column with nearly a label for each text holds something else.
 FEW_TEXTS, MOST_LABELS_A_TEXT = 8, 0.8
 TEXT = Column("text", TEXT_NAMES, option="--text-column", fuller=FULLER_TEXT_NAMES)
@@ -109,6 +114,8 @@ class PostReader:
             labels = _as_known(labels_of_columns(sheet, rows, self.one_hot), known)
         else:
             labels = labels_of_rows(sheet, rows, known, self.label_separator)
+        if strict:
+            labels = _with_one_catch_all(labels, known)
         found, labelled = [], []
         for row, each in zip(rows, labels, strict=True):
             for label in each if strict and known else ():
@@ -196,26 +203,49 @@ def _as_known(labels: Sequence[Labels], known: Sequence[str]) -> list[Labels]:
     return [tuple(label for name in each for label in spelling[name]) for each in labels]
 
 
+def _with_one_catch_all(labels: list[Labels], known: Sequence[str]) -> list[Labels]:
+    """Read `No frame` as the known `Other`, or the reverse, as `evaluate` and `summarize` do."""
+    names = {}
+    for label in sorted({x for each in labels for x in each if is_catch_all(x)} - set(known)):
+        alike = filter(is_catch_all if means_no_frame(label) else means_no_frame, known)
+        if frame := next(alike, None):
+            log.info(f"The label {label!r} is read as {frame!r}.")
+            names[label] = frame
+    return [tuple(dict.fromkeys(names.get(label, label) for label in each)) for each in labels]
+
+
 def warn_of_doubtful_labels(
     labelled: Sequence[tuple[str, Labels]], known: Collection[str], heading: str | None = None
 ) -> None:
     """Name the labels that may be typing errors or further header rows, each with its place."""
     counts = Counter(label for _, labels in labelled for label in labels)
-    lone = []
+    check_label_count("the training examples", len(counts))  # before comparing all pairs
+    first_places: dict[str, str] = {}
     for place, labels in labelled:
         for label in labels:
-            if label in known:
-                continue
-            if heading and label.lower() == heading.lower():
-                log.warning(
-                    f"{place}: the label {quoted(label)} repeats the column's name. If this is "
-                    "a header row, delete it and any others."
-                )
-                known = [*known, label]
-            elif counts[label] == 1 and not is_catch_all(label):
-                lone.append(f"{place}: the label {quoted(label)} has only one example.")
-    if lone:
-        more = len(lone) - LISTED_LONE_LABELS
-        ending = f"So it is with {more:,} more. " if more > 0 else ""
+            if label not in known and not is_catch_all(label):
+                first_places.setdefault(label, place)
+    doubts = []
+    for label, place in first_places.items():
+        if heading and label.lower() == heading.lower():
+            doubts.append(f"{place}: the label {quoted(label)} repeats the column's name.")
+        elif counts[label] == 1:
+            doubts.append(f"{place}: the label {quoted(label)} has only one example.")
+        elif meant := _commoner_spelling(label, counts):
+            doubts.append(f"{place}: the label {quoted(label)} is very like {quoted(meant)}.")
+    if doubts:
+        more = len(doubts) - LISTED_DOUBTS
+        ending = f"{more:,} more labels are doubtful. " if more > 0 else ""
         advice = "Check for a typing error or an extra header row."
-        log.warning("\n".join([*lone[:LISTED_LONE_LABELS], ending + advice]))
+        log.warning("\n".join([*doubts[:LISTED_DOUBTS], ending + advice]))
+
+
+def _commoner_spelling(label: str, counts: Counter[str]) -> str | None:
+    """Labels with different digits, such as `Topic 11` and `Topic 12`, are meant to differ."""
+    commoner = [
+        other
+        for other, count in counts.items()
+        if count >= TYPO_RARITY * counts[label]
+        and re.findall(r"\d", other) == re.findall(r"\d", label)
+    ]
+    return next(iter(get_close_matches(label, commoner, 1, TYPO_SIMILARITY)), None)

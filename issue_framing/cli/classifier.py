@@ -138,6 +138,7 @@ def train(
     This is not the paper's LSTM. To train that on your texts, use `run` with --train and --save.
     """
     from embeddings.pretrained import SentenceModel
+    from experiment_kit.classifiers.filled_sheets import refuse_to_replace_a_sheet
     from issue_framing.classifier.fitting import fit
 
     if not file and not (codebook and unlabelled):
@@ -151,6 +152,7 @@ def train(
         sources.append(choice.locate().path)
         engine.check()
     check_output(out, sources)
+    refuse_to_replace_a_sheet(out)
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
         log.info(

@@ -43,6 +43,8 @@ def test_such_columns_are_matched_to_the_codebook(tmp_path):
         ("the cost,Moeny\n", "line 2: the label 'Moeny' has only one example"),
         ("Type the post,Which frame?\n", "line 2: the label 'Which frame?' has only one example"),
         ("Post,Label\n", "line 2: the label 'Label' repeats the column's name"),
+        ("a,Mony\nb,Mony\n" + "c,Money\n" * 4, "line 2: the label 'Mony' is very like 'Money'"),
+        ("a,Topic 11\nb,Topic 11\n" + "c,Topic 12\n" * 6, None),
         ("", None),
     ],
 )
@@ -126,3 +128,23 @@ def test_a_data_frame_of_indicators_names_the_labels(sample_vectors):
     assert estimator.classes_.tolist() == ["Tax", "Crime"]
     assert estimator.predict(TEXTS).tolist() == [[1, 0], [1, 0], [0, 1], [0, 1]]
     assert estimator.score(TEXTS, table) == 1
+
+
+@pytest.mark.parametrize(("frame", "label"), [("Other", "No frame"), ("No frame", "Other")])
+def test_other_and_no_frame_are_one_label(train, tmp_path, frame, label):
+    (book := tmp_path / "book.txt").write_text(f"Money: tax, cost\nCrime: police\n{frame}\n")
+    (file := tmp_path / "t.csv").write_text(f"text,label\ntax,Money\nrain,{label}\nbees,{frame}\n")
+    trained = train(file, "--codebook", book)
+    assert trained["labels"] == ["Money", "Crime", frame]
+    assert trained["label_counts"] == {frame: 2, "Money": 1}
+
+
+def test_train_replaces_a_model_but_never_a_sheet(cli, train, inputs, tmp_path):
+    for _ in range(2):
+        assert train(inputs / "posts.csv")["examples"] == 30
+    filled = (inputs / "sheet/filled.csv").read_bytes()
+    for content in (filled, filled.replace(b"\n", b"\n\0", 1)):
+        (sheet := tmp_path / "sheet.csv").write_bytes(content)
+        command = ("issue-framing", "train", inputs / "posts.csv", "--profile", "sample")
+        assert "a person's labels" in cli.error(*command, "--out", sheet)
+        assert sheet.read_bytes() == content
