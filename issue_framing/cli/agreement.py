@@ -1,6 +1,8 @@
 """`issue-framing agreement`, which measures how far coders agree."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +113,25 @@ def _label_columns(
     return wanted
 
 
+@contextmanager
+def _each_message_once() -> Iterator[None]:
+    """What is true of one coder's labels is often true of every coder's."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        if record.getMessage() in said:
+            return False
+        said.add(record.getMessage())
+        return True
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
+
+
+@_each_message_once()
 def _read(
     paths: Sequence[Path], columns: Sequence[Column], reading: ReaderOptions
 ) -> list[LabelFile]:

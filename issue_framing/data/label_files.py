@@ -148,7 +148,7 @@ def read_label_columns(
     if reading.header is None:
         _check_header(sheet, [sheet.found[x.role] for x in wanted if x.chosen], files)
     if len(sheet.header) > 1:
-        log.info(f"{path}: reading the labels in {' and '.join(map(repr, names))}.")
+        log.info(f"{path}: reading the labels in {', '.join(map(repr, names))}.")
     return files
 
 

@@ -102,7 +102,7 @@ def split_labels(
     if not separator and _are_bare_lists(texts.values(), whole):
         texts = {cell: text.strip("[]").replace(",", ";") for cell, text in texts.items()}
     parts = {cell: _tidy(_split(text, separator, whole)) for cell, text in texts.items()}
-    parts = _without_missing(parts, cells, whole)
+    parts = _without_missing(parts, whole)
     if not separator:
         pieces = _split_where_doubtful(set(chain(*parts.values())), known)
         parts = {cell: [x for label in parts[cell] for x in pieces[label]] for cell in parts}
@@ -182,18 +182,15 @@ def _tidy(labels: Iterable[str]) -> list[str]:
     return [re.sub(r"^(-?\d+)\.0$", r"\1", label) for label in spaced if label]
 
 
-def _without_missing(
-    parts: dict[str, list[str]], cells: Sequence[str], known: Collection[str]
-) -> dict[str, list[str]]:
+def _without_missing(parts: dict[str, list[str]], known: Collection[str]) -> dict[str, list[str]]:
     labels = set(chain(*parts.values()))
     marks = {label for label in labels if is_missing_label(label) and label.lower() not in known}
     if "+" in labels:  # On a scale of + and -, the minus is an answer.
         marks -= {"-", "--", "---"}
     if marks:
-        count = sum(not marks.isdisjoint(parts[cell]) for cell in cells)
         log.warning(
-            f"{count:,} cell(s) hold {' or '.join(map(repr, sorted(marks)))}, which is read as a "
-            "missing label. If it is a category, give it another name."
+            f"{' or '.join(map(repr, sorted(marks)))} is read as a missing label. "
+            "If it is a category, give it another name."
         )
     return {cell: [label for label in parts[cell] if label not in marks] for cell in parts}
 
@@ -236,7 +233,9 @@ def _usual_spellings(counts: Counter[str], known: Sequence[str]) -> dict[str, st
     usual = {_spelling_key(label): label for label in known}
     spelling = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        spelling[label] = usual.setdefault(_spelling_key(label), full_name_of(label, known) or label)
+        spelling[label] = usual.setdefault(
+            _spelling_key(label), full_name_of(label, known) or label
+        )
     changed = {label: name for label, name in spelling.items() if label != name}
     recased = [x for x, name in changed.items() if _spelling_key(x) == _spelling_key(name)]
     if recased:

@@ -284,7 +284,7 @@ def test_marks_for_a_missing_label(cli, inputs, tmp_path, mark):
     file.write_text((inputs / "missing-mark.csv").read_text().replace("#", mark))
     scores = cli.json(*COMMAND, file, *columns("abc"))
     assert (scores["alpha"], list(scores["alpha_by_label"])) == (1, ["1", "2", "3"])
-    assert "read as a missing label" in cli(*COMMAND, file, *columns("abc")).stderr
+    assert cli(*COMMAND, file, *columns("abc")).stderr.count("read as a missing label") == 1
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
