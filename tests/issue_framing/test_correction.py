@@ -185,3 +185,23 @@ def test_the_overall_share_is_covered_after_a_draw_by_groups(kind, shares):
     truth = count / sizes.sum()
     assert np.mean((found.low <= truth) & (truth <= found.high)) >= 0.94
     assert found.estimate.mean() == pytest.approx(truth, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["useless", "fair", "seldom misses", "seldom invents"])
+@pytest.mark.parametrize("shares", [(0.02, 0.5), (0.4, 0.01), (0.01, 0.01)])
+def test_periods_are_compared_rightly_after_a_draw_by_outlets(kind, shares):
+    """Each period has 450 texts from one outlet and 50 from another, with 30 labels from each."""
+    random, sizes, periods = np.random.default_rng(1), np.array([450, 50]), []
+    for factor in (1, 0.5):
+        parts = []
+        for texts, share in zip(sizes, shares, strict=True):
+            gold = (random.random((texts, 1000)) < factor * share).astype(float)
+            model = made_up_probabilities(kind, gold, random, 0.2)
+            parts.append((gold[:30], model[:30], model[30:]))
+        periods.append(list(map(np.vstack, zip(*parts, strict=True))))
+    weight = model_weight(*(np.vstack([each[part] for each in periods]) for part in (0, 1)))
+    weights = np.repeat(sizes / 30 - 1, 30)
+    found = difference(*(Correction(*x, weight, weights).share_in_population() for x in periods))
+    truth = 0.5 * np.average(shares, weights=sizes)
+    assert np.mean((found.low <= truth) & (truth <= found.high)) >= 0.94
+    assert found.estimate.mean() == pytest.approx(truth, abs=0.01)
