@@ -122,8 +122,8 @@ def _remarks(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         if ours != theirs:
             remarks = [("For our runs of", ours), ("For the original's runs of", theirs)]
         if row["shared_seeds"]:
-            same = "{identical_seeds} of the {shared_seeds} seeds".format(**row)
-            remarks.append(("For", f"The scores are identical for {same} that both have."))
+            same = "{identical_seeds} of {shared_seeds}".format(**row)
+            remarks.append(("For", f"Of the seeds that both have, {same} gave identical scores."))
         for opening, remark in remarks:
             if remark:
                 experiments.setdefault((opening, remark), []).append(row["experiment"])

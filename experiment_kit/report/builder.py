@@ -19,8 +19,8 @@ UNCLEAR, UNTESTED = "no clear difference", "cannot be tested"
 CLAIM_COLUMNS = ("p (Welch)", "Does the claim hold in our runs?")
 CLAIM_RULE = "A claim holds if our gain is positive and Welch's test gives p < 0.05."
 TWO_QUESTIONS = (
-    "The last column thus asks only whether our own runs show a gain. The verdict beside the "
-    "paper's gain answers another question: whether ours is of the same size."
+    "“Holds” is thus about our own runs alone. Whether our gain agrees in size with the paper's, "
+    "or can be compared with it at all, is a separate question."
 )
 
 

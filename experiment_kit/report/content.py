@@ -191,16 +191,17 @@ class Section:
             *first_cells, gain, p, answer = row
             claim = ", ".join(x.text for x in first_cells if not (x.experiments or x.verdict))
             if gain.verdict == NOT_RUN:
-                lines.append(f"{claim}: {NOT_RUN}")
+                lines.append(f"{first_cells[0].text}: {NOT_RUN}")
             elif gain.value is not None:
                 test = "" if p.value is None else f", p = {p.text}"
                 lines.append(f"{claim}: {answer.text} ({gain.value:+.3f}{test}, n = {gain.runs})")
-        return lines
+        return list(dict.fromkeys(lines))
 
     @property
     def tally(self) -> str:
         """Count the verdicts. Counts of data agree easily, so they are kept apart from scores."""
-        cells = [cell for table in self.tables for cell in table.cells if cell.published]
+        tables = [table for table in self.tables if not table.quotes_data]  # Those hold examples.
+        cells = [cell for table in tables for cell in table.cells if cell.published]
         # A figure that stands in several tables counts once.
         distinct = {(x.published, tuple(x.experiments), x.text, x.reason): x for x in cells}
         scores = Counter(x.verdict for x in distinct.values() if x.experiments)

@@ -48,9 +48,10 @@ def _escaped(character: str) -> str:
         return ESCAPES[character]
     if character.isascii() and character.isprintable():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    decomposed = unicodedata.normalize("NFD", character)
+    letter, marks = decomposed[0], decomposed[1:]
+    if letter.isascii() and letter.isalpha() and marks in ACCENTS:
+        return f"\\{ACCENTS[marks]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"  # The character itself would stop pdflatex.
 
 
@@ -94,7 +95,7 @@ class _Column:
         if len(lines := self._title_lines()) < 2:
             return escape_latex(self.title)
         side = "raggedleft" if self.is_numeric else "raggedright"
-        em = 0.6 * max(map(len, lines))
+        em = 0.3 + 0.58 * max(map(len, lines))
         return rf"\parbox[b]{{{em:.1f}em}}{{\{side}\strut {escape_latex(self.title)}\strut}}"
 
     def cell(self, row: int) -> str:

@@ -18,7 +18,7 @@ from experiment_kit.runs.plans import Results, duration
 from experiment_kit.runs.study import Study
 from experiment_kit.storage.files import locked, read_json, write_json, write_text
 
-TableOrFigure = TypeVar("TableOrFigure", Table, Figure)
+TableOrFigure = TypeVar("TableOrFigure", bound=Table | Figure)
 
 
 def publish(

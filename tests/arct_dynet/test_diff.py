@@ -113,7 +113,7 @@ def test_the_text_says_whose_runs_depart_from_the_paper_and_which_seeds_repeat(c
     write_run_list(tmp_path / "runs.csv", [run_row("arct", x, "", []) for x in records])
     write_folder(tmp_path, records[:2] + records_of(NEAR, "t100fwcomp", stand_ins=[SUBSET]))
     text = " ".join(cli("arct", "diff", tmp_path / "runs.csv", tmp_path).stdout.split())
-    assert "For r100fwcomp: The scores are identical for 2 of the 2 seeds" in text
+    assert "For r100fwcomp: Of the seeds that both have, 2 of 2 gave identical" in text
     assert "For our runs of t100fwcomp: The transferred encoder was pre-trained on 5" in text
 
 

@@ -214,7 +214,8 @@ def test_a_section_sums_up_its_claims_and_verdicts(build, table):
         ["X", *build.claim("x", "y", SCORE)],
     ]
     claims = build.table("toy-claims", "Claims", ["Claim", "Gain", "p", "Answer"], rows)
-    section = Section("s", "", [], False, [claims, table], [], {}, "")
+    examples = replace(table, rows=[[verdicts.exact(1, "2")]], quotes_data=True)
+    section = Section("s", "", [], False, [claims, table, examples], [], {}, "")
     assert section.claims == ["High beats low: holds (+0.110, p = 0.004, n = 3)", "X: not run"]
     assert section.tally == (
         "Of the paper's scores, ours agree with 4, differ from 2 and cannot be compared with 2. "

@@ -89,8 +89,8 @@ def parameters(build: Builder) -> Table:
         paper = published.PARAMETERS.get(EXPERIMENTS[name].model) if "512" in name else None
         rows.append([name, exact(count), exact(count + published.WORD_VECTOR_VALUES, paper)])
     notes = [
-        "The counts are for word vectors with 300 dimensions. The last column adds the 1,632,000 "
-        "values of the word vectors, which the paper's totals include."
+        "The counts are for word vectors with 300 dimensions. The paper's totals also include the "
+        "1,632,000 values of the word vectors."
     ]
     header = ["Experiment", "Without word vectors", "Counted as in the paper"]
     title = "The number of parameters of each model"

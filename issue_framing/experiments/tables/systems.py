@@ -122,7 +122,7 @@ def by_frame(build: Builder) -> Table:
         judged = build.missing(TRAINED, paper) or build.mean(best, path, paper)
         rows.append([name, *cells.values(), judged])
     header = ["Frame", *(TITLES[system] for system in ("random", *TRAINED)), "The best of them"]
-    notes = ["The paper gives only the best system's F, so the last column needs all the systems."]
+    notes = ["The paper gives only the best system's F, and we give ours only if all were run."]
     title = "Test F by frame, from which the paper's Figure 2 is drawn"
     return build.table("framing-by-frame", title, header, rows, notes)
 
