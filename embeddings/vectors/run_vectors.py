@@ -24,7 +24,7 @@ class RunVectors:
     def select(cls, words: Sequence[str], matrix: np.ndarray, chosen: np.ndarray) -> "RunVectors":
         """Keep the words, and the rows of `matrix`, where `chosen` is true."""
         rows = np.flatnonzero(chosen)
-        return cls([words[row] for row in rows], matrix[rows].astype(np.float32))
+        return cls([words[row] for row in rows.tolist()], matrix[rows].astype(np.float32))
 
     @cached_property
     def _rows(self) -> dict[str, int]:
