@@ -17,6 +17,7 @@ from embeddings.encoder.conneau import SentenceEncoder
 from experiment_kit.errors import InputError
 from experiment_kit.runs.records import RECORD_FORMAT, open_record
 from experiment_kit.storage.tensor_files import FORMAT_VERSIONS, load_tensors
+from issue_framing import FrameClassifier
 from issue_framing.classifier.model import FrameModel
 
 
@@ -28,7 +29,7 @@ def formats(tests_folder):
 def test_every_version_has_a_file(formats):
     newest = FORMAT_VERSIONS | {"run record": RECORD_FORMAT}
     names = {f"{kind} {x}".replace(" ", "-") for kind in newest for x in range(1, newest[kind] + 1)}
-    assert {re.sub("-(nli|paper)$", "", path.stem) for path in formats.iterdir()} == names
+    assert {re.sub("-(nli|lstm|forest)$", "", path.stem) for path in formats.iterdir()} == names
 
 
 @pytest.mark.parametrize(
@@ -60,15 +61,30 @@ def test_framing_model_2(formats):
     np.testing.assert_allclose(answers.probabilities, [[0.49809, 0.25991]], atol=1e-5)
 
 
-@pytest.mark.parametrize(("version", "first"), [(1, 0.468511), (2, 0.491552)])
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("3", "The police want money.", [0.450933, 0.549067]),
+        # These two were saved from a run, and the values are those of its record.
+        ("3-lstm", "and/or Tax crime", [0.40515, 0.20871, 0.38613]),
+        ("3-forest", "and/or Tax crime", [0.24, 0, 0.76]),
+    ],
+)
+def test_framing_model_3(formats, name, text, expected):
+    model = FrameClassifier.load(formats / f"framing-model-{name}.safetensors").model_
+    np.testing.assert_allclose(model.probabilities([text]), [expected], atol=2e-5)
+
+
+@pytest.mark.parametrize(("version", "first"), [(1, 0.468511), (2, 0.491552), (3, 0.569838)])
 def test_argument_models(formats, version, first):
     model = WarrantModel.load(formats / f"argument-model-{version}.safetensors")
     item = Item("the town is good", "the shops", "people do not stop", "people stop")
     np.testing.assert_allclose(model.probabilities([item]), [[first, 1 - first]], atol=1e-5)
 
 
-def test_argument_model_2_on_a_transformer(formats, fake_transformers):
-    model = load_model(formats / "argument-model-2-nli.safetensors")
+@pytest.mark.parametrize("version", [2, 3])
+def test_argument_models_on_a_transformer(formats, fake_transformers, version):
+    model = load_model(formats / f"argument-model-{version}-nli.safetensors")
     item = Item("the town is good", "the shops", "people do not stop", "people stop")
     assert model.probabilities([item])[0, 0] == pytest.approx(0.921701, abs=1e-5)
 
