@@ -9,7 +9,10 @@ import pytest
 
 from arct_dynet import protocols
 from arct_dynet.annealing import SteadyDecay
+from arct_dynet.classifier.model import scores
+from arct_dynet.data.inputs import EncodedItem
 from arct_dynet.learner import Learner, Optimiser, accuracy
+from arct_dynet.models import initial_weights
 from arct_dynet.network import ArgumentModel
 from arct_dynet.settings import Settings
 from embeddings.encoder.initialisers import pytorch_bilstm, under_prefix
@@ -177,3 +180,59 @@ def test_the_published_protocol_leaves_the_last_epochs_weights_alone():
     )
     assert all((scored[name] == unscored[name]).all() for name in unscored)
     assert "weights" not in protocols.run(settings, toy_inputs(), 1, Engine())
+
+
+def test_each_score_of_a_record_comes_from_its_own_set():
+    splits = toy_inputs().splits
+    flipped = [item._replace(label=1 - item.label) for item in splits["test"]]
+    inputs = replace(toy_inputs(), splits=splits | {"adversarial test": flipped})
+    result = protocols.run(replace(SETTINGS, max_epochs=2), inputs, 1, Engine())
+    for split, key in (("dev", "dev_predictions"), ("test", "predictions")):
+        gold = [item.label for item in splits[split]]
+        assert result[key] == np.argmax(result["probabilities"][split], axis=1).tolist()
+        assert result[f"{split}_accuracy"] == np.mean(np.equal(result[key], gold))
+    assert result["test_accuracy"] != 0.5
+    assert result["adversarial_test_accuracy"] == pytest.approx(1 - result["test_accuracy"])
+
+
+def test_the_published_protocol_learns_from_the_training_set_and_then_the_test_set(steps):
+    trained = learner(max_epochs=1)
+    list(trained.epochs())
+    steps.clear()
+    protocols.score_kept(trained, toy_inputs())
+    splits = toy_inputs().splits
+    assert [item for batch, _ in steps for item in batch] == splits["train"] + splits["test"]
+
+
+def test_the_probe_replaces_both_the_claim_and_the_reason():
+    probed, items = [], [EncodedItem((x,), (x, x), (0,), (1,), 0) for x in (2, 3)]
+    model = learner(model="corr").model
+    model.probabilities = lambda given: probed.extend(given) or np.eye(2)
+    protocols.replace_arguments(model, items, np.eye(2))
+    assert probed == items[::-1]
+
+
+@pytest.mark.parametrize(
+    ("model", "layer", "bound"),
+    [
+        ("comp", "argument", 2**0.5 * (6 / (300 + 200)) ** 0.5),
+        ("comp", "warrant", 2**0.5 * (6 / (300 + 100)) ** 0.5),
+        ("comp", "classifier", (6 / (1 + 600)) ** 0.5),
+        ("corr", "classifier", (6 / (2 + 900)) ** 0.5),
+        ("linear", "classifier", (6 / (2 + 400)) ** 0.5),
+        ("comp-rw", "argument", 100**-0.5),
+    ],
+)
+def test_the_first_weights_are_as_wide_as_the_authors(model, layer, bound):
+    weights = initial_weights(Settings(model, 50, 300), 4, np.random.default_rng(0))
+    assert np.abs(weights[f"{layer}.weight"]).max() == pytest.approx(bound, rel=0.02)
+    assert np.abs(weights["encoder.weight_hh_l0"]).max() == pytest.approx(50**-0.5, rel=0.02)
+
+
+def test_the_interaction_model_multiplies_and_subtracts():
+    # Each layer passes its last input on, so a = 2 and the warrants are 3 and 7.
+    matrices = {"argument": [[0, 1]], "warrant": [[1]], "classifier": [[1, 10, 1000]]}
+    weights = {f"{name}.weight": np.array(matrix) for name, matrix in matrices.items()}
+    weights |= {f"{name}.bias": np.zeros(1) for name in matrices}
+    found = scores("interaction", weights, [np.array([[x]]) for x in (9, 2, 3, 7)])
+    assert found.tolist() == [[3 + 60 + 1000, 7 + 140 + 5000]]

@@ -115,13 +115,13 @@ def test_each_epoch_gets_the_last_weights_and_the_scheduled_rate(sample, tmp_pat
     data, calls = DataFolder(sample), []
 
     def scripted(function, recipe, inputs, weights, rate, epoch, engine, **_):
-        calls.append((weights["first.bias"][0], rate, len(inputs.train)))
+        calls.append((weights["first.bias"][0], rate, len(inputs.train), len(inputs.dev)))
         return {name: x * 0 + epoch for name, x in weights.items()}, [0.6, 0.5, 0.7][epoch - 1]
 
     recipe = replace(RECIPE, max_epochs=3, max_pairs=20)
     job = Pretraining(recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
     job.run(tmp_path / "encoder", scripted)
-    np.testing.assert_allclose(calls[1:], [(1, 0.099, 20), (2, 0.02 * 0.99**2, 20)])
+    np.testing.assert_allclose(calls[1:], [(1, 0.099, 20, 30), (2, 0.02 * 0.99**2, 20, 30)])
 
 
 def test_encoders_that_release_1_1_cached_keep_their_key():

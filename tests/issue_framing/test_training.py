@@ -8,12 +8,15 @@ import pytest
 
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError
+from experiment_kit.runs.options import Options
 from issue_framing import baselines, training
-from issue_framing.data.corpora import Example
+from issue_framing.data.corpora import Example, bare
+from issue_framing.experiments.catalogue import settings_of
+from issue_framing.experiments.study import FramingStudy, RequiredData
 from issue_framing.sampler import DOMAIN, Batch
 from issue_framing.settings import Settings
 from issue_framing.stopping import EarlyStopping
-from tests.issue_framing.toy_run import FORUM, SETTINGS, toy_inputs
+from tests.issue_framing.toy_run import FORUM, NEWS, SETTINGS, toy_inputs
 
 ALL_TASKS = {"auxiliary_tasks": ("quality",), "adversarial_probability": 0.4}
 
@@ -181,3 +184,54 @@ def test_a_baseline_follows_its_seed_and_predicts_only_training_labels(model):
     )
     assert first["probabilities"] == same["probabilities"] != other["probabilities"]
     assert set(first["predictions"]["test"]) == {0, 1, 2}
+
+
+def test_the_main_tasks_layer_labels_the_target():
+    result = run(keep_weights=True, **ALL_TASKS)
+    # Only the main task has three labels.
+    assert [len(result["probabilities"][split][0]) for split in ("dev", "test")] == [3, 3]
+    assert result["history"][result["kept_epoch"] - 1]["dev_macro_f"] == result["dev"]["macro_f"]
+
+
+def test_the_first_weights_are_glorots_with_biases_of_zero():
+    weights = set_up(hidden_size=60)[0].weights()
+    assert not any(values.any() for name, values in weights.items() if name.endswith("bias"))
+    for matrix in (values for values in weights.values() if values.ndim == 2):
+        assert np.abs(matrix).max() == pytest.approx((6 / sum(matrix.shape)) ** 0.5, rel=0.03)
+
+
+@pytest.mark.parametrize("model", ["majority", "forest"])
+def test_a_baseline_learns_from_every_label_of_a_text(model):
+    train = tuple(Example("tax", (first, "7")) for first in ("1", "5") * 10)
+    inputs = toy_inputs(news=replace(NEWS, train=train))
+    result = baselines.run(Settings(model=model, majority_of="train"), inputs, 1, Engine())
+    assert set(result["predictions"]["test"]) == {2}
+
+
+def test_the_forest_weights_words_by_their_rarity():
+    train = (Example("the tax", ("1",)), Example("the law", ("5",)))
+    forest = baselines.Forest(Settings(), toy_inputs(news=replace(NEWS, train=train)), 1)
+    rare = 1 + np.log(3 / 2)  # scikit-learn's smoothed idf of law and of tax
+    assert forest.weights()["idf"] == pytest.approx([rare, rare, 1])
+
+
+def test_the_papers_coin_weights_are_the_main_tasks():
+    assert settings_of("multitask", has_news=True).main_probability == 0.5
+    assert settings_of("multitask", has_news=True, coin=0.2).main_probability == 0.2
+    assert settings_of("adversarial", has_news=True).adversarial_probability == 0.7
+    assert settings_of("adversarial", has_news=True, coin=0.2).adversarial_probability == 0.8
+
+
+def test_a_study_gives_the_adversary_both_domains_and_can_remove_the_overlap(sample):
+    def encoded(name):
+        required = RequiredData.of(settings_of(name, has_news=False))
+        inputs = study.encoded(required, False)
+        assert inputs.domains[0] == [example.sentence for example in inputs.tasks["tweets"].train]
+        return [" ".join(inputs.words[token] for token in each) for each in inputs.domains[1]]
+
+    study = FramingStudy(Options(sample))
+    unlabelled, forum = study.corpora["unlabelled"].train, study.corpora["forum"]
+    held_out = {bare(example.text) for example in forum.dev + forum.test}
+    whole, without = encoded("adversarial"), encoded("adversarial-no-overlap")
+    assert whole == [example.text for example in unlabelled]
+    assert without == [text for text in whole if bare(text) not in held_out] != whole
