@@ -200,7 +200,7 @@ def _plot_over_time(summary: Summary, lines: Mapping[str, Series], path: Path) -
         key = "0.3" if handles else COLOURS[0]
         if summary.is_corrected:
             handles.append(Line2D([], [], color=key, marker=".", label=CORRECTED))
-        style = ":" if summary.is_corrected else "-"
+        style: Any = ":" if summary.is_corrected else "-"
         handles.append(Line2D([], [], color=key, linestyle=style, label=COUNTED))
         figure.legend(handles=handles, loc="outside upper center", ncols=4)
         figure.supxlabel(f"Date, with a point at the start of each {period}", fontsize=10)

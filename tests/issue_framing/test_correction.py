@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import beta, betabinom, hypergeom
 
-from benchmarks.shares import made_up_probabilities
+from benchmarks.shares import differences, made_up_probabilities
 from issue_framing.analysis.correction import Correction, Interval, difference, model_weight
 
 SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.3, 0.5])
@@ -205,3 +206,9 @@ def test_periods_are_compared_rightly_after_a_draw_by_outlets(kind, shares):
     truth = 0.5 * np.average(shares, weights=sizes)
     assert np.mean((found.low <= truth) & (truth <= found.high)) >= 0.94
     assert found.estimate.mean() == pytest.approx(truth, abs=0.01)
+
+
+def test_the_benchmark_of_differences_runs_without_ppi_python():
+    result = CliRunner().invoke(differences, ["--draws", "20"], catch_exceptions=False)
+    coverages = [float(line.split()[-4].rstrip("%")) for line in result.stdout.splitlines()[2:]]
+    assert len(coverages) == 4 and min(coverages) >= 94

@@ -639,3 +639,9 @@ def test_predictions_that_a_pandas_user_added_are_corrected(posts, draw):
     expected = summarize_in_python(rows, "wave", gold_column="gold", versus=1)
     pandas.testing.assert_frame_equal(found, pandas.DataFrame(expected))
     assert found["versus"].dropna().tolist() == ["1"] * 3
+
+
+def test_a_seed_draws_the_rows_that_it_drew_in_release_1_1(cli, inputs, tmp_path):
+    sheet = tmp_path / "sheet.csv"
+    cli("issue-framing", "sample", inputs / "sheet/framed.csv", "--size", 40, "--out", sheet)
+    assert read(sheet) == [row | {"gold": ""} for row in read(inputs / "sheet/filled.csv")]
