@@ -1,8 +1,9 @@
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import contender, speed, workloads
+from benchmarks import contender, headlines, speed, workloads
 from benchmarks.__main__ import main
+from benchmarks.labels_on_codebook import Trial, read_task
 from embeddings.options import VectorChoice
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import RunError
@@ -36,3 +37,21 @@ def test_each_contender_runs_the_code_of_its_own_checkout(tmp_path):
 def test_a_folder_that_is_no_checkout_is_refused(tmp_path):
     result = CliRunner().invoke(main, ["training", "--against", str(tmp_path)])
     assert result.exit_code == 2 and "not a checkout" in result.stderr
+
+
+def test_measuring_on_dev_never_touches_the_test_texts():
+    rows = [(str(number), ("A",)) for number in range(1296)]
+    dev, test = headlines.hold_out("dev", rows), headlines.hold_out("test", rows)
+    assert (len(dev.held_out), len(test.held_out)) == (300, 400)
+    assert sorted([*dev.pool, *dev.held_out]) == sorted(test.pool)
+    assert sorted([*test.pool, *test.held_out]) == sorted(rows)
+
+
+def test_the_codebook_benchmark_labels_the_least_certain_rows(sample):
+    trial = Trial(read_task(sample, "tweets", "test", False), SAMPLE.load(), multi_label=False)
+    texts = [" ".join(post.tokens) for post in trial.choose(10, "uncertain", seed=0)]
+    margins = [row[-1] - row[-2] for row in map(sorted, trial.alone.probabilities(texts))]
+    assert margins == sorted(margins) and margins[0] < margins[-1]
+    alone, random, uncertain = trial.rows([10], draws=1)
+    assert (alone[0], random[:2], uncertain[:2]) == (0, [10, "random"], [10, "uncertain"])
+    assert min(alone[3], random[3], uncertain[3]) > 0.6

@@ -1,4 +1,4 @@
-"""What a model is and learnt from: recorded in training, and told as in a methods section."""
+"""Recording what a model learnt from, and wording that for a methods section."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from issue_framing.classifier.scoring import THRESHOLD
 
 MEMBER_NAMES = {
     "seeds": "the similarity of a text's words to each frame's seed words",
-    "prototypes": "the similarity of the whole text to the mean of those seeds",
+    "prototypes": "the similarity of the whole text to the mean of each frame's seeds",
     "linear": "a logistic regression on tf-idf and {summary}",
     "network": "a {network} trained in DyNet",
     "codebook_linear": "a logistic regression that learnt from the codebook's labels",
@@ -42,7 +42,7 @@ def provenance(data: TrainingData, settings: ClassifierSettings) -> dict[str, An
 
 
 def describe(model: AnyFrameModel) -> dict[str, Any]:
-    """The facts, a paragraph of `methods` and what to `cite`. Older files hold fewer facts."""
+    """Return the recorded facts, a paragraph of `methods` and a list of works to `cite`."""
     if isinstance(model, PaperModel):
         return model.describe()
     encoder = model.vectors if isinstance(model.vectors, SentenceModel) else None
@@ -92,9 +92,9 @@ def _what_it_learnt_from(model: FrameModel) -> Iterator[str]:
         yield "The regression on the labelled texts was fitted on top of the codebook's scores,"
         yield "so that it learnt only the codebook's mistakes."
     if not examples:
-        yield "It learnt from no text that a person had labelled"
-        count = training.get("model_labelled")
-        yield f"but from {count:,} that the codebook had." if count else "nor from any other label."
+        yield "It learnt from no text that a person had labelled."
+    if count := training.get("model_labelled"):
+        yield f"The codebook itself labelled the {count:,} texts of which it was surest."
     if _learnt_auxiliary_tasks(model):
         sizes = training["auxiliary"]
         yield f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
@@ -130,7 +130,7 @@ def _had_adversary(model: FrameModel) -> bool:
 
 
 def _references(model: FrameModel) -> Iterator[str]:
-    """Only what the saved model used. A network that dev gave no weight is not part of it."""
+    """Cite only what the saved model uses. A network that got no weight on dev is left out."""
     from_paper = ["the task"]
     if _learnt_auxiliary_tasks(model):
         from_paper.append("multi-task training")

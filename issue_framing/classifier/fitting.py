@@ -73,12 +73,15 @@ def fit(
         model = fitter.with_dev_scores(fitter.from_codebook(), data.dev or ())
     has_adversary = data.labelled and data.unlabelled and not data.codebook
     if (data.auxiliary or has_adversary) and "network" not in model.members:
-        log.warning("The network is left out, and with it the auxiliary tasks and the adversary.")
+        log.warning(
+            "The model has no network, because it was turned off, had too few texts or did not "
+            "help on dev. So auxiliary tasks and the domain adversary have no effect on it."
+        )
     return model
 
 
 def _labels(data: TrainingData, multi_label: bool) -> list[str]:
-    """The labels that the model will have, once it is clear that the data can train it."""
+    """Check that the data can train a model, and return the labels that it will have."""
     used = sorted({label for post in data.labelled for label in post.labels})
     check_label_count("the training examples", len(used))
     if len(used) == 1 and not data.codebook:
@@ -148,7 +151,7 @@ class _Fitter:
         if len(texts) < ADVISED_UNLABELLED:
             log.warning(
                 f"With only {len(texts)} texts, the codebook's scores will be unreliable; "
-                "give more as --unlabelled."
+                f"give at least {ADVISED_UNLABELLED} as --unlabelled."
             )
         members = seed_members(self.seeds, texts, self.vectors)
         total = MULTI_LABEL_SEEDS_WEIGHT if self.multi_label else SEEDS_WEIGHT
@@ -206,7 +209,7 @@ class _Fitter:
             share = min(shares, key=lambda share: dev_loss(self._mixed(model, network, share)))
         facts = {"examples": len(data.labelled), "chosen_on_dev": len(models) > 1 or bool(network)}
         history = facts | self.with_dev_scores(self._mixed(model, network, share), dev).training
-        if dev and not data.dev:  # with few examples, every one of them counts
+        if dev and not data.dev:  # once the settings are chosen, learn from the dev texts too
             model = fitted(data.labelled, strength)
         if codebook_model:
             taught = codebook_model.training["model_labelled"]
@@ -215,6 +218,7 @@ class _Fitter:
         return self._with_history(self._mixed(model, network, share), history, seen)
 
     def _on_top(self, base: FrameModel, posts: Sequence[Post], strength: float) -> FrameModel:
+        """The codebook's model `base`, rescaled, plus a regression that corrects it."""
         texts, has_seeds = self._texts(posts), [bool(seeds) for seeds in self.seeds.values()]
         scale, regression = fit_on_top(
             self._untrained_regression,
@@ -234,7 +238,7 @@ class _Fitter:
 
     @cached_property
     def _untrained_regression(self) -> Regression:
-        """Its terms come from all the texts, as a few labelled ones cannot show which are rare."""
+        """The tf-idf comes from all the texts, as a few cannot show which words are rare."""
         return Regression.untrained(self.codebook_texts, len(self.labels))
 
     def _strengths(self, dev_size: int) -> Sequence[float]:
@@ -243,11 +247,11 @@ class _Fitter:
         return STRENGTHS if dev_size >= LARGE_DEV else STRENGTHS[:1]
 
     def _tries_network(self, train: Sequence[Post], dev: Sequence[Post]) -> bool:
-        """It is there for auxiliary tasks and the adversary, and on word vectors for word order."""
+        """The network serves auxiliary tasks and the adversary, and can learn word order."""
         learns_order = not self.has_encoder and len(train) >= NETWORK_FROM_EXAMPLES
         if self.data.auxiliary:
             return True
-        if self.data.codebook:  # it knows nothing of the codebook, so dev must show that it helps
+        if self.data.codebook:  # the network ignores the codebook, so dev must show that it helps
             return learns_order and len(dev) >= SMALL_DEV
         return learns_order or bool(self.data.unlabelled)
 
@@ -257,7 +261,7 @@ class _Fitter:
         weights |= dict.fromkeys(network, share)
         return self._model(model.members | network, weights, (1 - share) * model.bias)
 
-    # What both have in common
+    # Steps that both kinds of training share
 
     def _model(
         self, members: dict[str, Member], weights: dict[str, float], bias: float = 0.0
@@ -315,7 +319,7 @@ class _Fitter:
     def _network(
         self, train: Sequence[Post], dev: Sequence[Post], target: Sequence[Tokens]
     ) -> dict[str, Member]:
-        """The network by its name, or nothing if it is turned off or has no text to learn from."""
+        """Train the member "network", unless it is turned off or has no text to learn from."""
         if not self.settings.size:
             return {}
         data = replace(self.data, labelled=train, dev=dev, unlabelled=target)

@@ -66,7 +66,7 @@ class Seeds(Standardised):
         texts: Texts,
         phrases: Sequence[tuple[int, np.ndarray]] = (),
     ) -> "Seeds":
-        """`seeds` has the vectors of each frame's words, and `phrases` a frame with its words'."""
+        """`seeds` has a matrix for each frame. A phrase is its frame and its words' vectors."""
         centre = texts.mean_vector()
         # A frame without seeds gets the centre, which resembles nothing once it is subtracted.
         blocks = [each if len(each) else centre[None] for each in seeds]
@@ -106,6 +106,7 @@ class Seeds(Standardised):
         return self.evidence_for_each(texts, [[frame] for frame in frames])
 
     def evidence_for_each(self, texts: Texts, frames: Gold) -> list[list[str]]:
+        """As `evidence`, with any number of frames for each text."""
         (similarities, phrases), found = self._matches(texts), []
         for number, (tokens, chosen) in enumerate(zip(texts.tokens, frames, strict=True)):
             words, shown = {texts.ids[x]: x for x in tokens if x in texts.ids and is_word(x)}, []
@@ -189,7 +190,7 @@ class Regression(Member):
 
     @cached_property
     def learnt_terms(self) -> set[str]:
-        """The terms that have a weight, which those of unlabelled texts do not."""
+        """The terms that have a weight. A term that is only in unlabelled texts has none."""
         return set(compress(self.terms, self.arrays["weight"].any(axis=0)))
 
     @cached_property

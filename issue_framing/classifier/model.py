@@ -43,7 +43,7 @@ class FrameModel(FramePredictor):
         return "seeds" in self.members
 
     def trained_on(self, texts: Iterable[str]) -> list[bool] | None:
-        """Whether it learnt from, or chose on, each text's label. None if the file does not say."""
+        """Whether each text was a training or dev example. None if the file does not say."""
         if self.seen is None:
             return None
         return np.isin(word_hashes(canonical_text(tokens_of(x)) for x in texts), self.seen).tolist()

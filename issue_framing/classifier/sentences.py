@@ -59,7 +59,7 @@ def share_columns(model: AnyFrameModel) -> list[str]:
 def sentence_shares(
     model: AnyFrameModel, texts: Sequence[str], threshold: float | None
 ) -> dict[str, list[Any]]:
-    """By column: each text's readable sentences, and the share of them that has each frame."""
+    """Count each text's readable sentences, and the share that has each frame, by column."""
     split = list(map(sentences_of, texts))
     probabilities = model.probabilities(chain(*split), cached=False)
     rows: list[list[Any]] = []

@@ -344,3 +344,23 @@ def test_the_estimator_skips_missing_labels_and_keeps_numbers(sample_vectors, tm
         FrameClassifier(sample_vectors).fit(texts, np.eye(4))
     with pytest.raises(InputError, match="no word of these texts"):
         FrameClassifier(sample_vectors).fit(["налог.", "тюрьма."], [0, 1])
+
+
+def test_spacy_takes_the_papers_model(cli, tmp_path):
+    import spacy
+
+    path, text = tmp_path / "m", "The police came."
+    flags = ("--profile", "sample", "--seeds", 1, "--out", tmp_path / "runs", "--save", path)
+    cli("issue-framing", "run", "forest", *flags)
+    pipeline = spacy.blank("en")
+    pipeline.add_pipe("issue_framing", config={"model": str(path)})
+    copy = spacy.blank("en")
+    copy.add_pipe("issue_framing")
+    cats = copy.from_bytes(pipeline.to_bytes())(text).cats
+    (row,) = cli.json("issue-framing", "predict", path, "-", stdin=text)
+    expected = {name[2:]: value for name, value in row.items() if name.startswith("p_")}
+    assert len(cats) > 1 and cats == pytest.approx(expected, abs=1e-6)
+    flags = ("--sentence-encoder", "tiny")
+    assert "uses no sentence encoder" in cli.error("issue-framing", "predict", path, "-", *flags)
+    with pytest.raises(InputError, match="holds the paper's model"):
+        FrameModel.load(path)

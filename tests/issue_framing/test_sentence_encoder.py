@@ -1,6 +1,8 @@
 import csv
 import pickle
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -167,3 +169,21 @@ def test_a_long_text_is_encoded_whole_and_sentence_by_sentence(fake_transformers
     text = "The tax isn't low. " * 15 + "So it ends"
     FrameClassifier(sentence_encoder="tiny").fit([text, "One. Two."], [0, 1])
     assert set(fake_transformers.texts) - {""} == {"The tax isn't low.", "So it ends", "One. Two."}
+
+
+TWO_PROCESSES = """
+import sys, numpy as np, spacy, torch
+torch.set_num_threads(2)
+nlp, texts = spacy.blank("en"), ["A burglar was jailed.", "Taxes will rise. " * 20] * 4
+nlp.add_pipe("issue_framing", config={"model": sys.argv[1]})
+one, two = ([x.cats["Crime"] for x in nlp.pipe(texts, n_process=n, batch_size=2)] for n in (1, 2))
+np.testing.assert_allclose(one, two, atol=1e-5)
+assert one[0] > 0.5 > one[1]
+"""
+
+
+def test_spacy_predicts_in_two_processes(real_transformers, tmp_path):
+    """A worker that is forked after PyTorch has started its threads must not wait for them."""
+    estimator = FrameClassifier(sentence_encoder=real_transformers.sentences)
+    estimator.fit(["the tax", "the prison"], ["Money", "Crime"]).save(tmp_path / "m")
+    subprocess.run([sys.executable, "-c", TWO_PROCESSES, tmp_path / "m"], check=True, timeout=600)
