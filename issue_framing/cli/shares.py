@@ -60,7 +60,8 @@ date_options = commands.stack(
     "--uncertain",
     is_flag=True,
     help="Take the rows of which the model is least sure, instead of random ones. Such a sheet "
-    "can be trained on, but cannot correct shares or score the model.",
+    "can be trained on, but cannot correct shares or score the model. In our trials it did not "
+    "reliably train a better model than a random one.",
 )
 @text_column_option
 @commands.seed_option
