@@ -1,10 +1,13 @@
 """Functions of release 1.0.0 as programs then called them. `compatibility.py` points here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from scipy import special
 
+from experiment_kit.report.builder import KeyPath, TableBuilder
+from experiment_kit.report.content import Cell
+from experiment_kit.runs.statistics import MeanWithMargin
 from experiment_kit.spreadsheets import dates
 from experiment_kit.storage import downloads
 
@@ -26,3 +29,53 @@ def month_of_count(digits: str) -> str | None:
 def unreachable_host(names: Iterable[str]) -> str | None:
     failure = downloads.probe(names)
     return failure.host if failure else None
+
+
+class Builder(TableBuilder):
+    """Its methods' argument `departures` was called `unlike`."""
+
+    def cell(
+        self,
+        names: Sequence[str],
+        measure: Callable[[], MeanWithMargin],
+        published: str | None = None,
+        unlike: Sequence[str] = (),
+        style: str = ".3f",
+    ) -> Cell:
+        return super().cell(names, measure, published, unlike, style)
+
+    def mean(
+        self, name: str, path: KeyPath, published: str | None = None, unlike: Sequence[str] = ()
+    ) -> Cell:
+        return super().mean(name, path, published, unlike)
+
+    def difference(
+        self,
+        first: str,
+        second: str,
+        path: KeyPath,
+        published: str | None = None,
+        unlike: Sequence[str] = (),
+        relative_to: Callable[[float], float] | None = None,
+    ) -> Cell:
+        return super().difference(first, second, path, published, unlike, relative_to)
+
+    def p_value(
+        self,
+        first: str,
+        second: str,
+        path: KeyPath,
+        published: str | None = None,
+        unlike: Sequence[str] = (),
+    ) -> Cell:
+        return super().p_value(first, second, path, published, unlike)
+
+    def claim(
+        self,
+        first: str,
+        second: str,
+        path: KeyPath,
+        published: str | None = None,
+        unlike: Sequence[str] = (),
+    ) -> list[Cell]:
+        return super().claim(first, second, path, published, unlike)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from embeddings.vectors.table import WordVectors
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.content import Figure, Table
 from experiment_kit.spreadsheets import Sheet
 from issue_framing.analysis.groups import Grouping
@@ -34,5 +34,5 @@ def count_shares(sheet: Sheet, by_month: bool | None, day_first: bool | None) ->
     return count_frames(predicted, groups.rows)
 
 
-def tables(build: Builder, corpora: Corpora, coins: dict[str, float]) -> list[Table | Figure]:
+def tables(build: TableBuilder, corpora: Corpora, coins: dict[str, float]) -> list[Table | Figure]:
     return [part.make(build) for part in table_parts(corpora, lambda: coins, lambda: None)]

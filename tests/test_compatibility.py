@@ -65,6 +65,7 @@ def test_renamed_methods_keywords_and_helpers(tmp_path):
 
 
 def test_tables_take_their_old_keywords(tmp_path):
+    from arct_dynet.report import tables
     from arct_dynet.tables.models import table_2
     from experiment_kit.data import DataFolder
     from experiment_kit.plans import Results
@@ -74,6 +75,7 @@ def test_tables_take_their_old_keywords(tmp_path):
 
     build = Builder(Results(), DataFolder.choose(None, "sample"), "", lambda name: name, 200)
     assert table_2(build=build, cast=Cast.of(PROFILES["standard"])).name == "arct-table-2"
+    assert len(tables(build, PROFILES["standard"])) == 14
     assert build.mean("lstm", ("test",), "0.5", unlike=["less data"]).verdict == "not run"
 
 

@@ -12,6 +12,8 @@ import pytest
 PAGES = {
     "your-data": ["framed.csv", "several.csv", "articles.csv", "python.model"],
     "shares": ["shares.png", "by-group.png", "by-group.shares.csv", "to-learn.csv"],
+    "validation": ["confusion.png", "framed.csv"],
+    "comparing": ["results/experiments/forest/items.csv"],
     "arguments": ["chosen.csv", "python.model"],
     "encoder": ["sentences.npy", "encoder.safetensors"],
     "experiments": ["results/answers/t100fwcomp/answer.txt", "results/experiments/*/grid.png"],

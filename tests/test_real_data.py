@@ -9,7 +9,7 @@ from arct_dynet.data import authors_vectors, negation
 from arct_dynet.data.items import read_split
 from arct_dynet.experiments.tables import published
 from arct_dynet.original import logs
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.runs.plans import Results
 from experiment_kit.runs.statistics import welch
 from experiment_kit.storage.data_folder import DataFolder
@@ -19,7 +19,7 @@ from issue_framing.experiments.tables.datasets import DatasetTables
 
 def test_the_framing_counts_are_the_papers(real_data):
     data = DataFolder(real_data)
-    tables = DatasetTables(Builder(Results(), data, "", str), Corpora(data))
+    tables = DatasetTables(TableBuilder(Results(), data, "", str), Corpora(data))
     assert [row[2].value for row in tables.table_2().rows] == [78, 96, 234, 166, 186]
     rows = {row[0].text: row[1:] for row in tables.table_6().rows}
     assert [cell.value for cell in rows["Tweets, five frames"]] == [630, 80, 73, 300, 137, 27, 174]

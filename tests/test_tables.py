@@ -19,7 +19,7 @@ from arct_dynet.experiments.tables.figures import figure_1, figure_3
 from arct_dynet.original import logs
 from experiment_kit.errors import RunError
 from experiment_kit.report import formats
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.latex import latex
 from experiment_kit.report.page import read_sections
 from experiment_kit.runs import sweeps
@@ -35,7 +35,7 @@ STANDARD, QUICK = (MainExperiments.of(PROFILES[name]) for name in ("standard", "
 
 
 def builder(runs, folder=SAMPLE_FOLDER):
-    return Builder(results_of(runs), DataFolder(folder), "", str, 200)
+    return TableBuilder(results_of(runs), DataFolder(folder), "", str, 200)
 
 
 def around(score, **more):

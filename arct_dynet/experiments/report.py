@@ -17,7 +17,7 @@ from arct_dynet.experiments.tables.terms import INTRODUCTION
 from arct_dynet.original import logs
 from embeddings.encoder.files import load_encoder
 from embeddings.pretrained import backend
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.content import Figure
 from experiment_kit.report.making import TRANSFORMER_PROFILES, PaperReport, Part, make_report
 from experiment_kit.runs.options import Options
@@ -106,7 +106,7 @@ class ArctReport(PaperReport):
 
     def all_parts(self) -> list[Part]:
         def figure(name: str, draw: Callable[..., Figure], rival: str) -> Part:
-            def make(build: Builder) -> Figure:
+            def make(build: TableBuilder) -> Figure:
                 return draw(
                     build.results, self.main, authors.paper_log(build.data), self.options.out
                 )

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from experiment_kit.errors import InputError, log, require_one_of
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.content import REMARK, Figure, Table
 from experiment_kit.report.page import publish
 from experiment_kit.runs import plans
@@ -25,7 +25,7 @@ class Part:
     """A table or a figure, with the experiments and files that `--only` has to make or fetch."""
 
     name: str  # The stem of its files.
-    make: Callable[[Builder], Table | Figure]
+    make: Callable[[TableBuilder], Table | Figure]
     experiments: Collection[str] = ()
     files: Sequence[str] = ()  # Those that it reads from the data folder itself.
 
@@ -105,7 +105,7 @@ class PaperReport:
         arguments = self.tables_arguments() + ([] if training else ["--no-training"])
         command = self.options.tables_command(self.program, *arguments)
         study, command_for = self.study, cache(self.command_for)
-        build = Builder(study.results, study.data, command, command_for, self.published_runs)
+        build = TableBuilder(study.results, study.data, command, command_for, self.published_runs)
         made = [part.make(build) for part in self.parts]
         tables = [each for each in made if isinstance(each, Table)]
         figures = [each for each in made if isinstance(each, Figure)]

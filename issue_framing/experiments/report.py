@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from embeddings.pretrained import backend
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.content import Table
 from experiment_kit.report.making import TRANSFORMER_PROFILES, PaperReport, Part, make_report
 from experiment_kit.runs.options import Options
@@ -43,7 +43,7 @@ def table_parts(
         files = [FILES[corpus] for corpus in reads]
         return Part(name, lambda build: method(DatasetTables(build, corpora)), files=files)
 
-    def table_4(build: Builder) -> Table:
+    def table_4(build: TableBuilder) -> Table:
         return systems.table_4(build, corpora["forum"].dev)
 
     without_overlap = [*PAPER_COINS, *(name + NO_OVERLAP for name in PAPER_COINS)]

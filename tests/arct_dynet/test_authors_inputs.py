@@ -22,7 +22,7 @@ from embeddings.vectors.sources import VectorSource
 from embeddings.vectors.table import WordVectors
 from embeddings.vectors.vocabulary import END, START, arct_boundaries, random_vector
 from experiment_kit.errors import InputError
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.runs.options import AUTHORS_FILES, Options
 from experiment_kit.runs.plans import Experiment, Results
 from experiment_kit.storage import downloads
@@ -192,7 +192,7 @@ def test_a_given_encoder_gets_a_profile_that_uses_it(cli, folder, tmp_path, size
 
 
 def test_a_search_that_was_not_run_chooses_nothing(tmp_path):
-    table = search(Builder(Results(), DataFolder(tmp_path), "", str), ["t100fwcomp"])
+    table = search(TableBuilder(Results(), DataFolder(tmp_path), "", str), ["t100fwcomp"])
     assert {row[-1].text for row in table.rows} == {"", "the authors'"}
 
 

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from experiment_kit.report import document, formats, verdicts
-from experiment_kit.report.builder import Builder, p_cell
+from experiment_kit.report.builder import TableBuilder, p_cell
 from experiment_kit.report.content import Cell, Figure, Section
 from experiment_kit.report.latex import latex
 from experiment_kit.report.page import publish, read_sections, render
@@ -40,7 +40,7 @@ def build(tmp_path):
         }
     )
     results.failures.update(dict.fromkeys(["low seed 4", "failed seed 1"], "diverged"))
-    return Builder(results, DataFolder(tmp_path), "make tables", lambda name: f"run {name}")
+    return TableBuilder(results, DataFolder(tmp_path), "make tables", lambda name: f"run {name}")
 
 
 @pytest.fixture

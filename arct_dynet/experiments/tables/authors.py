@@ -8,7 +8,7 @@ from arct_dynet.experiments.tables import published
 from arct_dynet.experiments.tables.models import HELD_OUT, PUBLISHED
 from arct_dynet.experiments.tables.terms import with_terms
 from arct_dynet.original import logs
-from experiment_kit.report.builder import Builder, number_cell, p_cell
+from experiment_kit.report.builder import TableBuilder, number_cell, p_cell
 from experiment_kit.report.content import NO_VALUE, Table, TableRow
 from experiment_kit.report.verdicts import exact, not_run
 from experiment_kit.runs.statistics import welch
@@ -23,7 +23,7 @@ def paper_log(data: DataFolder, column: str = "test_acc") -> logs.Log:
     return logs.runs_behind_the_paper(log)
 
 
-def against_logs(build: Builder) -> Table:
+def against_logs(build: TableBuilder) -> Table:
     files = [] if build.data.is_sample else [logs.PAPER_LOG, logs.EARLIER_LOG]
     earlier = logs.without_copies(logs.read_log(build.data / logs.EARLIER_LOG)) if files else {}
     paper = paper_log(build.data)
@@ -55,7 +55,7 @@ def against_logs(build: Builder) -> Table:
     return with_terms(build.table("arct-against-logs", title, header, rows, notes, files))
 
 
-def recomputed(build: Builder) -> Table:
+def recomputed(build: TableBuilder) -> Table:
     log = paper_log(build.data)
     rows: list[TableRow] = []
     for size, (random, transfer, _, p) in published.TABLE_1.items():

@@ -9,7 +9,7 @@ from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.experiments.tables import published
 from arct_dynet.experiments.tables.terms import with_terms
 from arct_dynet.models import count_parameters
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.content import Table, TableRow
 from experiment_kit.report.verdicts import exact
 
@@ -17,7 +17,7 @@ STRONGEST_CUES = 10
 GLOVE_DIMENSION = 300
 
 
-def sizes(build: Builder) -> Table:
+def sizes(build: TableBuilder) -> Table:
     files = [file for names in FILES.values() for file in names]
     stand_ins = build.data.stand_ins(files)
     rows: list[TableRow] = [
@@ -29,7 +29,7 @@ def sizes(build: Builder) -> Table:
     )
 
 
-def negations(build: Builder) -> Table:
+def negations(build: TableBuilder) -> Table:
     files = [*FILES["train"], *FILES["unbalanced"]]
     stand_ins = build.data.stand_ins(files)
     if not negation.has_parser():
@@ -58,7 +58,7 @@ def negations(build: Builder) -> Table:
     return build.table("arct-negation", "Negation in the warrants", header, rows, notes, files)
 
 
-def cue_words(build: Builder) -> Table:
+def cue_words(build: TableBuilder) -> Table:
     splits = ("train", "test", "adversarial test")
     train, *others = (cues(read_split(build.data, split)) for split in splits)
     rows: list[TableRow] = []
@@ -82,7 +82,7 @@ def cue_words(build: Builder) -> Table:
     )
 
 
-def parameters(build: Builder) -> Table:
+def parameters(build: TableBuilder) -> Table:
     rows: list[TableRow] = []
     for name in ("t512fwcomp", "t512fwcompc", "t640fwcomprw2", "t512fwlin", "compX", "r100fwinter"):
         count = count_parameters(EXPERIMENTS[name], GLOVE_DIMENSION)

@@ -8,7 +8,7 @@ from arct_dynet.experiments import catalogue
 from arct_dynet.experiments.catalogue import EXPERIMENTS, SEARCH_GRID, SIZES, SMALL, MainExperiments
 from arct_dynet.experiments.tables import published
 from arct_dynet.experiments.tables.terms import with_terms
-from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, Builder
+from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, TableBuilder
 from experiment_kit.report.content import Table, TableRow
 from experiment_kit.runs.plans import Results
 from experiment_kit.runs.statistics import MeanWithMargin, estimate
@@ -40,12 +40,12 @@ def pair_to_show(results: Results, pairs: Sequence[Pair], chosen: MainExperiment
     return max(pairs, key=lambda pair: (counts[pair], pair[0] == chosen.comp))
 
 
-def _sizes_to_show(build: Builder, names: Sequence[str], planned: str) -> list[str]:
+def _sizes_to_show(build: TableBuilder, names: Sequence[str], planned: str) -> list[str]:
     """Of one model's sizes, return the one that the profile runs and any that has records."""
     return [name for name in names if name == planned or build.has(name)]
 
 
-def claims(build: Builder, chosen: MainExperiments) -> Table:
+def claims(build: TableBuilder, chosen: MainExperiments) -> Table:
     rows: list[TableRow] = []
     for claim, pairs, gain in (
         ("Transfer beats a random encoder", AGAINST_RANDOM, published.GAIN_OF_TRANSFER),
@@ -66,7 +66,7 @@ def claims(build: Builder, chosen: MainExperiments) -> Table:
     return with_terms(build.table("arct-claims", title, header, rows, notes))
 
 
-def table_1(build: Builder) -> Table:
+def table_1(build: TableBuilder) -> Table:
     rows: list[TableRow] = []
     for size, figures in published.TABLE_1.items():
         random, transfer = f"r{size}fwcomp", f"t{size}fwcomp"
@@ -87,7 +87,7 @@ def table_1(build: Builder) -> Table:
     return with_terms(build.table("arct-table-1", title, header, rows, notes))
 
 
-def _encoder_notes(build: Builder, names: Sequence[str]) -> list[str]:
+def _encoder_notes(build: TableBuilder, names: Sequence[str]) -> list[str]:
     """Say where the transferred encoder of each of these experiments came from."""
     notes = []
     for name in filter(build.has, names):
@@ -105,7 +105,7 @@ def _encoder_notes(build: Builder, names: Sequence[str]) -> list[str]:
     return [" ".join(notes)] if notes else []
 
 
-def table_2(build: Builder, chosen: MainExperiments) -> Table:
+def table_2(build: TableBuilder, chosen: MainExperiments) -> Table:
     shown = [
         (model, data, name)
         for base in COMP
@@ -132,7 +132,7 @@ def table_2(build: Builder, chosen: MainExperiments) -> Table:
     return with_terms(build.table("arct-table-2", title, header, rows, notes))
 
 
-def _table_2_cells(build: Builder, model: str, data: str, name: str) -> TableRow:
+def _table_2_cells(build: TableBuilder, model: str, data: str, name: str) -> TableRow:
     printed = published.TABLE_2[model, data.removesuffix(" by rule")]
     is_corrected = (model, data) == ("CORR", "half")
     train, test, overfit = published.TRUE_CORR_HALF if is_corrected else printed
@@ -157,9 +157,9 @@ def _table_2_cells(build: Builder, model: str, data: str, name: str) -> TableRow
     return [*cells, build.mean(name, HELD_OUT)]
 
 
-def other_models(build: Builder, chosen: MainExperiments) -> Table:
+def other_models(build: TableBuilder, chosen: MainExperiments) -> Table:
     def row(
-        title: str, name: str, paper: str | None = None, size: int = 0, judge: Builder = build
+        title: str, name: str, paper: str | None = None, size: int = 0, judge: TableBuilder = build
     ) -> TableRow:
         scored = judge.mean(name, PUBLISHED, paper, smaller(name, size) if paper else ())
         return [title, name, scored, build.mean(name, HELD_OUT)]
@@ -192,7 +192,7 @@ def other_models(build: Builder, chosen: MainExperiments) -> Table:
     return with_terms(build.table("arct-other-models", title, header, rows, notes))
 
 
-def protocols(build: Builder) -> Table:
+def protocols(build: TableBuilder) -> Table:
     def row(name: str) -> TableRow:
         def gain() -> MeanWithMargin:
             records = build.results.records(name)
@@ -210,7 +210,7 @@ def protocols(build: Builder) -> Table:
     return with_terms(build.table("arct-protocols", title, header, rows, notes))
 
 
-def search(build: Builder, bases: Sequence[str]) -> Table:
+def search(build: TableBuilder, bases: Sequence[str]) -> Table:
     def grid(base: str) -> dict[tuple[float, float], str]:
         return {point: catalogue.search_name(base, *point) for point in SEARCH_GRID}
 
@@ -233,7 +233,7 @@ def search(build: Builder, bases: Sequence[str]) -> Table:
     return with_terms(build.table("arct-search", title, header, rows, notes))
 
 
-def probe(build: Builder, chosen: MainExperiments) -> Table:
+def probe(build: TableBuilder, chosen: MainExperiments) -> Table:
     def row(title: str, name: str) -> TableRow:
         def largest() -> MeanWithMargin:
             return MeanWithMargin(max(build.results.values(name, "probe", "largest_change")), None)
@@ -263,7 +263,7 @@ def probe(build: Builder, chosen: MainExperiments) -> Table:
     return with_terms(build.table("arct-probe", title, header, rows, notes))
 
 
-def adversarial(build: Builder, chosen: MainExperiments) -> Table:
+def adversarial(build: TableBuilder, chosen: MainExperiments) -> Table:
     swapped, original = "swapped train, adversarial dev", "original train and dev"
     comp = _sizes_to_show(build, [f"{name}Adv" for name in COMP], chosen.adversarial)
     models = [("COMP", name, swapped) for name in comp]

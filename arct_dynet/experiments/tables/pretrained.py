@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from arct_dynet.experiments import pretrained
 from arct_dynet.experiments.tables.terms import with_terms
-from experiment_kit.report.builder import Builder, number_cell
+from experiment_kit.report.builder import TableBuilder, number_cell
 from experiment_kit.report.content import Cell, Table, TableRow
 from experiment_kit.report.verdicts import not_run
 
@@ -13,7 +13,7 @@ TRAINED_ON = {"none": "nothing", "full": "train-full.txt", "negated": "train-adv
 PUBLISHED = (("BERT-large, best run", "0.770", "0.533"), ("Untrained people", "0.798", "–"))
 
 
-def transformers(build: Builder, reasons: Mapping[str, str]) -> Table:
+def transformers(build: TableBuilder, reasons: Mapping[str, str]) -> Table:
     """Make the table. `reasons` gives the error for each experiment that could not be run."""
 
     def cells(name: str) -> list[Cell]:

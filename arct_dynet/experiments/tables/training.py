@@ -16,7 +16,7 @@ from experiment_kit.report.builder import (
     CLAIM_RULE,
     HOLDS,
     UNCLEAR,
-    Builder,
+    TableBuilder,
     number_cell,
 )
 from experiment_kit.report.content import NO_VALUE, Cell, Table, TableRow
@@ -42,7 +42,7 @@ CLUSTERS = ("1", "2", "3", "4", "5 or later")  # The epoch that each cluster's r
 SHORT_RUNS = (1, 2)  # Few of our runs keep these epochs, so NAME-epochs1 and -epochs2 stop there.
 
 
-def training_claims(build: Builder, base: str) -> Table:
+def training_claims(build: TableBuilder, base: str) -> Table:
     """Test the five claims on `base`, and on COMP's other size if any alternative was run there."""
     suffixes = [suffix for each in ALTERNATIVES.values() for suffix in each]
     others = [x for x in COMP if x != base and any(build.has(x + suffix) for suffix in suffixes)]
@@ -69,7 +69,7 @@ def training_claims(build: Builder, base: str) -> Table:
     return with_terms(build.table("arct-training-claims", title, header, rows, notes))
 
 
-def _dev_note(build: Builder, base: str) -> str:
+def _dev_note(build: TableBuilder, base: str) -> str:
     """List the dev accuracies on which values were chosen."""
     scores = [
         f"{fmean(build.results.values(base + suffix, *DEV)):.3f} with {title}"
@@ -81,11 +81,11 @@ def _dev_note(build: Builder, base: str) -> str:
     return f"Mean dev accuracy at d = {size} was {', '.join(scores)}." if scores else ""
 
 
-def _accuracies(build: Builder, name: str) -> list[Cell]:
+def _accuracies(build: TableBuilder, name: str) -> list[Cell]:
     return [build.mean(name, path) for path in (TRAIN, HELD_OUT)]
 
 
-def _claim_cells(build: Builder, base: str, claim: str) -> list[Cell]:
+def _claim_cells(build: TableBuilder, base: str, claim: str) -> list[Cell]:
     titles = {base + suffix: title for suffix, title in ALTERNATIVES[claim].items()}
     best = build.best(titles, DEV) or next(iter(titles))
     # Every value that was run took part in the choice, so all are behind this cell.
@@ -121,7 +121,7 @@ class _Scores(NamedTuple):
         return bisect(CLUSTER_EDGES, self.train)
 
 
-def kept_epochs(build: Builder) -> Table:
+def kept_epochs(build: TableBuilder) -> Table:
     """Show whether we differ from the authors' log only in which epoch a run keeps."""
     on_train, on_test = paper_log(build.data, "train_acc"), paper_log(build.data)
     rows: list[TableRow] = []
@@ -150,7 +150,7 @@ def kept_epochs(build: Builder) -> Table:
     return with_terms(build.table("arct-kept-epochs", title, header, rows, notes, files))
 
 
-def _kept_epoch_rows(build: Builder, name: str, logged: Sequence[_Scores]) -> list[TableRow]:
+def _kept_epoch_rows(build: TableBuilder, name: str, logged: Sequence[_Scores]) -> list[TableRow]:
     ours = [_Scores.of(record) for record in build.results.records(name)]
     rows: list[TableRow] = []
     for cluster, title in enumerate(CLUSTERS):
@@ -174,7 +174,7 @@ def _kept_epoch_rows(build: Builder, name: str, logged: Sequence[_Scores]) -> li
     return rows
 
 
-def _train_by_kept_epoch(build: Builder, name: str, cluster: int) -> Cell:
+def _train_by_kept_epoch(build: TableBuilder, name: str, cluster: int) -> Cell:
     short = {epochs: f"{name}-epochs{epochs}" for epochs in SHORT_RUNS}
     # A short run is the start of the whole run with its seed, so each model is counted once.
     found = {}

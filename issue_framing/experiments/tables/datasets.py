@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from experiment_kit.report.builder import Builder
+from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.content import REMARK, TO_RUN, Cell, Table, TableRow
 from experiment_kit.report.verdicts import exact, not_run
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Corpora, Examples, bare
@@ -19,7 +19,7 @@ TYPICAL_WORDS = 15
 class DatasetTables:
     """Each table reads only the corpora that it shows."""
 
-    def __init__(self, build: Builder, corpora: Corpora) -> None:
+    def __init__(self, build: TableBuilder, corpora: Corpora) -> None:
         self.build, self.corpora = build, corpora
 
     def _examples(self, name: str) -> Examples | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, Builder
+from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, TableBuilder
 from experiment_kit.report.content import REMARK, TO_RUN, Cell, Table, TableRow
 from experiment_kit.report.verdicts import judge, not_run
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Examples
@@ -30,7 +30,7 @@ INTRODUCTION = [
 ]
 
 
-def claims(build: Builder) -> Table:
+def claims(build: TableBuilder) -> Table:
     rows: list[TableRow] = [
         [f"{TITLES[first]} beats {TITLES[second]}", *build.claim(first, second, MICRO_F, gain)]
         for (first, second), gain in published.GAINS.items()
@@ -40,7 +40,7 @@ def claims(build: Builder) -> Table:
     return build.table("framing-claims", "The paper's claims", header, rows, notes)
 
 
-def table_4(build: Builder, dev: Examples) -> Table:
+def table_4(build: TableBuilder, dev: Examples) -> Table:
     rows: list[TableRow] = []
     for place, (start, theirs) in enumerate(published.EXAMPLES.items()):
         found = [number for number, example in enumerate(dev) if example.text.startswith(start)]
@@ -60,7 +60,7 @@ def table_4(build: Builder, dev: Examples) -> Table:
     return build.table("framing-table-4", title, header, rows, notes, quotes_data=True)
 
 
-def _prediction(build: Builder, system: str, number: int, theirs: str | None) -> Cell:
+def _prediction(build: TableBuilder, system: str, number: int, theirs: str | None) -> Cell:
     if cell := build.missing([system], theirs):
         return cell
     ours = FRAME_NAMES[FRAMES[build.results.values(system, "predictions", "dev")[0][number]]]
@@ -69,7 +69,7 @@ def _prediction(build: Builder, system: str, number: int, theirs: str | None) ->
     return replace(cell, verdict=verdict, reason=reason) if theirs else cell
 
 
-def table_5(build: Builder) -> Table:
+def table_5(build: TableBuilder) -> Table:
     rows: list[TableRow] = [
         [
             TITLES[system],
@@ -91,7 +91,7 @@ def table_5(build: Builder) -> Table:
     return build.table("framing-table-5", title, header, rows, notes)
 
 
-def error_reduction(build: Builder) -> Table:
+def error_reduction(build: TableBuilder) -> Table:
     rows: list[TableRow] = [
         [
             f"{TITLES[system]} over LSTM",
@@ -113,7 +113,7 @@ def error_reduction(build: Builder) -> Table:
     )
 
 
-def by_frame(build: Builder) -> Table:
+def by_frame(build: TableBuilder) -> Table:
     rows: list[TableRow] = []
     for frame, name in FRAME_NAMES.items():
         path = ("test", "per_class", frame, "f")
@@ -127,7 +127,7 @@ def by_frame(build: Builder) -> Table:
     return build.table("framing-by-frame", title, header, rows, notes)
 
 
-def coin_search(build: Builder, used: dict[str, float]) -> Table:
+def coin_search(build: TableBuilder, used: dict[str, float]) -> Table:
     """Make the table. `used` has the coin weights that the other tables' runs were given."""
     rows: list[TableRow] = [
         [str(coin), *(build.mean(search_name(x, coin), ("dev", "macro_f")) for x in PAPER_COINS)]
@@ -155,7 +155,7 @@ def coin_search(build: Builder, used: dict[str, float]) -> Table:
     return build.table("framing-coin-search", title, header, rows, notes)
 
 
-def without_overlap(build: Builder) -> Table:
+def without_overlap(build: TableBuilder) -> Table:
     rows: list[TableRow] = [
         [
             TITLES[system],
@@ -171,7 +171,7 @@ def without_overlap(build: Builder) -> Table:
     return build.table("framing-no-overlap", title, header, rows)
 
 
-def codebook(build: Builder, left_out: str | None = None) -> Table:
+def codebook(build: TableBuilder, left_out: str | None = None) -> Table:
     """Make the table. `left_out` is the error, if the sentence encoder could not be run."""
     paths = [(split, score) for split in ("dev", "test") for score in ("macro_f", "micro_f")]
     rows: list[TableRow] = [["Codebook", *(build.mean("codebook", path) for path in paths)]]
@@ -191,7 +191,7 @@ def codebook(build: Builder, left_out: str | None = None) -> Table:
     return build.table("framing-codebook", title, header, rows, notes)
 
 
-def agreement(build: Builder) -> Table:
+def agreement(build: TableBuilder) -> Table:
     reason = (
         "The second annotator's labels were not released.\n"
         f"{TO_RUN}issue-framing agreement FIRST SECOND{REMARK}if you have both annotators' files"
