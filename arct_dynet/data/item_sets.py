@@ -73,7 +73,7 @@ class UserItemSets(ItemSets):
         return {f"your {name} set": digest(list(map(astuple, self[name]))) for name in names}
 
     def stand_ins(self, names: Sequence[str]) -> list[str]:
-        return [OWN_DATA]
+        return [OWN_DATA, *super().stand_ins(names)]  # the sample's word vectors are made up
 
     def _split(self, items: list[Item], path: Path) -> tuple[list[Item], list[Item]]:
         """Items that offer the same warrants stay together, as COMP reads nothing else."""
