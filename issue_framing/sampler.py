@@ -115,7 +115,7 @@ class WeightedCoinSampler:
     def _toss_for_task(self) -> str:
         if not self.auxiliary_tasks or self.random.random() < self.main_probability:
             return self.main_task
-        return self.auxiliary_tasks[self.random.integers(len(self.auxiliary_tasks))]
+        return self.auxiliary_tasks[int(self.random.integers(len(self.auxiliary_tasks)))]
 
     def _shuffled_batches(self, examples: Sequence[Any]) -> list[list[Any]]:
         shuffled = [examples[number] for number in self.random.permutation(len(examples))]

@@ -187,7 +187,7 @@ def from_run(
         system = SavedLstm(
             network,
             bundled.subset(vectors, inputs.words, frequent_words),
-            RunVectors.select(inputs.words, matrix, matrix.any(axis=1)),
+            RunVectors.select(inputs.words, matrix, np.count_nonzero(matrix, axis=1) > 0),
             settings.fold_case,
         )
 

@@ -32,7 +32,7 @@ class SavedLstm:
     fold_case: bool
 
     def known(self, words: list[str]) -> np.ndarray:
-        return self._matrix(words).any(axis=1)
+        return np.count_nonzero(self._matrix(words), axis=1) > 0
 
     def probabilities(self, sentences: Sequence[Tokens]) -> np.ndarray:
         vocabulary = Vocabulary()
