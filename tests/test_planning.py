@@ -4,13 +4,17 @@ import json
 import shlex
 import shutil
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 
+from arct_dynet.experiments.report import ArctReport
 from experiment_kit.report.page import read_sections
 from experiment_kit.runs import records
+from experiment_kit.runs.options import Options
 from experiment_kit.runs.records import RunStore, open_record
 from experiment_kit.runs.sweeps import Sweep
+from issue_framing.experiments.report import FramingReport
 from tests import toy_sweep
 
 
@@ -102,6 +106,30 @@ def test_only_makes_just_its_own_runs_and_dry_run_counts_what_is_left(cli, flags
     ]
     assert (left(), names(tmp_path)) == ([], ["r100fwcomp", "t100fwcomp"])
     assert {path.stem for path in tmp_path.glob("tables/*")} == {"arct-table-1"}
+    other = ("--only", "arct-table-1", "--no-training", *flags, "--max-epochs", 2)
+    assert "no run there matches these options" in cli.error("arct", "tables", *other)
+
+
+def test_a_missing_cells_command_keeps_the_encoder_and_the_shorter_cap(tmp_path):
+    options = Options(chosen_profile="sample", max_epochs=2, out=tmp_path)
+    report = ArctReport(options, ["arct-table-1"])
+    assert "--max-epochs 1 " in report.command_for("r100fwcomp-epochs1")
+    report.study.encoders.given[100] = Path("mine.safetensors")
+    assert "run t100fwcomp --encoder mine.safetensors " in report.command_for("t100fwcomp")
+    assert "--encoder" not in report.command_for("r100fwcomp")
+
+
+def test_a_run_with_the_papers_coin_does_not_stand_for_the_one_that_was_chosen(tmp_path):
+    report = FramingReport(Options(chosen_profile="sample", out=tmp_path))
+    report.coins = {"multitask": 0.8, "adversarial": 0.3}
+    settings = [each.settings for each in report.other_experiments() if each.name == "multitask"]
+    assert {each.main_probability for each in settings} == {0.8}
+
+
+def test_diff_knows_a_run_by_its_settings(cli, tmp_path):
+    flags = ("--profile", "sample", "--seeds", 1, "--out", tmp_path)
+    cli("arct", "run", "t100fwcomp", "--encoder-rate-factor", 0, *flags)
+    assert "t100fwcomp-frozen" in cli("arct", "diff", tmp_path, tmp_path).stdout
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,9 @@ def test_the_majority_label_and_a_label_that_training_lacks(cli, texts, tmp_path
     result = cli("issue-framing", "run", "majority", *files, "--out", tmp_path, "--json")
     assert json.loads(result.stdout)["runs"][0]["test"]["micro_f"] == 0.25  # A, as in training
     assert "which count as errors: 'C' (1)" in result.stderr
+    write(tmp_path / "b.csv", test[:2])
+    said = cli("issue-framing", "run", "majority", *files, "--out", tmp_path).stderr
+    assert "no text has the label(s) 'B'" in said
 
 
 def test_contrast_takes_labels_as_they_are_written(cli, tmp_path):
@@ -205,3 +208,36 @@ def test_what_cannot_work_is_refused(cli, texts, items, tmp_path):
         *framing, "lstm", *texts, "--dev", tmp_path / "test.csv"
     )
     assert "authors' unbalanced set" in cli.error("arct", "run", "t100fwcompN", *items)
+
+
+def test_an_auxiliary_file_is_read_like_the_others_and_never_replaced(cli, texts, tmp_path):
+    rows = [("satz", "rahmen"), *((f"@bob word {x}", "AB"[x % 2]) for x in range(8))]
+    task, flags = write(tmp_path / "task.csv", rows), [*without(texts, "--dev"), *SMALL]
+    for name in ("train.csv", "test.csv"):
+        write(tmp_path / name, [rows[0], *(x.values() for x in read(tmp_path / name))])
+    flags += ["--text-column", "satz", "--label-column", "rahmen", "--auxiliary-tasks", task]
+    command = ("issue-framing", "run", "multitask", *flags)
+    assert "is also an input" in cli.error(*command, "--save", task)
+    assert "8 labelled texts in columns 'satz' and 'rahmen'" in cli(*command).stderr
+
+
+def test_the_adversarys_target_is_not_its_source(cli, texts, tmp_path):
+    sizes = {"train": 12, "dev": 4, "test": 6}
+    splits = {
+        name: {"seq": [f"{name} {x}" for x in range(size)], "label": [["a"], ["b"]] * (size // 2)}
+        for name, size in sizes.items()
+    }
+    (path := tmp_path / "all.json").write_text(json.dumps(splits))
+    files = [word for role in (*sizes, "unlabelled") for word in (f"--{role}", path)]
+    said = cli("issue-framing", "run", "adversarial", *texts, *files, "--dry-run").stderr
+    assert "the 10 unlabelled texts are those of its dev and test splits" in said
+
+
+def test_a_saved_model_answers_whatever_its_run_answered(cli, items, sample, tmp_path):
+    with (sample / "arct/dev-full.txt").open(encoding="utf-8") as file:
+        rows = [row | {"claim": "qwzx"} for row in csv.DictReader(file, delimiter="\t")]
+    test = write(tmp_path / "test.csv", [rows[0].keys(), *(row.values() for row in rows)])
+    flags = [*items, "--test", test, "--seeds", 1, "--no-zero-padded", "--save", tmp_path / "model"]
+    (run,) = cli.json("arct", "run", "r100fwcomp", *flags)["runs"]
+    scores = cli.json("arct", "evaluate", tmp_path / "model", test)
+    assert scores["accuracy"] == run["test_accuracy"] > 0

@@ -77,7 +77,7 @@ class WarrantModel:
     boundary_tokens: tuple[str, ...] = (START, END)  # InferSent omits any that has no vector
 
     def probabilities(self, items: Sequence[Item]) -> np.ndarray:
-        """A column for each warrant. An item gets NaN if one of its texts has no known word."""
+        """A column for each warrant. An item gets NaN if too little of it can be read."""
         return in_chunks(lambda chunk: self.answer(chunk).probabilities, items, 2)
 
     def answer(self, items: Iterable[Item]) -> Answers:
@@ -94,10 +94,18 @@ class WarrantModel:
 
         known = self._known(words)
         has_known_word = np.array([known[list(sentence)].any() for sentence in sentences], bool)
-        probabilities[~has_known_word.reshape(-1, len(FIELDS)).all(axis=1)] = np.nan
+        probabilities[~self._can_answer(has_known_word.reshape(-1, len(FIELDS)))] = np.nan
         tokens = (words[number] for sentence in sentences for number in sentence)
         coverage = Coverage.of(tokens, dict(zip(words, known, strict=True)).__getitem__)
         return Answers(probabilities, coverage=coverage)
+
+    def _can_answer(self, has_known_word: np.ndarray) -> np.ndarray:
+        """`has_known_word` has a row for each item, and a column for each of its texts."""
+        if self.run_vectors is None:
+            return has_known_word.all(axis=1)
+        # A run scores every item, so its model refuses only those with nothing to choose by.
+        warrants = [FIELDS.index("warrant0"), FIELDS.index("warrant1")]
+        return has_known_word[:, warrants].any(axis=1)
 
     def _encode(self, words: list[str], sentences: Sequence[Sentence]) -> np.ndarray:
         matrix = vectors_or_random(words, self.vectors, under_prefix("boundary.", self.weights))

@@ -136,6 +136,12 @@ class ArctReport(PaperReport):
         spare = () if self.options.profile == "authors" else authors_vectors.FILES
         return [name for name in super().downloads() if name not in spare]
 
+    def name_and_changes(self, name: str) -> list[str]:
+        settings = EXPERIMENTS.get(name) or catalogue.SEARCH_POINTS.get(name)
+        if settings and settings.transfer and settings.size in self.study.encoders.given:
+            return [name, "--encoder", str(self.study.encoders.given[settings.size])]
+        return [name]
+
     def tables_arguments(self) -> list[str]:
         given = [word for path in self.encoder_files for word in ("--encoder", str(path))]
         return super().tables_arguments() + given

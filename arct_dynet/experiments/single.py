@@ -69,7 +69,7 @@ class ArctRun(SingleRun):
         study = ArctStudy(options, encoder_files)
         if options.user_files:
             base = _on_user_data(base, study, changes)
-        super().__init__(study, base, changes)
+        super().__init__(study, base, changes, encoder_files)
 
     def describe(self, outcome: Outcome, settings: Any) -> None:
         outcome.data_notes = self.study.sets.notes

@@ -3,18 +3,19 @@
 Each set is a log of the original code, a runs.csv of this package, or a results folder.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.original import logs
+from arct_dynet.settings import Settings
 from experiment_kit.errors import InputError, log
 from experiment_kit.report.builder import UNCLEAR
 from experiment_kit.report.content import DIFFERS, NO_TEST, NOT_COMPARABLE
 from experiment_kit.report.stand_ins import MADE_UP, ON_OWN_DATA, sentences
-from experiment_kit.runs.records import Record, build_of, open_record
+from experiment_kit.runs.records import Record, build_of, family_of, open_record
 from experiment_kit.runs.statistics import welch
 from experiment_kit.storage.corpus_files import delimited_rows
 
@@ -141,6 +142,7 @@ def _from_records(folder: Path, score: str) -> list[Runs]:
             log.warning(f"{error}, so it is left out.")
             continue
         if record.get(score) is not None:
+            record = record | {"name": _name_in_the_tables(record)}
             parts = ("name", "settings", "checksums", "engine", "method_revision")
             stand_ins = _stand_ins(record)
             key = str([build_of(record), stand_ins, *(record[part] for part in parts)])
@@ -148,6 +150,16 @@ def _from_records(folder: Path, score: str) -> list[Runs]:
             runs.scores.append(record[score])
             runs.seeds.append(str(record["seed"]))
     return list(groups.values())
+
+
+def _name_in_the_tables(record: Record) -> str:
+    """Changed settings may be just those of a named experiment, whose cell the run then fills."""
+    if record["name"] not in EXPERIMENTS and not record.get("own_data"):
+        for name, settings in EXPERIMENTS.items():
+            is_related = family_of(name) == family_of(record["name"])
+            if is_related and asdict(Settings()) | record["settings"] == asdict(settings):
+                return name
+    return record["name"]
 
 
 def _stand_ins(record: Record) -> str:

@@ -2,14 +2,14 @@
 
 import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from experiment_kit.errors import InputError, log, require_one_of
 from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.content import REMARK, Figure, Table
-from experiment_kit.report.page import publish
+from experiment_kit.report.page import publish, read_sections
 from experiment_kit.runs import plans
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Experiment
@@ -102,6 +102,8 @@ class PaperReport:
                 self._train(stage)
             self.study.find(stage)
         self.study.find(self.other_experiments())  # A table shows any cell that has a record.
+        if not training:
+            self._refuse_to_blank_tables()
         arguments = self.tables_arguments() + ([] if training else ["--no-training"])
         command = self.options.tables_command(self.program, *arguments)
         study, command_for = self.study, cache(self.command_for)
@@ -111,6 +113,20 @@ class PaperReport:
         figures = [each for each in made if isinstance(each, Figure)]
         heading = (self.section, self.title, self.introduction())
         return publish(study, *heading, tables, figures, arguments_for=self.arguments_for)
+
+    def _refuse_to_blank_tables(self) -> None:
+        """Other data or another profile match no record, and would empty the earlier tables."""
+        results = self.study.results
+        if any(results.records(name) for part in self.parts for name in part.experiments):
+            return
+        names = {part.name for part in self.parts}
+        for section in read_sections(self.options.out):
+            for table in section.tables:
+                if table.name in names and section.sources.get(table.name):
+                    raise InputError(
+                        f"{self.options.out}: no run there matches these options. Give the data "
+                        f"and profile that made {table.name} ({table.command}), or another --out"
+                    )
 
     def _train(self, experiments: Sequence[Experiment]) -> None:
         if of_the_paper := [each for each in experiments if not each.needs_transformer]:
@@ -128,7 +144,12 @@ class PaperReport:
         """Return the command for one missing cell, with its rough time as a remark."""
         experiment = next(each for each in self.other_experiments() if each.name == name)
         seeds = self.options.seeds or min(experiment.seeds, SEEDS_FOR_A_MISSING_CELL)
-        command = self.options.run_command(self.program, self.name_and_changes(name), seeds)
+        # The user's cap must not lengthen an experiment that has a lower one of its own.
+        cap = self.options.max_epochs and min(
+            self.options.max_epochs, experiment.settings.max_epochs
+        )
+        options = replace(self.options, max_epochs=cap)
+        command = options.run_command(self.program, self.name_and_changes(name), seeds)
         remark = f"about {_roughly(seeds * experiment.seconds_each)} on one core"
         if seconds := self.study.preparation_seconds(experiment):
             remark += f", and {_roughly(seconds)} once to pre-train the encoder"

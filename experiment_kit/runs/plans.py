@@ -105,10 +105,11 @@ def describe_dry_run(plan: Mapping[str, Any]) -> str:
 
 def summary(plan: Mapping[str, Any]) -> str:
     runs = sum(row["seeds"] for row in plan["experiments"])
-    text = f"Profile {plan['profile']}: nothing is left to train."
+    profile = f" for the profile {plan['profile']}" if plan["profile"] else ""
+    text = f"Nothing is left to train{profile}."
     if runs:
         text = (
-            f"Profile {plan['profile']}: {runs:,} run(s) are left to make, which will take "
+            f"{runs:,} run(s) are left to make{profile}, which will take "
             f"roughly {duration(plan['estimated_seconds'])} on {plan['jobs']} CPU core(s)."
         )
     if plan["downloads"]:

@@ -1,6 +1,6 @@
 """The steps of `run`: train one experiment or a grid, write its files, and save its model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -21,13 +21,16 @@ class SingleRun:
     curves: Mapping[str, str]  # a title for each key of an epoch's history that is plotted
     dev_title: str
 
-    def __init__(self, study: Study, base: Experiment, changes: Changes) -> None:
+    def __init__(
+        self, study: Study, base: Experiment, changes: Changes, other_inputs: Sequence[Path | str]
+    ) -> None:
+        """`other_inputs` are the files beside the data and vectors that --save must not replace."""
         self.study, self.base, self.changes = study, base, changes
         self.options = study.options
         if getattr(base.settings, "dev_only", False) and (changes or self.options.save):
             raise InputError(f"{base.name} is a point of a search, and takes no setting or --save")
-        user_files = self.options.user_files
-        check_output(self.options.save, user_files.paths if user_files else [])
+        data = self.options.user_files.paths if self.options.user_files else []
+        check_output(self.options.save, [*data, self.options.vectors, *other_inputs])
 
     def describe(self, outcome: Outcome, settings: Any) -> None:
         """Fill in the outcome's keys, columns and notes."""
@@ -41,7 +44,8 @@ class SingleRun:
         raise NotImplementedError
 
     def estimate(self) -> dict[str, Any]:
-        return variation.estimate(self.study, self.base, self.changes)
+        plan = variation.estimate(self.study, self.base, self.changes)
+        return plan | {"profile": self.options.chosen_profile}  # `run` has none by default
 
     def make(self) -> Outcome:
         from experiment_kit.report import curves

@@ -34,6 +34,8 @@ class UserFiles:
         if absent := [name for name in ("train", "test") if name not in named]:
             flag = named[0].replace("_", "-")
             raise InputError(f"--{flag} is for a run on your own data, which needs --{absent[0]}")
+        if empty := [name for name in FILE_KEYS if given.get(name) == ""]:
+            raise InputError(f"--{empty[0]}: the file's name is empty")
         files = {name: Path(path) for name in FILE_KEYS if (path := given.pop(name, None))}
         reading = ReaderOptions(**{name: given.pop(name, None) for name in READING_KEYS})
         return cls(

@@ -9,14 +9,23 @@ from typing import Protocol
 
 from embeddings.tokens import tokenize
 from experiment_kit.classifiers.dev_split import split_off_dev
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, log
 from experiment_kit.runs.user_files import OWN_DATA, UserFiles
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import digest, read_json
-from issue_framing.data.corpora import SPLITS, Corpora, Corpus, Example, Examples, bare, read_corpus
+from issue_framing.data.corpora import (
+    FILES,
+    SPLITS,
+    Corpora,
+    Corpus,
+    Example,
+    Examples,
+    bare,
+    read_corpus,
+)
 
 SOURCE = "source"  # the name of the main task
-OWN = (SOURCE, "forum", "unlabelled")
+ROLES = {SOURCE: "training set", "forum": "dev and test sets", "unlabelled": "unlabelled"}
 
 
 class TableReader(Protocol):
@@ -38,6 +47,11 @@ def has_authors_layout(path: Path) -> bool:
     )
 
 
+def _is_the_users(name: str) -> bool:
+    """Any name but those of the paper's auxiliary tasks, which may be the path of a user's task."""
+    return name in ROLES or name not in FILES
+
+
 class UserCorpora(Corpora):
     """The paper's auxiliary tasks still come from the data folder, if a run asks for them."""
 
@@ -54,15 +68,21 @@ class UserCorpora(Corpora):
     def __getitem__(self, name: str) -> Corpus:
         if name == "unlabelled":
             return self._unlabelled
-        return self._read[name] if name in OWN else super().__getitem__(name)
+        if not _is_the_users(name):
+            return super().__getitem__(name)
+        if name not in self._read:
+            self._read[name] = self._auxiliary_task(Path(name))
+        return self._read[name]
 
     def files(self, names: Iterable[str]) -> list[str]:
-        return super().files(name for name in names if name not in OWN)
+        return super().files(name for name in names if not _is_the_users(name))
 
     def checksums(self, names: Sequence[str]) -> dict[str, str]:
         """A user's files are hashed as they were read, so moving one changes nothing."""
-        roles = {SOURCE: "training set", "forum": "dev and test sets", "unlabelled": "unlabelled"}
-        own = {f"your {roles[x]}": digest(vars(self[x])) for x in names if x in OWN}
+        own = {
+            f"your {ROLES.get(name, name)}": digest(vars(self[name]))
+            for name in filter(_is_the_users, names)
+        }
         return own | super().checksums(names)
 
     def stand_ins(self, names: Sequence[str]) -> list[str]:
@@ -70,17 +90,17 @@ class UserCorpora(Corpora):
 
     def _source_and_target(self) -> tuple[Corpus, Corpus]:
         files = self.user_files
-        train = self._labelled(files.train, "train", ())
+        train = self._labelled(files.train, "train", (), self.for_train)
         labels = sorted({label for example in train for label in example.labels})
         if len(labels) < 2:
             raise InputError(
                 f"{files.train}: every row has the label {labels[0]!r}; two are needed"
             )
         if files.dev:
-            dev = self._labelled(files.dev, "dev", labels)
+            dev = self._labelled(files.dev, "dev", labels, self.for_others)
         else:
             train, dev = self._split(train)
-        test = self._labelled(files.test, "test", labels)
+        test = self._labelled(files.test, "test", labels, self.for_others)
         if {bare(x.text) for x in dev} == {bare(x.text) for x in test}:
             raise InputError(
                 f"{files.dev}: has the same texts as the test set, on which no model may be "
@@ -88,6 +108,12 @@ class UserCorpora(Corpora):
             )
         unseen = self._unseen_labels(files.dev or files.train, dev, labels)
         unseen |= self._unseen_labels(files.test, test, labels)
+        tested = {label for example in test for label in example.labels}
+        if absent := [label for label in labels if label not in tested]:
+            self.notes.tell(
+                f"{files.test}: no text has the label(s) {'; '.join(map(repr, absent[:10]))}. "
+                "As in the paper's code, each such label counts as 0 in the macro averages."
+            )
         learnt = {bare(example.text) for example in train + dev}
         if shared := sum(bare(example.text) in learnt for example in test):
             self.notes.tell(
@@ -96,11 +122,19 @@ class UserCorpora(Corpora):
             )
         return Corpus(tuple(labels), train), Corpus((*labels, *sorted(unseen)), (), dev, test)
 
-    def _labelled(self, path: Path, split: str, known: Sequence[str]) -> Examples:
+    def _auxiliary_task(self, path: Path) -> Corpus:
+        train = self._labelled(path, "train", (), self.for_others)
+        labels = tuple(sorted({label for example in train for label in example.labels}))
+        if len(labels) < 2:
+            raise InputError(f"{path}: a task needs at least two labels")
+        return Corpus(labels, train)
+
+    def _labelled(
+        self, path: Path, split: str, known: Sequence[str], reader: TableReader
+    ) -> Examples:
         if has_authors_layout(path):
             rows = getattr(read_corpus(path, [split]), split)
         else:
-            reader = self.for_train if split == "train" else self.for_others
             raw = reader.labelled(path, known, strict=False)
             rows = [Example(" ".join(tokenize(text)), tuple(labels)) for text, labels in raw]
         kept = tuple(row for row in rows if row.text.strip() and row.labels)
@@ -152,9 +186,18 @@ class UserCorpora(Corpora):
             )
         if has_authors_layout(path):
             corpus = read_corpus(path, labelled=False)
-            texts = [each.text for each in corpus.train or corpus.dev + corpus.test]
+            is_target_only = corpus.train and not path.samefile(self.user_files.train)
+            rows = corpus.train if is_target_only else corpus.dev + corpus.test
+            splits = "train split" if is_target_only else "dev and test splits"
+            log.info(f"{path}: the {len(rows):,} unlabelled texts are those of its {splits}.")
+            texts = [each.text for each in rows]
         else:
             texts = [" ".join(tokenize(text)) for text in self.for_others.texts(path)]
         if not (examples := tuple(Example(text) for text in texts if text.strip())):
             raise InputError(f"{path}: no texts")
+        if {bare(x.text) for x in self[SOURCE].train} <= {bare(x.text) for x in examples}:
+            self.notes.tell(
+                f"{path}: holds all the training texts too, so the adversary is taught that they "
+                "belong to both domains. Give --unlabelled only texts of the target domain."
+            )
         return Corpus((), examples)

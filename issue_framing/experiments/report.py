@@ -115,6 +115,7 @@ class FramingReport(PaperReport):
             catalogue.named_experiment(name, each, has_news)
             for each in (options, full_size)
             for name in names
+            if self.name_and_changes(name) == [name]  # Else the search chose another coin.
         ]
         return [*catalogue.plan_systems(options, has_news, self.coins), *named]
 

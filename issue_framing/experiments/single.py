@@ -40,6 +40,8 @@ def run(
 def with_shorthands(name: str, changes: Changes, coins: Any, original_case: bool) -> Changes:
     """`--coin` and `--original-case` are turned into the settings that they stand for."""
     if original_case:
+        if True in changes.get("fold_case", []):
+            raise InputError("--original-case is the opposite of --fold-case; give only one")
         changes = changes | {"fold_case": [False]}
     if not coins:
         return changes
@@ -79,7 +81,8 @@ class FramingRun(SingleRun):
             from issue_framing.classifier.paper_model import check_can_be_saved
 
             check_can_be_saved(base.settings)
-        super().__init__(study, base, changes)
+        task_files = [task for each in changes.get("auxiliary_tasks", []) for task in each]
+        super().__init__(study, base, changes, task_files)
 
     def describe(self, outcome: Outcome, settings: Settings) -> None:
         outcome.keys = ("dev",) if settings.dev_only else ("dev", "test")

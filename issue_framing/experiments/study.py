@@ -18,7 +18,7 @@ from experiment_kit.storage.files import checksum, read_json
 from issue_framing.classifier.codebook import SHIPPED
 from issue_framing.data.corpora import FILES, Corpora, Corpus, Example, read_corpus
 from issue_framing.data.inputs import Inputs, encode
-from issue_framing.data.user_corpora import SOURCE, UserCorpora
+from issue_framing.data.user_corpora import UserCorpora
 from issue_framing.settings import Settings
 
 TWEETS_FOR_NEWS = "tweets for the news corpus"
@@ -119,8 +119,8 @@ class FramingStudy(Study):
         return checksums, tuple(stand_ins)
 
     def corpus(self, name: str, remove_overlap: bool) -> Corpus:
-        is_named = name in ("news", SOURCE, *FILES)
-        corpus = self.corpora[name] if is_named else _auxiliary_task(Path(name))
+        is_known = self.options.user_files or name in ("news", *FILES)
+        corpus = self.corpora[name] if is_known else _auxiliary_task(Path(name))
         kept = corpus.without(self.corpora.evaluation_texts() if remove_overlap else ())
         if corpus.train and not kept.train:
             raise InputError(f"{name}: every text is also a dev or test text, so none is left")
