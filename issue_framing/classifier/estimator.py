@@ -107,7 +107,7 @@ class FrameClassifier(Estimator):
         places = [(f"y[{number}]", row.labels) for number, row in enumerate(rows)]
         warn_of_doubtful_labels(places, {*codebook, *named})
         if codebook:
-            target = [row.tokens for row in rows if not row.labels] + target
+            target = [list(row.tokens) for row in rows if not row.labels] + target
         posts = [row for row in rows if row.labels]
         data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
         model = fit(data, self._vectors(), settings)

@@ -191,7 +191,7 @@ class Regression(Member):
     @cached_property
     def learnt_terms(self) -> set[str]:
         """The terms that have a weight. A term that is only in unlabelled texts has none."""
-        return set(compress(self.terms, self.arrays["weight"].any(axis=0)))
+        return set(compress(self.terms, np.count_nonzero(self.arrays["weight"], axis=0)))
 
     @cached_property
     def _vectoriser(self) -> TfidfVectorizer:
