@@ -19,7 +19,7 @@ from experiment_kit.cli.commands import POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.storage.data_folder import DataFolder
 from issue_framing.classifier.codebook import SHIPPED, Codebook, read_codebook
-from issue_framing.classifier.fitting import fit
+from issue_framing.classifier.fitting import fit_classifier
 from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
 from issue_framing.classifier.model import FrameModel
 from issue_framing.classifier.scoring import to_probabilities
@@ -90,7 +90,9 @@ class Trial:
         return [self.pool[at] for at in candidates[:count]]
 
     def train(self, labelled: Sequence[Post]) -> FrameModel:
-        return fit(replace(self.data, labelled=labelled), self.vectors, self.settings, self.alone)
+        return fit_classifier(
+            replace(self.data, labelled=labelled), self.vectors, self.settings, self.alone
+        )
 
     def score(self, model: FrameModel) -> list[float]:
         """Accuracy (or micro-F), macro-F, and the share of texts that get no frame."""

@@ -20,7 +20,7 @@ from issue_framing.experiments.report import table_parts
 
 
 def fit(material: TrainingData, vectors: WordVectors, recipe: ClassifierSettings) -> FrameModel:
-    return fitting.fit(material, vectors, recipe)
+    return fitting.fit_classifier(material, vectors, recipe)
 
 
 def mix(scores: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:

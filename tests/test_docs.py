@@ -49,3 +49,19 @@ def test_the_guide_runs_on_a_real_encoder(real_transformers, tests_folder, sampl
         assert (
             sum(row["prediction"] in row["frame"].split("; ") for row in csv.DictReader(file)) > 50
         )
+
+
+def test_every_link_in_the_docs_leads_somewhere(tests_folder):
+    project = tests_folder.parent
+
+    def anchors(page):
+        titles = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    broken = []
+    for page in [project / "README.md", *project.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []

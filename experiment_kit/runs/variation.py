@@ -121,7 +121,8 @@ def vary(study: Study, base: Experiment, changes: Changes) -> Outcome:
         return Outcome(study.results, base.name, grid=grid)
     study.make([winner := changed(base, best)])
     notes = [f"Chosen on the dev set: {described(best)}."] if grid else []
-    if differences := _differences(base, best):
+    differences = _differences(base, best)
+    if differences and not study.options.user_files:  # Runs on those get no verdict anyway.
         notes.append("As its settings were changed, this gets no verdict against the paper.")
     return Outcome(study.results, winner.name, differences, grid, notes=notes)
 

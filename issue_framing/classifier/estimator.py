@@ -16,7 +16,7 @@ from experiment_kit.classifiers.estimators import Estimator, as_text
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import Codebook, build_codebook, read_codebook
 from issue_framing.classifier.codebook_files import tree_entries
-from issue_framing.classifier.fitting import fit
+from issue_framing.classifier.fitting import fit_classifier
 from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
 from issue_framing.classifier.loading import AnyFrameModel, load_model
 from issue_framing.classifier.model import FrameModel
@@ -110,7 +110,7 @@ class FrameClassifier(Estimator):
             target = [list(row.tokens) for row in rows if not row.labels] + target
         posts = [row for row in rows if row.labels]
         data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
-        model = fit(data, self._vectors(), settings)
+        model = fit_classifier(data, self._vectors(), settings)
         # The model names its labels by strings; this restores numbers, also after loading.
         frames = self.codebook if isinstance(self.codebook, Mapping) else ()
         numbers = {str(x): x for x in chain(frames, columns, *gold) if isinstance(x, int | float)}

@@ -13,6 +13,7 @@ from embeddings.vectors.bundled import check_coverage, subset
 from embeddings.vectors.table import WordVectors, word_hashes
 from embeddings.vectors.vocabulary import Sentence, Vocabulary
 from experiment_kit.classifiers.dev_split import split_off_dev
+from experiment_kit.compatibility import old_names
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
 from issue_framing.classifier.description import provenance
@@ -52,7 +53,7 @@ MULTI_LABEL_SEEDS_WEIGHT, MULTI_LABEL_BIAS = 2.0, -3.0
 TAUGHT_NAMES = {"linear": "codebook_linear", "network": "codebook_network"}
 
 
-def fit(
+def fit_classifier(
     data: TrainingData,
     vectors: Vectors,
     settings: ClassifierSettings,
@@ -365,3 +366,6 @@ def _surest(scores: np.ndarray, readable: np.ndarray) -> Iterator[tuple[int, int
         texts = np.flatnonzero((frames == frame) & readable)
         surest = texts[np.argsort(-margins[texts], kind="stable")]
         yield from ((int(text), frame) for text in surest[: round(CONFIDENT_SHARE * len(texts))])
+
+
+__getattr__ = old_names(__name__)

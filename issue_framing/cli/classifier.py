@@ -139,7 +139,7 @@ def train(
     """
     from embeddings.pretrained import SentenceModel
     from experiment_kit.classifiers.filled_sheets import refuse_to_replace_a_sheet
-    from issue_framing.classifier.fitting import fit
+    from issue_framing.classifier.fitting import fit_classifier
 
     if not file and not (codebook and unlabelled):
         raise InputError("give a labelled FILE, or both --codebook and --unlabelled")
@@ -163,7 +163,9 @@ def train(
     if sentence_encoder:
         encoder = SentenceModel.open(sentence_encoder, device=engine.device)
         encoder.check_output(out)
-    model = fit(data, encoder or choice.load(), ClassifierSettings(engine=engine, **settings))
+    model = fit_classifier(
+        data, encoder or choice.load(), ClassifierSettings(engine=engine, **settings)
+    )
     model.save(out)
     text = f"Wrote {out}: {len(model.labels)} labels"
     if scores := model.training.get("dev"):

@@ -12,7 +12,7 @@ from embeddings.vectors.bundled import subset
 from embeddings.vectors.table import WordVectors
 from experiment_kit.engine import Engine
 from issue_framing.classifier.codebook import SHIPPED, read_codebook
-from issue_framing.classifier.fitting import fit
+from issue_framing.classifier.fitting import fit_classifier
 from issue_framing.classifier.inputs import ClassifierSettings, TrainingData
 from issue_framing.classifier.seeds import seed_members
 from issue_framing.classifier.texts import Vectors, read_texts
@@ -56,7 +56,7 @@ def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -
     chosen = ClassifierSettings(
         max_epochs=min(settings.max_epochs, ClassifierSettings.max_epochs), seed=seed, engine=engine
     )
-    model = fit(inputs.material, inputs.vectors, chosen)
+    model = fit_classifier(inputs.material, inputs.vectors, chosen)
     cpu_seconds, found = sum(os.times()[:4]) - started, {}
     for split in target_splits(settings):
         texts = read_texts(inputs.tokens(split), model.vectors)

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 from embeddings.options import word_vectors
 from issue_framing.classifier.description import describe
 from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.fitting import fit
+from issue_framing.classifier.fitting import fit_classifier
 from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
 from issue_framing.classifier.model import FrameModel
 from issue_framing.classifier.texts import read_texts
@@ -40,7 +40,7 @@ def train(vectors, posts):
     def train(labelled, codebook=CODEBOOK, multi_label=False, codebook_model=None, dev=None):
         data = TrainingData(labelled, dev, (), [post.tokens for post in posts], codebook)
         settings = ClassifierSettings(size=0, multi_label=multi_label)
-        return fit(data, vectors, settings, codebook_model)
+        return fit_classifier(data, vectors, settings, codebook_model)
 
     return train
 
@@ -124,7 +124,9 @@ def test_rows_without_a_label_serve_as_unlabelled_texts(cli, posts, sample_vecto
 def test_a_word_of_unlabelled_texts_alone_is_not_known(vectors, posts):
     unlabelled = [*(post.tokens for post in posts), ["qwzx"]]
     data = TrainingData([Post(["xylq", "tax"], ("Money",))], None, (), unlabelled, CODEBOOK)
-    probabilities = fit(data, vectors, ClassifierSettings(size=0)).probabilities(["qwzx", "xylq"])
+    probabilities = fit_classifier(data, vectors, ClassifierSettings(size=0)).probabilities(
+        ["qwzx", "xylq"]
+    )
     assert np.isnan(probabilities[:, 0]).tolist() == [True, False]
 
 

@@ -1,0 +1,39 @@
+"""The scores that we publish follow from the runs that we publish."""
+
+import csv
+import re
+from statistics import fmean
+
+import pytest
+
+README_ROW = re.compile(r"^\|.*\(`(\w+)`\) \| (\d+) \| ([\d.]+) \| ([\d.]+) \|", re.MULTILINE)
+README_COLUMNS = {
+    "framing": ("test_micro_f", "test_macro_f"),
+    "arct": ("test_accuracy", "published_protocol_test_accuracy"),
+}
+
+
+@pytest.fixture(scope="module")
+def project(tests_folder):
+    return tests_folder.parent
+
+
+@pytest.fixture(scope="module")
+def runs(project):
+    with (project / "docs/runs.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_readmes_scores_are_the_means_of_the_listed_runs(project, runs):
+    shown = README_ROW.findall((project / "README.md").read_text("utf-8"))
+    assert {"lstm", "adversarial", "r100fwcomp", "t512fwcomp"} <= {row[0] for row in shown}
+    for name, seeds, *scores in shown:
+        listed = [run for run in runs if run["experiment"] == name]
+        assert [int(run["seed"]) for run in listed] == list(range(1, int(seeds) + 1))
+        columns = README_COLUMNS[listed[0]["paper"]]
+        assert scores == [f"{fmean(float(run[x]) for run in listed):.3f}" for x in columns]
+
+
+def test_every_run_is_of_the_dynet_that_the_constraints_name(project, runs):
+    constraints = (project / "constraints.txt").read_text("utf-8")
+    assert {run["dynet"] for run in runs} == set(re.findall(r"(?i)dynet38==(\S+)", constraints))
