@@ -69,7 +69,7 @@ class Trial:
         self.pool, self.held_out = map(_posts, task.split)
         self.data = TrainingData(unlabelled=[x.tokens for x in self.pool], codebook=task.codebook)
         self.settings, self.vectors = ClassifierSettings(multi_label=multi_label), vectors
-        self.alone = fit(self.data, vectors, self.settings)
+        self.alone = fit_classifier(self.data, vectors, self.settings)
         self.texts = read_texts([post.tokens for post in self.held_out], self.alone.vectors)
         self.uncertainty = self._uncertainty()
 
