@@ -131,7 +131,7 @@ def pair_rows(
     """Group the files' rows into units. Every row is in exactly one unit.
 
     Unless rows are paired by position, the units do not depend on the order of the files or of
-    their rows. `id_column` and `by_position` are the user's choices, which are not questioned.
+    their rows. `id_column` and `by_position` are the user's choices, which are followed.
     """
     if id_column and by_position:
         raise InputError("give --id-column or --by-position, not both")
@@ -140,7 +140,10 @@ def pair_rows(
         return _units_by_position(files)
     if id_column:
         chosen = _identifier_key(id_column, [file.column(id_column) for file in files])
-        return _pair_by_best_key(files, [chosen], None)
+        units = _pair_by_best_key(files, [chosen], None)
+        if texts := _text_key(files):
+            _point_out_other_texts(files, chosen, units, texts)
+        return units
     texts, identifiers = _text_key(files), _identifier_keys(files)
     keys = [*identifiers, texts] if texts else identifiers
     if identifiers and texts:  # An article's id, say, and a sentence that other articles have too.
@@ -149,7 +152,10 @@ def pair_rows(
         if 2 * _paired(_units_by(both, False)) >= _paired(_units_by(texts, True)):
             keys.append(both)
     if keys:
-        return _pair_by_best_key(files, keys, texts)
+        units = _pair_by_best_key(files, keys, texts)
+        if not texts and keys[0].name != IDENTIFIERS["key"]:
+            _check_against_other_identifiers(files, units)
+        return units
     _check_unknown_identifiers(files)
     units = _units_by_position(files)
     _check_order(files)
@@ -426,6 +432,45 @@ def _point_out_edited_texts(files: Sequence[KeyedRows], units: Sequence[Unit], t
             f"In {len(edited):,} pair(s) of rows the texts differ slightly, for example in {place} "
             f"and {other_place}. They are taken to be versions of the same text."
         )
+
+
+def _point_out_other_texts(
+    files: Sequence[KeyedRows], key: _Key, units: Sequence[Unit], texts: _Key
+) -> None:
+    if others := [
+        x for *x, is_other_text in _differing_texts(files, units, texts) if is_other_text
+    ]:
+        log.warning(
+            f"In {len(others):,} pair(s) of rows the {key.name} is the same but the texts differ, "
+            f"for example in {' and '.join(others[0])}. If the rows were renumbered, the result "
+            "is wrong."
+        )
+
+
+def _check_against_other_identifiers(files: Sequence[KeyedRows], units: Sequence[Unit]) -> None:
+    """Without texts, a column such as `url` can still show that the ids were renumbered."""
+    for name, columns in _shared_columns(files):
+        values = _identifier_key(name, columns).values
+        if not _looks_like_a_key(columns) or any(map(_may_be_row_numbers, values)):
+            continue
+        present = list(map(set, values))
+        for unit in units:
+            rows = [(side, row) for side, row in enumerate(unit) if row is not None]
+            for (side, row), (other_side, other_row) in combinations(rows, 2):
+                one, other = values[side][row], values[other_side][other_row]
+                if one != other and (one in present[other_side] or other in present[side]):
+                    raise InputError(
+                        f"{files[side].place(row)} and {files[other_side].place(other_row)} have "
+                        f"the same id, but column {quoted(name)} pairs them with other rows; "
+                        f"{WAY_OUT}"
+                    )
+
+
+def _may_be_row_numbers(values: Sequence[str]) -> bool:
+    if not all(re.fullmatch("[0-9]{1,9}", value) for value in values):
+        return False
+    numbers = list(map(int, values))
+    return max(numbers) - min(numbers) < 2 * len(numbers)
 
 
 def _check_unknown_identifiers(files: Sequence[KeyedRows]) -> None:

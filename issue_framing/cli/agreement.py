@@ -72,7 +72,7 @@ def agreement(
 
     paths = [first, second, *more] if second else [first]
     if coder_column:
-        if len(paths) > 1 or len(columns) > 1:
+        if len(paths) > 1 or len(columns) > 1 or second_column:
             raise InputError("with --coder-column, give one file and at most one --column")
         [column] = _label_columns(1, columns, first_column, None)
         files = by_coder(read_labels(first, column, reading), coder_column)
@@ -86,6 +86,8 @@ def agreement(
                 "give a file for each coder, or one file and a --column for each, "
                 "or one file and its --coder-column"
             )
+        if id_column and not second:
+            log.warning("--id-column is not used, as each row holds all the labels of one text.")
         wanted = _label_columns(count, columns, first_column, second_column)
         coders, names = side_by_side(_read(paths, wanted, reading), id_column, by_position), {}
     if not any(sum(map(bool, row)) > 1 for row in zip(*coders, strict=True)):

@@ -94,6 +94,8 @@ def score(
     whether one of two runs is better, use `contrast`. To check this package against the original
     code, use `compare` or `diff`.
     """
+    if classes and predictions.suffix != ".predictions":
+        log.warning("--classes names only the indices in a file whose name ends in .predictions.")
     if gold is None:
         data = DataFolder.choose(folder)
         downloads.fetch(data.downloadable([FILES["forum"]]))
@@ -107,6 +109,8 @@ def score(
         column = Column("label", LABEL_NAMES, label_column, "--label-column")
         truth = read_labels(gold, column, reading)
         labels = truth.labels
+        if split != "test":
+            log.warning(f"--split is not used, as {gold} is a table. All its rows are scored.")
     column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
     [order] = split_labels([classes or ""], ";" if ";" in (classes or "") else ",", labels)
     if not order and is_split_file and not set(labels) <= set(FRAMES):

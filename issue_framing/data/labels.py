@@ -143,9 +143,13 @@ def in_common_terms(columns: Sequence[Sequence[Labels]]) -> list[list[Labels]]:
     used = [{spelling[x] for label in labels for x in pieces[label]} for labels in used]
     names = sorted(set(spelling.values()))
     merged = {name: name for name in names}
+    no_frames = list(filter(means_no_frame, names))
+    catch_alls = [name for name in names if is_catch_all(name) and name not in no_frames]
+    are_two_things = any(each & {*no_frames} and each & {*catch_alls} for each in used)
     for name in names:
-        if means_no_frame(name):
-            other: str | None = next(filter(means_no_frame, names))
+        if name in no_frames:
+            is_one = len(catch_alls) == 1 and not are_two_things
+            other: str | None = catch_alls[0] if is_one else no_frames[0]
         elif name.isdecimal():  # A spreadsheet turns the code 07 into 7.
             same = [x for x in names if x.isdecimal() and x.lstrip("0") == name.lstrip("0")]
             other = same[0] if len(same) > 1 else full_name_of(name, names)

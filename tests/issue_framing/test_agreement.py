@@ -351,3 +351,49 @@ def test_a_models_column_is_not_silently_taken_for_a_coders(cli, save):
     files = [save(x, "id,prediction,gold", [(1, "A", x), (2, "B", "A")]) for x in "AB"]
     assert "If the coder's labels are in 'gold'" in cli(*COMMAND, *files).stderr
     assert "Warning: " + str(files[0]) not in cli(*COMMAND, *files, "--column", "gold").stderr
+
+
+# Ids that another column contradicts.
+
+
+@pytest.mark.parametrize("form", ["https://example.org/{}", "17{}000000000", "第{}条新闻"])
+def test_renumbered_ids_are_noticed_by_another_identifier(cli, save, form):
+    rows = [(form.format(number), label) for number, (_, label) in enumerate(POSTS)]
+    first = save("a", "id,source,label", [(n, *row) for n, row in enumerate(rows)])
+    second = save("b", "id,source,label", [(n, *row) for n, row in enumerate(rows[::-1])])
+    for command in ((*COMMAND, first, second), score(first, second)):
+        assert "column 'source' pairs them with other rows" in cli.error(*command)
+    assert cli.json(*COMMAND, first, second, "--id-column", "source")["alpha"] == 1
+
+
+def test_row_numbers_do_not_contradict_ids(cli, save):
+    rows = [(f"post{number}", label) for number, (_, label) in enumerate(POSTS)]
+    first = save("a", "row,id,label", [(n, *row) for n, row in enumerate(rows)])
+    second = save("b", "row,id,label", [(n, *row) for n, row in enumerate(rows[::-1])])
+    assert cli.json(*COMMAND, first, second)["alpha"] == 1
+
+
+def test_a_chosen_id_is_followed_but_other_texts_get_a_warning(cli, inputs):
+    files = sorted((inputs / "ids-renumbered").iterdir())
+    result = cli(*COMMAND, *files, "--id-column", "id")
+    assert "the id is the same but the texts differ" in result.stderr
+    assert "α 0.128" in result.stdout
+
+
+def test_no_frame_and_other_are_one_label_unless_somebody_used_both(cli, save):
+    gold = save("gold", "id,gold", enumerate(["No frame", "Tax", "No frame", "Tax"]))
+    model = save("model", "id,prediction", enumerate(["Other", "Tax", "Other", "Tax"]))
+    both = save("both", "id,gold", enumerate(["No frame", "Tax", "Other", "Tax"]))
+    assert cli.json(*score(gold, model))["macro_f"] == 1
+    assert cli.json(*score(both, model))["micro_f"] == 0.75
+
+
+def test_options_that_do_not_apply_are_pointed_out(cli, inputs):
+    long = (*COMMAND, inputs / "coders-long.csv", "--coder-column", "coder_id")
+    assert "at most one --column" in cli.error(*long, "--second-column", "frame")
+    wide = (*COMMAND, inputs / "missing-mark.csv", *columns("ab"))
+    assert "--id-column is not used" in cli(*wide, "--id-column", "c").stderr
+    posts = inputs / "posts.csv"
+    said = cli(*score(posts, posts), "--classes", "A;B", "--split", "dev").stderr
+    assert "--classes names only" in said
+    assert "--split is not used" in said
