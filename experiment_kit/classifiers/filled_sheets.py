@@ -1,7 +1,7 @@
 """Checks that an output file will not replace labels that a person has filled in."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
@@ -9,6 +9,7 @@ from zipfile import ZipFile, is_zipfile
 from experiment_kit.errors import InputError
 from experiment_kit.spreadsheets import Column, Sheet, open_sheet
 from experiment_kit.spreadsheets.cells import as_text, quoted
+from experiment_kit.spreadsheets.columns import simplified
 
 COLUMNS = (
     Column("key", ("sample_key",), required=False),
@@ -19,11 +20,15 @@ PREDICTION = re.compile(r"prediction(_\d)?")
 HEADER_BYTES = 10_000
 ADVICE = "choose another output file, or delete this one yourself"
 
+# Whether the cell that a row has in a column came from the input, rather than from a person.
+IsCopied = Callable[[str, Mapping[str, str]], bool]
 
-def refuse_to_replace_a_sheet(path: Path | None) -> None:
+
+def refuse_to_replace_a_sheet(path: Path | None, input_columns: Collection[str] = ()) -> None:
     """Stop if `path` is a sheet from `sample`, or if a person has filled its column `gold`.
 
-    Earlier predictions may be replaced, even if they copied such columns from their input.
+    Earlier predictions may be replaced, even if they copied such columns from their input. But a
+    column `gold` that neither a sheet nor the `input_columns` explain was inserted by a person.
     """
     if path is None or not path.is_file():
         return
@@ -32,6 +37,8 @@ def refuse_to_replace_a_sheet(path: Path | None) -> None:
         with open_sheet(path, COLUMNS) as sheet:
             copied = _copied_columns(sheet.header)
             own = {role for role, name in sheet.found.items() if name not in copied}
+            if "key" not in sheet.found and "gold" not in map(simplified, input_columns):
+                own |= sheet.found.keys()
             # This stands if a row below cannot be read.
             is_sheet = bool(own)
             is_sheet = "key" in own or _holds_keys_or_labels(sheet, len(copied), "gold" in own)
@@ -60,8 +67,8 @@ def _holds_keys_or_labels(sheet: Sheet, first_column: int, has_gold: bool) -> bo
     return False
 
 
-def refuse_to_replace_entries(path: Path, replaceable: Collection[str]) -> None:
-    """Stop if the table at `path` holds anything outside the `replaceable` columns.
+def refuse_to_replace_entries(path: Path, is_copied: IsCopied) -> None:
+    """Stop if the table at `path` holds anything that was not copied from the input.
 
     A person may write labels under any heading, or under none, so all else is taken for labels.
     """
@@ -71,15 +78,13 @@ def refuse_to_replace_entries(path: Path, replaceable: Collection[str]) -> None:
         raise InputError(f"{path}: has several tabs, which may hold labels; {ADVICE}")
     try:
         with open_sheet(path, COLUMNS) as sheet:
-            filled = {
-                name
-                for row in sheet.rows_of_any_length()
-                for name, cell in zip(sheet.header, row.cells, strict=True)
-                if as_text(cell).strip()
-            }
+            filled: set[str] = set()
+            for row in sheet.rows_of_any_length():
+                cells = dict(zip(sheet.header, map(as_text, row.cells), strict=True))
+                filled |= {x for x in cells if cells[x].strip() and not is_copied(x, cells)}
     except InputError as error:
         raise InputError(f"{path}: has been edited, and may hold labels; {ADVICE}") from error
-    if others := [name for name in sheet.header if name in filled and name not in replaceable]:
+    if others := [name for name in sheet.header if name in filled]:
         raise InputError(
             f"{path}: already holds labels or notes in column {quoted(others[-1])}; {ADVICE}"
         )

@@ -69,7 +69,7 @@ def write_predictions(
     After these come the evidence if it is wanted, the further `columns` that the `Answers` hold,
     and for a `multi_label` model a column that says so.
     """
-    refuse_to_replace_a_sheet(out)
+    refuse_to_replace_a_sheet(out, sheet.header)
     added = ["prediction", *(f"p_{label}" for label in labels)]
     if with_evidence:
         added.append("evidence")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, log
 from experiment_kit.spreadsheets import Row, Sheet, is_placeholder
 from issue_framing.analysis.frame_map import FrameMap
 from issue_framing.data.labels import Labels, indicators, labels_in, means_no_frame
@@ -87,7 +87,12 @@ def read_predicted(sheet: Sheet, rows: Iterable[Row]) -> PredictedRows:
         frames = list(dict.fromkeys(label for each in labels_of.values() for label in each))
         is_given = np.zeros(len(labels), bool)
         probabilities = indicators(labels, frames).astype(np.float32)
-    was_read = is_given | np.fromiter(map(bool, labels), bool)
+    was_read = is_given | np.array(reader.recorded) | np.fromiter(map(bool, labels), bool)
+    if multi_label and not (is_given.any() or any(reader.recorded) or was_read.all()):
+        log.warning(
+            f"{sheet.name}: {(~was_read).sum():,} row(s) have no prediction, so the counted shares "
+            "leave them out. If the model read them and found no frame, write 'No frame' there."
+        )
     return PredictedRows(
         sheet.name, dict(values), labels, frames, probabilities, was_read, multi_label
     )

@@ -38,6 +38,7 @@ LISTED_LABELS, LISTED_DOUBTS = 20, 5
 TYPO_SIMILARITY, TYPO_RARITY = 0.85, 3
 # Unless the texts are few, a column with nearly a label for each text holds something else.
 FEW_TEXTS, MOST_LABELS_A_TEXT = 8, 0.8
+GROUP_IN_KEY = re.compile(r"-g\d+n\d+-")  # as `sample --by` writes it
 TEXT = Column("text", TEXT_NAMES, option="--text-column", fuller=FULLER_TEXT_NAMES)
 LABEL = Column("label", LABEL_NAMES, option="--label-column")
 
@@ -108,6 +109,11 @@ class PostReader:
             raise InputError(
                 f"{path}: drawn with --uncertain, so its scores would be too low; train on it, "
                 "and draw another without --uncertain"
+            )
+        if scoring and any(GROUP_IN_KEY.search(row.values.get("key", "")) for row in rows):
+            log.warning(
+                f"{path}: drawn with --by, so in these scores a small group weighs as much as a "
+                "large one. For the scores on all your texts, draw a sample without --by."
             )
         columns = [sheet.found[column.role] for column in wanted]
         if self.one_hot:

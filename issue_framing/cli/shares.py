@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,6 +19,14 @@ from issue_framing.classifier.reading import TEXT
 from issue_framing.cli.classifier import text_column_option
 from issue_framing.cli.evaluate import map_option
 from issue_framing.data.labels import OUR_PREDICTIONS
+
+
+def _only_once(_: click.Context, option: click.Parameter, values: Sequence[Any]) -> Any:
+    """Left to itself, click would silently keep the last value."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("it takes one value, so give it only once", param=option)
+    return values[0] if values else None
+
 
 date_options = commands.stack(
     click.option(
@@ -95,7 +104,7 @@ def sample(
     columns = [replace(TEXT, chosen=text_column), Column("frame", OUR_PREDICTIONS, required=False)]
     with reading.open(file, [*columns, *grouping.columns()]) as sheet:
         drawn = draw_sheet(sheet, size, uncertain, seed, grouping)
-    refuse_to_replace_entries(out, drawn.filled_columns())
+    refuse_to_replace_entries(out, drawn.is_copied)
     write_rows(out, drawn.header, drawn.rows)
     kind, use = ("uncertain", "train") if uncertain else ("random", "summarize --gold")
     text = (
@@ -117,6 +126,8 @@ def sample(
 @click.option(
     "--versus",
     metavar="GROUP",
+    multiple=True,
+    callback=_only_once,
     help="Subtract this group's shares from those of each other group, and give each difference "
     "a 95% interval. It needs --by, and for the intervals --gold or --gold-column.",
 )
@@ -124,12 +135,16 @@ def sample(
 @click.option(
     "--gold",
     type=PATH,
+    multiple=True,
+    callback=_only_once,
     help="A filled sheet from `sample`, with which the shares are corrected. Default: the "
     "predictions are only counted.",
 )
 @click.option(
     "--gold-column",
     metavar="NAME",
+    multiple=True,
+    callback=_only_once,
     help="In place of --gold, a column of FILE that a person has filled in for random rows.",
 )
 @click.option(

@@ -36,17 +36,17 @@ class ModelOutputReader:
         self._positions = probability_columns(header, prediction) if prediction else {}
         self._kind_position = _kind_column(header, prediction) if self._is_ours else None
         self._numbers = array("f")
-        self._is_recorded_as_multi_label = False
+        self.recorded: list[bool] = []  # whether each row says that a multi-label model read it
 
     def add(self, cells: Sequence[Any]) -> None:
         self._numbers.extend(_probability(cells[position]) for position in self._positions.values())
-        if self._kind_position is not None and cells[self._kind_position] == MULTI_LABEL:
-            self._is_recorded_as_multi_label = True
+        position = self._kind_position
+        self.recorded.append(position is not None and cells[position] == MULTI_LABEL)
 
     def finish(self, labels: Sequence[Sequence[str]]) -> ModelOutput:
         """`labels` holds the predicted frames of each row that was added."""
         has_several = self._is_ours and any(len(each) > 1 for each in labels)
-        multi_label = self._is_recorded_as_multi_label or has_several
+        multi_label = any(self.recorded) or has_several
         predicted = {label for each in labels for label in each}
         names = _spelled_as_predicted(list(self._positions), predicted)
         lacking = sorted(predicted - set(names))
@@ -74,11 +74,12 @@ class ModelOutputReader:
                 )
         if multi_label:
             doubtful = _below_the_threshold(numbers, doubtful, names, labels)
-            if doubtful and not self._is_recorded_as_multi_label:
+            if doubtful and not any(self.recorded):
                 listed = ", ".join(f"p_{names[column]}" for column in doubtful)
                 log.info(f"These columns are taken for frames that are never predicted: {listed}.")
 
-        kept = sorted([*certain, *doubtful])
+        # Small p-values would pass for the probabilities of a rare frame.
+        kept = sorted([*certain, *(column for column in doubtful if names[column] != "value")])
         probabilities = np.where(was_read[:, None], numbers[:, kept], np.nan)
         return ModelOutput([names[column] for column in kept], probabilities, multi_label)
 

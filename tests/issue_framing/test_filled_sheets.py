@@ -79,3 +79,23 @@ def test_labels_in_a_column_that_came_empty_from_r_are_kept(cli, tmp_path):
     cli(*command)
     sheet.write_text(sheet.read_text().replace("NA", "Crime"))
     assert "in column 'Anna'" in cli.error(*command)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_labels_in_a_partly_filled_column_of_the_input_are_kept(cli, tmp_path, suffix):
+    posts, sheet = tmp_path / "posts.csv", tmp_path / f"sheet.{suffix}"
+    write_rows(posts, ["text", "topic"], [[f"@post {n}", "Tax" * (n % 2)] for n in range(20)])
+    command = ("issue-framing", "sample", posts, "--size", 10, "--out", sheet)
+    cli(*command)
+    cli(*command, "--seed", 2)
+    write_rows(sheet, ["sample_key", "text", "topic", "gold"], [["key", "@post 0", "Tax", ""]])
+    assert "labels or notes in column 'topic'" in cli.error(*command)
+
+
+def test_a_gold_column_that_was_inserted_before_the_predictions_is_kept(cli, commands, tmp_path):
+    out, labelled = tmp_path / "out.csv", tmp_path / "labelled.csv"
+    write_rows(out, ["text", "gold", "prediction"], [["a tax", "Tax", "Crime"]])
+    assert "would be lost" in cli.error(*commands["predict"], out)
+    write_rows(labelled, ["text", "gold"], [["a tax", "Tax"]])
+    cli(*commands["predict"][:-2], labelled, "--out", out)
+    assert "p_" in out.read_text()

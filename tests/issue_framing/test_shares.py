@@ -645,3 +645,30 @@ def test_a_seed_draws_the_rows_that_it_drew_in_release_1_1(cli, inputs, tmp_path
     sheet = tmp_path / "sheet.csv"
     cli("issue-framing", "sample", inputs / "sheet/framed.csv", "--size", 40, "--out", sheet)
     assert read(sheet) == [row | {"gold": ""} for row in read(inputs / "sheet/filled.csv")]
+
+
+def test_texts_without_a_frame_count_even_if_the_probabilities_were_deleted(summarize, tmp_path):
+    cells = [("Cost", "multi-label"), ("Cost; Crime", "multi-label"), *[("", "multi-label")] * 2]
+    rows = [{"text": "a", "prediction": x, "model_kind": y} for x, y in [*cells, ("", "")]]
+    found = summarize(write(tmp_path / "kind.csv", rows))
+    assert found["overall"]["shares"] == {"Cost": 0.5, "Crime": 0.25}
+    found = summarize(write(tmp_path / "bare.csv", [x | {"model_kind": ""} for x in rows]))
+    assert "3 row(s) have no prediction" in found["said"]
+
+
+def test_tiny_p_values_are_no_frame(summarize, posts, tmp_path):
+    rows = [row | {"p_value": 1e-8} for row in posts]
+    found = summarize(write(tmp_path / "p.csv", rows), "--gold-column", "frame")
+    assert sorted(found["overall"]["shares"]) == FRAMES
+
+
+@pytest.mark.parametrize("option", ["--gold", "--gold-column", "--versus"])
+def test_a_second_value_does_not_replace_the_first(cli, file, option):
+    assert "only once" in cli.error("issue-framing", "summarize", file, option, "a", option, "b")
+
+
+def test_evaluate_says_that_it_does_not_weight_groups(cli, draw, tests_folder, tmp_path):
+    sheet = write(tmp_path / "gold.csv", draw("--by", "group", size=30))
+    model = tests_folder / "formats/framing-model-1.safetensors"
+    said = cli("issue-framing", "evaluate", model, sheet, "--out", tmp_path).stderr
+    assert "a small group weighs as much as a large one" in said
