@@ -61,8 +61,9 @@ def run(
     \b
     These exist for t100 and t512:
       …fwcompc              CORR, which reads both warrants together
-      …fwcomp(c)Half        trained on half of the items
-      …fwcomp(c)N, …NRule   on the authors' set with unbalanced negations, or ours
+      …fwcompHalf           COMP on half of the items; CORR is …fwcompcHalf
+      …fwcompN, …fwcompcN   on the authors' set in which negations are unbalanced
+      …NRule                on such a set that we build by the paper's rule
       …fwcompAdv            on the adversarial set, in which claims are negated
       …fwcomp-frozen, -encoder0.1, -encoder0.01, -l2-0.1, -l2-0.01, -l2-0.001,
       -steady, -tuned-vectors     the changes of the paper's section 2.2

@@ -82,7 +82,8 @@ class UserItemSets(ItemSets):
         dev = [item for item, chosen in zip(items, is_dev, strict=True) if chosen]
         if not dev:
             raise InputError(
-                f"{path}: has too few items to split off a dev set; give one with --dev"
+                f"{path}: all its items have the same warrants, so no dev set can be split off; "
+                "give other items than the test set's with --dev"
             )
         self.notes.tell(
             f"No --dev was given, so {len(dev):,} of the {len(items):,} items of {path} were "

@@ -63,6 +63,8 @@ def download(name: str, revision: str | None) -> Path:
             cause = _cause(error.__cause__ or error)
             if "CERTIFICATE_VERIFY_FAILED" in cause:
                 cause += "; SSL_CERT_FILE names the certificates to trust"
+            if mirror:
+                cause += "; FRAMING_ARCT_MIRROR sent the request there"
             at_revision = f" at revision {revision}" if revision else ""
             raise InputError(
                 f"{name}: is no folder, and could not be fetched{at_revision} from "

@@ -31,5 +31,6 @@ class Coverage:
             log.warning(
                 f"{source}: the model knows only {self.known / self.seen:.0%} of the words of "
                 f"{SHORTEST_WORD} letters or more, so its predictions may be no better than "
-                "guesses. Are the texts in the language that it was trained on?"
+                "guesses. Are the texts in the language that it was trained on, and was it "
+                "trained with real word vectors rather than the sample's?"
             )

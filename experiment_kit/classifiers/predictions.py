@@ -114,7 +114,8 @@ def write_predictions(
     write_rows(out, [*sheet.header, *names], fitted(out, rows()), as_json=as_json)
     counts["empty and skipped"] = sheet.empty_rows
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    log.info(f"Rows, from {', '.join(map(repr, sheet.found.values()))}: {summary or 'none'}")
+    columns = ", ".join(map(repr, sheet.found.values()))
+    log.info(f"Read the column(s) {columns}. Rows: {summary or 'none'}.")
     coverage.warn_if_low(sheet.name)
     if out and as_json:
         print(json.dumps({"out": str(out), "rows": counts}))

@@ -71,12 +71,13 @@ vectors_option = click.option(
     "--vectors",
     metavar="SPEC",
     help="Word vectors: a file, a name such as glove.6B.100d, or spacy:<pipeline>. "
-    "Default: the paper's if they can be had, or else those in the data folder.",
+    "Default: glove.6B.100d for the framing experiments, the authors' own for ARCT's, and "
+    "otherwise glove.840B.300d. If a data folder lacks those, the ones that it has are used.",
 )
 max_epochs_option = click.option(
     "--max-epochs",
     type=POSITIVE,
-    help="Stop training after this many epochs at the latest. Default: the usual number.",
+    help="Stop training after this many epochs at the latest. Default: each experiment's limit.",
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=1, help="Seed for all random choices."
@@ -155,9 +156,10 @@ def _sweep_options(profile_help: str, **more: Decorator) -> Decorator:
 
 
 experiment_options = _sweep_options(
-    "How much to run, from least to most: sample (made-up data, a minute), quick (small models), "
-    "authors (the papers' sizes, 3 seeds, an hour), standard (hours) or paper (200 seeds, weeks). "
-    "Default: authors if the ARCT authors' files can be had, or else quick.",
+    "How much to run, from least to most: sample (made-up data, a minute), quick (small models, "
+    "3 seeds), authors (the papers' sizes, 3 seeds, an hour), standard (5 or 10 seeds, hours) or "
+    "paper (200 seeds, weeks). Default: authors if the ARCT authors' files can be had, or else "
+    "quick, so that both papers take the same one.",
     max_epochs=max_epochs_option,
 )
 table_choice_options = stack(

@@ -89,7 +89,10 @@ def markdown_blocks(table: Table) -> Iterator[str]:
 def markdown(table: Table, heading: str = "#") -> str:
     title = f"{heading} {escape_markdown(table.title)}"
     provenance = "<sub>" + "<br>".join(map(escape_markdown, table.provenance)) + "</sub>"
-    blocks = [title, escape_markdown(" ".join(table.terms)), *markdown_blocks(table), provenance]
+    terms = list(table.terms)
+    if any(cell.seeds for row in table.rows for cell in row):
+        terms.append("A mean of n runs is given ± half its 95% interval.")
+    blocks = [title, escape_markdown(" ".join(terms)), *markdown_blocks(table), provenance]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -12,6 +12,9 @@ from experiment_kit.storage.data_folder import SAMPLE_NOTE
 
 MADE_UP = "These results are on made-up sample data (model-labelled), so they mean nothing."
 ON_OWN_DATA = "These results are on your own data, so they get no verdict against the paper."
+OWN_DATA_MADE_UP = (
+    "Your texts were read with the sample's made-up word vectors, so the scores mean nothing."
+)
 CHANGED = "Changed from the paper: "
 
 # The first pattern that matches the whole phrase gives its sentence.
@@ -66,7 +69,10 @@ def sentence(phrase: str) -> str:
 
 def sentences(phrases: Iterable[str]) -> list[str]:
     """Return the sentence for each phrase, without repeats."""
-    return list(dict.fromkeys(map(sentence, phrases)))
+    found = list(dict.fromkeys(map(sentence, phrases)))
+    if ON_OWN_DATA in found and MADE_UP in found:
+        found[found.index(MADE_UP)] = OWN_DATA_MADE_UP
+    return found
 
 
 def phrases_in(cell: str) -> list[str]:

@@ -167,7 +167,7 @@ class _Fitter:
         scores = np.mean([member.scores(texts) for member in members.values()], axis=0)
         surest = _surest(scores, texts.has_known_word())
         posts = [Post(texts.tokens[number], (self.labels[frame],)) for number, frame in surest]
-        log.info(f"The codebook labels {len(posts):,} of {len(texts):,} texts with confidence.")
+        log.info(f"Learning from the {len(posts):,} of {len(texts):,} texts that fit a frame best.")
         return posts
 
     def _taught_by_seeds(self, posts: Sequence[Post]) -> dict[str, Member]:

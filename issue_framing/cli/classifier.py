@@ -155,9 +155,8 @@ def train(
     refuse_to_replace_a_sheet(out)
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
-        log.info(
-            "The number of seeds for each frame: " + "; ".join(f"{x} {len(book[x])}" for x in book)
-        )
+        counts = "; ".join(f"{frame} {len(words)}" for frame, words in book.items())
+        log.info(f"The codebook's frames, each with its number of seed words: {counts}")
     data = reader.training_data(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
     encoder = None
     if sentence_encoder:

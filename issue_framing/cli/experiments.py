@@ -27,7 +27,8 @@ USER_FILE_HELP = {
     "--coin",
     type=commands.Number(0, 1, min_open=True),
     multiple=True,
-    help="The paper's coin weight: the probability that an update trains the main task. "
+    help="The paper's coin weight: the probability that an update trains the main task. It is "
+    "a shorthand for --main-probability, or for 1 less --adversarial-probability. "
     "Default: 0.5 for multitask and 0.3 for adversarial.",
 )
 @click.option("--original-case", is_flag=True, help="This is the same as --no-fold-case.")

@@ -66,6 +66,7 @@ def _script(name: str) -> None:
     @original.command(
         name,
         help=f"Train as the authors' run_dialogue_experiments_{name}.py does.",
+        short_help=f"Train as the authors' script for the {name} model does.",
         add_help_option=False,
         context_settings={"ignore_unknown_options": True},
     )

@@ -153,7 +153,8 @@ class UserCorpora(Corpora):
         dev = tuple(x for x, chosen in zip(examples, is_dev, strict=True) if chosen)
         if not dev:
             raise InputError(
-                f"{path}: has too few texts to split off a dev set; give one with --dev"
+                f"{path}: no label has the two texts that splitting off a dev set needs; "
+                "give other texts than the test set's with --dev"
             )
         self.notes.tell(
             f"No --dev was given, so {len(dev):,} of the {len(examples):,} texts of {path} were "
