@@ -102,10 +102,10 @@ class WarrantModel:
     def _can_answer(self, has_known_word: np.ndarray) -> np.ndarray:
         """`has_known_word` has a row for each item, and a column for each of its texts."""
         if self.run_vectors is None:
-            return has_known_word.all(axis=1)
+            return np.asarray(has_known_word.all(axis=1))
         # A run scores every item, so its model refuses only those with nothing to choose by.
         warrants = [FIELDS.index("warrant0"), FIELDS.index("warrant1")]
-        return has_known_word[:, warrants].any(axis=1)
+        return np.asarray(has_known_word[:, warrants].any(axis=1))
 
     def _encode(self, words: list[str], sentences: Sequence[Sentence]) -> np.ndarray:
         matrix = vectors_or_random(words, self.vectors, under_prefix("boundary.", self.weights))

@@ -50,7 +50,11 @@ class ArctRun(SingleRun):
     def __init__(
         self, name: str, options: Options, changes: Changes, encoder_files: Sequence[Path] = ()
     ) -> None:
-        known = {**catalogue.EXPERIMENTS, **catalogue.SEARCH_POINTS, **pretrained.EXPERIMENTS}
+        known: dict[str, Any] = {
+            **catalogue.EXPERIMENTS,
+            **catalogue.SEARCH_POINTS,
+            **pretrained.EXPERIMENTS,
+        }
         if not isinstance(name, str) or name not in known:
             raise InputError(f"{name}: no such experiment; `arct run --help` explains the names")
         options, changes = separate_epoch_cap(options, changes, known[name].max_epochs)

@@ -13,7 +13,7 @@ from issue_framing.classifier.members import Member, Prototypes, Seeds
 from issue_framing.classifier.texts import EncodedTexts, Texts, Tokens, Vectors, word_table
 
 # A dictionary may have hundreds of seeds with a `*`, and a line for each would hide any warning.
-SHOWN_SEEDS, SHOWN_FORMS = 10, 10
+SHOWN_SEEDS, SHOWN_FORMS = 30, 10
 # If no text matches such a seed, it stands for a few of the vectors' most frequent words.
 SPARE_FORMS, SPARE_WORDS = 3, 50_000
 

@@ -84,7 +84,7 @@ def test_the_table_has_our_runs_or_says_why_not(
     with monkeypatch.context() as patch:
         patch.setattr(backend, "is_installed", lambda: False)
         assert table_of(cli, data, tmp_path, "standard").verdicts == {"not run": 15}
-        assert "the extra `pretrained`" in (tmp_path / "tables/arct-transformers.md").read_text()
+        assert "the extra “pretrained”" in (tmp_path / "tables/arct-transformers.md").read_text()
 
     (data / "arct-adversarial/train-adv-negated.csv").unlink()
     table = table_of(cli, data, tmp_path, "standard")

@@ -62,7 +62,7 @@ def test_every_item_is_predicted_as_if_its_batch_held_a_longer_one(saved, name):
 
 def test_words_that_the_run_never_saw_have_their_vectors(saved):
     unseen = next(x for x in toy_vectors().words() if x.isalpha() and x not in toy_inputs().words)
-    items = [Item("the", "the", "the", word) for word in (unseen, "dirigible")]
+    items = [Item("the", "the", word, word) for word in (unseen, "dirigible")]
     assert np.isnan(saved()[0].probabilities(items)[:, 0]).tolist() == [False, True]
 
 
