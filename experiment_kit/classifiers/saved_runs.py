@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from experiment_kit.report import stand_ins
+
 
 def run_sentences(training: Mapping[str, Any]) -> list[str]:
     """The experiment, seed, data, stand-ins, scores and software, as far as they are recorded."""
@@ -14,9 +16,7 @@ def run_sentences(training: Mapping[str, Any]) -> list[str]:
         if isinstance(data, Mapping):
             data = ", ".join(f"{name} ({role})" for role, name in data.items())
         sentences.append(f"Its data: {data}.")
-    if stand_ins := training.get("stand_ins"):
-        listed = "; ".join(each.rstrip(".") for each in stand_ins)
-        sentences.append(f"Changed from the paper: {listed}.")
+    sentences += stand_ins.sentences(training.get("stand_ins") or ())
     if scores := training.get("scores"):
         listed = ", ".join(f"{_score_name(key)} {value:.3f}" for key, value in scores.items())
         sentences.append(f"Its scores in that run: {listed}.")
