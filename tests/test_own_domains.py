@@ -47,7 +47,7 @@ def test_the_page_runs_and_saves_the_model_that_is_better_on_dev(
     hits = [row["prediction"] in row["frame"].split("; ") for row in rows_of("labelled.csv")]
     assert (len(hits), sum(hits) > 30) == (60, True)
     assert len(re.findall(r"\{'source': \S+, 'domain': 0\.\d+\} 0\.\d+", printed)) == 15
-    assert "made-up sample" in cli.json("arct", "describe", "comp.model")["methods"]
+    assert "made-up word vectors" in cli.json("arct", "describe", "comp.model")["methods"]
     assert [row["prediction"] in ("0", "1") for row in rows_of("chosen.csv")] == [True] * 20
     assert float(re.search(r"Accuracy on the target domain: (\S+)", printed)[1]) > 0.8
 

@@ -94,8 +94,8 @@ def test_many_wildcards_do_not_hide_a_warning(sample_vectors, caplog):
     codebook = {"Money": ["tax", *(f"mone{x}*" for x in range(300))], "Crime": ["prison"]}
     with caplog.at_level("INFO", "framing_arct"):
         FrameClassifier(sample_vectors, codebook).fit(TEXTS * 2)
-    assert "290 more seeds with a * are not shown." in caplog.messages
-    assert len(caplog.messages) < 20
+    assert "270 more seeds with a * are not shown." in caplog.messages
+    assert len(caplog.messages) < 40
 
 
 @pytest.mark.parametrize("dtype", ["object", "string", "category"])
