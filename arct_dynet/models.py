@@ -12,7 +12,6 @@ import numpy as np
 
 from embeddings.encoder import initialisers
 from embeddings.encoder.initialisers import Weights
-from experiment_kit.compatibility import old_names
 
 Vector = Any  # a batch of vectors, in DyNet or in NumPy
 Shapes = dict[str, tuple[int, int, float | None]]  # each layer's outputs, inputs and Xavier gain
@@ -155,6 +154,3 @@ def count_parameters(settings: Architecture, input_size: int) -> int:
     encoder = sum(map(math.prod, initialisers.bilstm_shapes(input_size, settings.size).values()))
     layers = layer_shapes(settings).values()
     return encoder + sum(outputs * (inputs + 1) for outputs, inputs, _ in layers)
-
-
-__getattr__ = old_names(__name__)

@@ -5,13 +5,13 @@ import click
 from benchmarks import frames, labels_on_codebook, scale, shares, speed
 from experiment_kit.cli.program import Program
 
-
-@click.group(cls=Program)
-def main() -> None:
-    """Measure speed and memory on real data."""
-
-
-main.add_commands_of(speed, scale, frames, labels_on_codebook, shares)
+COMMANDS = [
+    f"{module.__name__}:{name}"
+    for module in (speed, scale, frames, labels_on_codebook, shares)
+    for name, value in vars(module).items()
+    if isinstance(value, click.Command)
+]
+main = Program("Measure speed, memory and accuracy on real data.", {"Commands": COMMANDS})
 
 if __name__ == "__main__":
     main()

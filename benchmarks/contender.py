@@ -1,6 +1,6 @@
 """A process that trains on one batch whenever it is asked, and answers with what that cost.
 
-It runs as a script with any checkout on its path, so it imports modules by their names in 1.0.0.
+It runs as a script with any checkout on its path, so it imports modules that release 1.2.0 has too.
 """
 
 import pickle
@@ -11,12 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from arct_dynet.inputs import EncodedItem
-from issue_framing.inputs import Labelled
-
+from arct_dynet.data.inputs import EncodedItem
 from benchmarks.timing import peak_megabytes
 from benchmarks.workloads import ARCT, Workload
 from experiment_kit.engine import Engine
+from issue_framing.data.inputs import Labelled
 from issue_framing.sampler import Batch
 
 

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.headlines import Examples
 from embeddings.pretrained import NliModel, SentenceModel
-from experiment_kit.classifiers.regression import logistic_regression
+from experiment_kit.user_files.regression import logistic_regression
 
 SETFIT_ROUNDS, SETFIT_BATCH, SETFIT_RATE = 20, 16, 2e-5
 

@@ -25,11 +25,11 @@ from experiment_kit.cli.commands import POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.errors import log
 from experiment_kit.storage.data_folder import DataFolder
-from issue_framing.classifier.codebook import read_codebook
-from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing.applied.classifier.codebook import read_codebook
+from issue_framing.applied.classifier.estimator import FrameClassifier
+from issue_framing.applied.labels import indicators
+from issue_framing.applied.standard_metric import standard_f
 from issue_framing.data.corpora import Corpora
-from issue_framing.data.labels import indicators
-from issue_framing.metric import standard_f
 
 UNLABELLED = 500  # texts for a codebook, the labelled ones among them
 ARTICLE_DRAWS, NLI_TEXTS = 3, 150

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiment_kit.spreadsheets import ReaderOptions
-from issue_framing.classifier.reading import PostReader
+from experiment_kit.user_files import ReaderOptions
+from issue_framing.applied.reading import PostReader
 
 # Of the 1,296 with a frame, 400 are for testing and 300 for choosing a recipe.
 TEST_SHARE, DEV_SHARE = 400 / 1296, 300 / 1296

@@ -18,15 +18,15 @@ from embeddings.pretrained import SentenceModel
 from experiment_kit.cli.commands import POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.storage.data_folder import DataFolder
-from issue_framing.classifier.codebook import SHIPPED, Codebook, read_codebook
-from issue_framing.classifier.fitting import fit_classifier
-from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
-from issue_framing.classifier.model import FrameModel
-from issue_framing.classifier.scoring import to_probabilities
-from issue_framing.classifier.texts import Vectors, read_texts, tokens_of
+from issue_framing.applied.classifier.codebook import SHIPPED, Codebook, read_codebook
+from issue_framing.applied.classifier.fitting import fit_classifier
+from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, TrainingData
+from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.scoring import to_probabilities
+from issue_framing.applied.classifier.texts import Vectors, read_texts, tokens_of
+from issue_framing.applied.labels import NO_FRAME, indicators
+from issue_framing.applied.standard_metric import standard_f
 from issue_framing.data.corpora import FRAMES, Corpora
-from issue_framing.data.labels import NO_FRAME, indicators
-from issue_framing.metric import standard_f
 
 CORPORA = ("headlines", "forum", "tweets", "tweets-14", "headlines-other")
 OTHER_SHARE = 0.15  # of the texts in `headlines-other`
@@ -119,7 +119,7 @@ def _posts(examples: Examples) -> list[Post]:
     return [Post(tokens_of(text), labels) for text, labels in examples]
 
 
-@click.command("codebook")
+@click.command()
 @data_option
 @part_option
 @draws_option
@@ -127,7 +127,7 @@ def _posts(examples: Examples) -> list[Post]:
 @click.option("--labels", "counts", type=POSITIVE, multiple=True, default=(5, 20, 100, 300))
 @click.option("--sentence-encoder", "name", help="Use this encoder in place of word vectors.")
 @click.option("--multi-label", is_flag=True, help="Predict any number of frames.")
-def labels_on_codebook(
+def codebook(
     data: Path,
     part: str,
     draws: int,

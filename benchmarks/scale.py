@@ -21,8 +21,8 @@ from experiment_kit.cli.commands import POSITIVE
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.records import open_record
-from experiment_kit.spreadsheets import write_rows
 from experiment_kit.storage.data_folder import DataFolder
+from experiment_kit.user_files import write_rows
 from issue_framing.data.corpora import Corpora
 
 data_option = click.option("--data", type=commands.PATH, envvar="FRAMING_ARCT_DATA", required=True)

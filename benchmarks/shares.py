@@ -18,9 +18,15 @@ from benchmarks.scale import data_option
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.errors import RunError
-from experiment_kit.spreadsheets import write_rows
-from issue_framing.analysis.correction import TAIL, Correction, Interval, difference, model_weight
-from issue_framing.data.labels import indicators
+from experiment_kit.user_files import write_rows
+from issue_framing.applied.analysis.correction import (
+    TAIL,
+    Correction,
+    Interval,
+    difference,
+    model_weight,
+)
+from issue_framing.applied.labels import indicators
 
 MODELS = ("useless", "fair", "overconfident", "seldom misses", "seldom invents")
 # A model of one kind in both groups, and two whose errors differ between the groups.

@@ -1,5 +1,6 @@
 """The `embeddings` command."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +24,21 @@ version_option = click.option(
 )
 
 
-@click.group(cls=Program)
-def main() -> None:
+main = Program(
     """Look up word vectors, and turn sentences into vectors with the BiLSTM-max encoder of
     Conneau et al. (2017), also known as InferSent.
 
     You need none of these commands to reproduce the papers. See docs/encoder.md.
-    """
+    """,
+    {
+        "Commands": [
+            f"{__name__}:{x}" for x in ("lookup", "encode", "convert", "pretrain", "compare")
+        ]
+    },
+)
 
 
-@main.command(short_help="Print the vectors of some words.")
+@commands.command(short_help="Print the vectors of some words.")
 @click.argument("words", nargs=-1, required=True)
 @vector_options
 @commands.json_option
@@ -49,10 +55,11 @@ def lookup(words: tuple[str, ...], choice: VectorChoice, as_json: bool) -> None:
         # Going by way of text makes 0.1 print as 0.1, and not as the float32 nearest to it.
         found[word] = numbers = None if vector is None else [float(str(x)) for x in vector]
         lines.append(f"{word} {' '.join(map(str, numbers)) if numbers else '(no vector)'}")
-    emit(found, as_json, "\n".join(lines))
+    # Its keys are the words, so `emit` must not add one.
+    click.echo(json.dumps(found) if as_json else "\n".join(lines))
 
 
-@main.command(short_help="Turn each line of a file into a sentence vector.")
+@commands.command(short_help="Turn each line of a file into a sentence vector.")
 @click.argument("sentences", type=PATH)
 @click.option(
     "--encoder",
@@ -75,7 +82,7 @@ def lookup(words: tuple[str, ...], choice: VectorChoice, as_json: bool) -> None:
     help="Let a batch's padding enter the max pooling, as InferSent 1 does. "
     "Default: a sentence's vector does not depend on the other sentences.",
 )
-@click.option("--out", type=PATH, required=True, help="The NumPy file (.npy) to write.")
+@click.option("--out", type=commands.OUTPUT, required=True, help="The NumPy file (.npy) to write.")
 @commands.json_option
 def encode(
     sentences: Path,
@@ -95,8 +102,8 @@ def encode(
     from embeddings.encoder.files import load_encoder
     from embeddings.vectors.sources import ARCHIVES
     from embeddings.vectors.table import load_vectors
-    from experiment_kit.spreadsheets import plain_lines
     from experiment_kit.storage.tensor_files import save_blocks
+    from experiment_kit.user_files import plain_lines
 
     loaded = load_encoder(encoder_file, infersent_version)
     preferred = loaded.expected_vectors if loaded.expected_vectors in ARCHIVES else None
@@ -109,7 +116,7 @@ def encode(
     emit(summary, as_json, f"Wrote {rows:,} × {encoder.dimension} to {out}")
 
 
-@main.command(short_help="Convert a published encoder to this package's format.")
+@commands.command(short_help="Convert a published encoder to this package's format.")
 @click.argument("file", type=PATH)
 @click.option(
     "--vectors",
@@ -118,7 +125,7 @@ def encode(
     "a file, a name such as glove.840B.300d, or spacy:<pipeline>. Default: record none.",
 )
 @version_option
-@click.option("--out", type=PATH, required=True, help="The safetensors file to write.")
+@click.option("--out", type=commands.OUTPUT, required=True, help="The safetensors file to write.")
 def convert(file: Path, vectors: str | None, infersent_version: int | None, out: Path) -> None:
     """Convert FILE, an encoder pickled by PyTorch or NumPy, to a safetensors file.
 
@@ -136,14 +143,14 @@ def convert(file: Path, vectors: str | None, infersent_version: int | None, out:
     click.echo(f"Wrote an encoder of size {encoder.size} to {out}")
 
 
-@main.command(short_help="Train an encoder on natural language inference (NLI).")
+@commands.command(short_help="Train an encoder on natural language inference (NLI).")
 @click.option(
     "--size",
     type=POSITIVE,
     required=True,
     help="Hidden size of the LSTM in each direction. A sentence vector has twice as many numbers.",
 )
-@click.option("--out", type=PATH, required=True, help="The encoder file to write.")
+@click.option("--out", type=commands.OUTPUT, required=True, help="The encoder file to write.")
 @vector_options
 @click.option(
     "--train",
@@ -221,7 +228,7 @@ def pretrain(
     emit(origin, as_json, f"Wrote {out}: best dev accuracy {origin['dev_accuracy']:.4f}{notes}")
 
 
-@main.command(short_help="Check our encoder against stored outputs of InferSent.")
+@commands.command(short_help="Check our encoder against stored outputs of InferSent.")
 @commands.reference_option
 @commands.json_option
 def compare(reference: Path, as_json: bool) -> None:

@@ -8,7 +8,7 @@ from html.entities import html5
 from itertools import count
 from typing import Any
 
-from experiment_kit.spreadsheets.cells import as_text, is_placeholder
+from experiment_kit.user_files.cells import as_text, is_placeholder
 
 # spaCy keeps every string that it has seen, so a long stream needs a new tokeniser now and then.
 RENEW_AFTER_STRINGS = 60_000

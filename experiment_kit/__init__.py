@@ -1,13 +1,8 @@
 """What experiments need whatever the paper. All of it is internal."""
 
-import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
-
-from experiment_kit.compatibility import OldModules
-
-sys.meta_path.append(OldModules())
 
 
 def lazy_exports(package: str, **homes: str) -> Callable[[str], Any]:

@@ -7,6 +7,10 @@ from collections.abc import Collection
 log = logging.getLogger("framing_arct")
 
 
+# What the running command has warned of, for its JSON.
+warnings_given: list[str] = []
+
+
 class InputError(ValueError):
     """Bad input. The message is one line that names the file, the place and the cause."""
 

@@ -3,9 +3,6 @@
 from typing import TYPE_CHECKING
 
 from experiment_kit import lazy_exports
-from experiment_kit.name_clash import require_our_embeddings
-
-require_our_embeddings()
 
 __all__ = [
     "FrameClassifier",
@@ -18,8 +15,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from issue_framing.analysis.summary import summarize
-    from issue_framing.classifier.estimator import FrameClassifier
+    from issue_framing.applied.analysis.summary import summarize
+    from issue_framing.applied.classifier.estimator import FrameClassifier
     from issue_framing.experiments.single import run
     from issue_framing.losses import gradient_reversal
     from issue_framing.lstm_encoder import LstmEncoder
@@ -28,11 +25,11 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        FrameClassifier=".classifier.estimator",
+        FrameClassifier=".applied.classifier.estimator",
         LstmEncoder=".lstm_encoder",
         WeightedCoinSampler=".sampler",
         gradient_reversal=".losses",
         run=".experiments.single",
         score=".metric",
-        summarize=".analysis.summary",
+        summarize=".applied.analysis.summary",
     )

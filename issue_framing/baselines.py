@@ -52,18 +52,27 @@ class Majority:
         return {"guess": self.guess}
 
 
+def tf_idf(whole_words: bool, **options: Any) -> Any:
+    """The paper's terms are scikit-learn's own, whose pattern cuts words at their vowel signs."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    if whole_words:
+        options["token_pattern"] = r"\S*\w\S*"
+    return TfidfVectorizer(**options)
+
+
 class Forest:
     """scikit-learn's random forest on the tf-idf vectors of the main task's sentences."""
 
     def __init__(self, settings: Settings, inputs: Inputs, seed: int) -> None:
         from sklearn.ensemble import RandomForestClassifier
-        from sklearn.feature_extraction.text import TfidfVectorizer
 
         self.words = inputs.words
         train = inputs.tasks[settings.main_task].train
         pairs = [(self._text(sentence), label) for sentence, classes in train for label in classes]
         texts, labels = zip(*pairs, strict=True)
-        self.tf_idf, self.forest = TfidfVectorizer(), RandomForestClassifier(random_state=seed)
+        self.tf_idf = tf_idf(settings.whole_words)
+        self.forest = RandomForestClassifier(random_state=seed)
         self.forest.fit(self.tf_idf.fit_transform(texts), labels)
         # The forest has no column for a label without an example; this matrix adds them.
         self.to_all_labels = np.eye(len(predicted_labels(settings, inputs)))[self.forest.classes_]

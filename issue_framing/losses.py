@@ -6,8 +6,6 @@ from typing import NamedTuple
 import _dynet as dy
 import numpy as np
 
-from experiment_kit.engine.graphs import Affine
-
 Gold = Sequence[int | Sequence[int]]  # for each sentence, one class or several
 
 
@@ -96,11 +94,3 @@ def gradient_reversal(
     constant = [dy.nobackprop(parameter) for parameter in trained]
     reversed_loss = cross_entropy(classifier(features, *constant), domains) * -float(scale)
     return DomainLoss(loss, reversed_loss, scores, domains)
-
-
-def domain_losses(
-    layer: Affine, hidden: dy.Expression, gold: Gold, scale: float
-) -> list[dy.Expression]:
-    """The two terms of `gradient_reversal` for one of our layers: its own, then the encoder's."""
-    adversary = gradient_reversal(hidden, gold, [layer.weight, layer.bias], scale=scale)
-    return [adversary.loss, adversary.reversed_loss]

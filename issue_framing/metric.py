@@ -1,4 +1,4 @@
-"""Precision, recall and F, as the paper counts them (section 5) and as scikit-learn does.
+"""Precision, recall and F, as the paper counts them (section 5).
 
 The paper scores one prediction against several gold labels. Every gold label counts on its own: it
 is a true positive if it was predicted, and otherwise a false negative for itself and a false
@@ -12,10 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from experiment_kit.compatibility import old_names
 from issue_framing.data.inputs import Task
-from issue_framing.data.labels import each_label, indicators
 from issue_framing.settings import Settings
+
+COLLECTIONS = list | tuple | set | frozenset | np.ndarray
+
+
+def each_label(given: Any) -> list[Any]:
+    """Return one label, or a collection of them, as a list of plain values without None and NaN."""
+    if isinstance(given, set | frozenset):
+        given = sorted(given, key=str)
+    values = given if isinstance(given, COLLECTIONS) else [given]
+    # NaN is the only value that differs from itself, and pandas's NA cannot be compared at all.
+    present = [x for x in values if x is not None and str(x) not in ("", "<NA>") and x == x]
+    return [x.item() if isinstance(x, np.generic) else x for x in present]
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -75,45 +85,6 @@ def _check_types(pairs: Sequence[tuple[Hashable, Hashable]], labels: Sequence[Ha
             raise ValueError(f"the labels include both {other!r} and {label!r}; use one type")
 
 
-def standard_scores(
-    gold: Sequence[Iterable[Hashable]],
-    predicted: Sequence[Iterable[Hashable]],
-    labels: Sequence[Hashable],
-) -> dict[str, Any]:
-    """scikit-learn's scores, with the keys of `score`. Each label of a text is one yes or no."""
-    return _standard_scores(indicators(gold, labels), indicators(predicted, labels), labels)
-
-
-def standard_f(gold: np.ndarray, chosen: np.ndarray, sample_weight: Any = None) -> dict[str, float]:
-    """scikit-learn's F for two indicator matrices, over the labels that occur in either."""
-    occurs = np.any(gold, axis=0) | np.any(chosen, axis=0)
-    if not occurs.any():
-        return {"macro_f": 0.0, "micro_f": 0.0}
-    labels = np.flatnonzero(occurs).tolist()
-    scores = _standard_scores(gold[:, labels], chosen[:, labels], labels, sample_weight)
-    return {"macro_f": scores["macro_f"], "micro_f": scores["micro_f"]}
-
-
-def _standard_scores(
-    gold: np.ndarray, chosen: np.ndarray, labels: Sequence[Hashable], sample_weight: Any = None
-) -> dict[str, Any]:
-    from sklearn.metrics import precision_recall_fscore_support
-
-    # An empty last column keeps a lone label from being taken for a two-class problem.
-    matrices = [np.pad(matrix, [(0, 0), (0, 1)]) for matrix in (gold, chosen)]
-    options = {"labels": range(len(labels)), "sample_weight": sample_weight, "zero_division": 0}
-    by_label = np.array(precision_recall_fscore_support(*matrices, average=None, **options)[:3])
-    micro = precision_recall_fscore_support(*matrices, average="micro", **options)[:3]
-    return {
-        **{f"macro_{key}": float(x.mean()) for key, x in zip("prf", by_label, strict=True)},
-        **{f"micro_{key}": float(x) for key, x in zip("prf", micro, strict=True)},
-        "per_class": {
-            label: dict(zip("prf", values, strict=True))
-            for label, values in zip(labels, by_label.T.tolist(), strict=True)
-        },
-    }
-
-
 def score_classes(
     gold: Sequence[Sequence[int]], predicted: Sequence[int], labels: Sequence[str]
 ) -> dict[str, Any]:
@@ -140,6 +111,3 @@ def scored_by_probability(task: Task, probabilities: Mapping[str, np.ndarray]) -
     predictions = {split: each.argmax(axis=1).tolist() for split, each in probabilities.items()}
     rounded = {split: each.round(5).tolist() for split, each in probabilities.items()}
     return scored(task, predictions) | {"probabilities": rounded}
-
-
-__getattr__ = old_names(__name__)

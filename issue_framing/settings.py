@@ -81,6 +81,7 @@ class Settings:
     # Where the majority baseline counts labels: in the target's test set, as the paper does, or in
     # the main task's training set, as it must for a user's data.
     majority_of: str = "test"
+    whole_words: bool = False  # the forest's terms are our tokens, as a user's texts need
 
     def __post_init__(self) -> None:
         require_one_of("model", self.model, ("lstm", "random", "majority", "forest", "codebook"))

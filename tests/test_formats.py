@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from arct_dynet.classifier.loading import load_model
-from arct_dynet.classifier.model import WarrantModel
+from arct_dynet.applied.loading import load_model
+from arct_dynet.applied.model import WarrantModel
 from arct_dynet.data.items import Item
 from embeddings.encoder.conneau import SentenceEncoder
 from experiment_kit.errors import InputError
 from experiment_kit.runs.records import RECORD_FORMAT, open_record
 from experiment_kit.storage.tensor_files import FORMAT_VERSIONS, load_tensors
 from issue_framing import FrameClassifier
-from issue_framing.classifier.model import FrameModel
+from issue_framing.applied.classifier.model import FrameModel
 
 
 @pytest.fixture

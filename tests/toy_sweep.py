@@ -50,12 +50,10 @@ def runs(folder, fault="", seeds=4):
     ]
 
 
-@click.group(cls=Program)
-def main():
-    pass
+main = Program("A toy.", {"Commands": ["tests.toy_sweep:sweep"]})
 
 
-@main.command()
+@click.command()
 @click.argument("folder", type=Path)
 @click.option("--scheduler")
 def sweep(folder, scheduler):

@@ -1,20 +1,27 @@
 """The `arct` command."""
 
-from arct_dynet.cli import classifier, experiments, original
 from experiment_kit.cli.program import Program
-from experiment_kit.cli.single_run import contrast
-from experiment_kit.compatibility import old_names
 
 main = Program(
-    help="Argument reasoning comprehension (Niven and Kao 2018): given a claim and a reason, pick "
+    "Argument reasoning comprehension (Niven and Kao 2018): given a claim and a reason, pick "
     "the warrant that connects them. `arct COMMAND --help` describes a command.",
-    sections={
-        "The paper's experiments, on its data or on yours": ["tables", "run", "contrast"],
-        "Comparing with the original code": ["compare", "diff", "score"],
-        "Your own arguments": ["train", "predict", "evaluate", "describe", "audit"],
+    {
+        "The paper's experiments, on its data or on yours": [
+            "arct_dynet.cli.experiments:tables",
+            "arct_dynet.cli.experiments:run",
+            "experiment_kit.cli.single_run:contrast",
+        ],
+        "Comparing with the original code": [
+            "arct_dynet.cli.original:compare",
+            "arct_dynet.cli.original:diff",
+            "arct_dynet.cli.scoring:score",
+        ],
+        "Your own arguments": [
+            "arct_dynet.cli.classifier:train",
+            "arct_dynet.cli.classifier:predict",
+            "arct_dynet.cli.classifier:evaluate",
+            "arct_dynet.cli.classifier:describe",
+            "arct_dynet.cli.classifier:audit",
+        ],
     },
 )
-main.add_commands_of(experiments, original, classifier)
-main.add_command(contrast)
-
-__getattr__ = old_names(__name__)

@@ -7,19 +7,19 @@ from typing import Any
 import click
 import numpy as np
 
-from arct_dynet.classifier.nli_scores import HeadSettings
-from arct_dynet.classifier.reading import NAMES, ItemReader, item_of
+from arct_dynet.applied.nli_scores import HeadSettings
+from arct_dynet.applied.reading import NAMES, ItemReader, item_of
 from arct_dynet.experiments.catalogue import USER_DEFAULTS
 from arct_dynet.models import MODELS
 from embeddings.options import VectorChoice, frequent_words_option, vector_options
 from embeddings.pretrained import NliModel
-from experiment_kit.classifiers.predictions import write_predictions
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import check_output
+from experiment_kit.user_files.predictions import write_predictions
 
 COLUMN_CONTENTS = {
     "claim": "the claim",
@@ -55,14 +55,14 @@ transformer_options = commands.stack(
 LSTM_OPTIONS = ("model", "encoder_file", "size", "learning_rate", "vectors", "frequent_words")
 
 
-@click.command()
+@commands.command()
 @click.argument("file", type=PATH, required=False)
 @click.option(
     "--dev",
     type=PATH,
     help="Labelled items on which to choose the epoch and report a score. Default: 15% of FILE.",
 )
-@click.option("--out", type=PATH, required=True, help="The model file to write.")
+@click.option("--out", type=commands.OUTPUT, required=True, help="The model file to write.")
 @click.option(
     "--nli-model",
     metavar="NAME",
@@ -128,9 +128,9 @@ def train(
     default model is our variant of the paper's. To train exactly as the paper did, use
     `arct run NAME --train FILE --test FILE --save MODEL`.
     """
-    from arct_dynet.classifier.fitting import fit
-    from arct_dynet.classifier.loading import AnyModel
-    from arct_dynet.classifier.nli_model import fit_nli
+    from arct_dynet.applied.fitting import fit
+    from arct_dynet.applied.loading import AnyModel
+    from arct_dynet.applied.nli_model import fit_nli
 
     if nli_model is not None:
         check_output(out, [file, dev])
@@ -180,7 +180,7 @@ def _warn_of_unused_options() -> None:
             log.warning(f"{option.opts[0]} has no effect with --nli-model.")
 
 
-@click.command()
+@commands.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("file", type=PATH)
 @transformer_options
@@ -199,7 +199,7 @@ def predict(
     MODEL comes from `train` or `run --save`. Each row is written out with the chosen warrant and
     both probabilities added. Give - as FILE to read standard input.
     """
-    from arct_dynet.classifier.loading import check_output_beside, load_model
+    from arct_dynet.applied.loading import check_output_beside, load_model
 
     check_output(output["out"], [model_file, file])
     model = load_model(model_file, nli_model, device)
@@ -208,7 +208,7 @@ def predict(
         write_predictions(sheet, lambda rows: model.answer(map(item_of, rows)), (0, 1), **output)
 
 
-@click.command()
+@commands.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("file", type=PATH)
 @transformer_options
@@ -231,7 +231,7 @@ def evaluate(
     """
     from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-    from arct_dynet.classifier.loading import check_output_beside, load_model
+    from arct_dynet.applied.loading import check_output_beside, load_model
     from experiment_kit.report.plots import plot_confusion, plot_path
 
     plot = plot_path(plot, out, file, "confusion", model_file)
@@ -262,20 +262,20 @@ def evaluate(
     emit(scores, as_json, f"{table}\n{ending.format(**scores)} The confusion matrix is in {plot}.")
 
 
-@click.command()
+@commands.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @commands.json_option
 def describe(model_file: Path, as_json: bool) -> None:
     """Say what a saved model is, what it learnt from and what to cite."""
-    from arct_dynet.classifier import description
-    from arct_dynet.classifier.loading import read_model
+    from arct_dynet.applied import description
+    from arct_dynet.applied.loading import read_model
 
     facts = description.describe(read_model(model_file))
     methods = paragraph(facts["methods"])
     emit(facts, as_json, "\n  ".join([f"{methods}\n\nCite:", *facts["cite"]]))
 
 
-@click.command()
+@commands.command()
 @click.argument("file", type=PATH)
 @click.option("--top", type=POSITIVE, default=10, help="How many cue words to list.")
 @reader_options
@@ -287,7 +287,7 @@ def audit(file: Path, top: int, reader: ItemReader, as_json: bool) -> None:
     applicability is the number of items that have it in just one warrant, its productivity is the
     share of those in which that warrant is correct, and its coverage is their share of all items.
     """
-    from arct_dynet.classifier import audit as auditing
+    from arct_dynet.applied import audit as auditing
 
     items = reader.labelled(file)
     if len(set(map(auditing.warrant_pair, items))) < auditing.FOLDS:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from arct_dynet.experiments import catalogue, pretrained
+from arct_dynet.applied import nli_experiments as pretrained
+from arct_dynet.experiments import catalogue
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import report_dry_run, report_written
@@ -33,7 +34,7 @@ encoder_option = click.option(
 )
 
 
-@click.command()
+@commands.command()
 @click.argument("name")
 @commands.run_options(user_file_options("items", USER_FILE_HELP))
 @encoder_option
@@ -87,7 +88,7 @@ def run(
     make_and_report(ArctRun(name, options, changes, encoder_files), name, dry_run, as_json)
 
 
-@click.command()
+@commands.command()
 @commands.table_choice_options
 @commands.experiment_options
 @encoder_option

@@ -1,4 +1,4 @@
-"""For people with the authors' files: `arct compare`, `score` and `diff`."""
+"""For people with the authors' files: `arct compare` and `diff`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +9,6 @@ import click
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, paragraph, text_table
-from experiment_kit.cli.table_options import pairing_options
 from experiment_kit.engine import Engine
 from experiment_kit.errors import RunError
 from experiment_kit.reference_checks import Check
@@ -40,44 +39,7 @@ if any error is above its tolerance.
 """
 
 
-@click.command()
-@click.option(
-    "--gold",
-    type=PATH,
-    required=True,
-    help="The correct labels, as a table or in the task's official format: an item's id and 0 or "
-    "1 on each line.",
-)
-@click.option(
-    "--predictions",
-    type=PATH,
-    required=True,
-    help="The predictions, as an answer.txt in the official format or a table written by "
-    "`predict`.",
-)
-@click.option(
-    "--label-column",
-    help="The column of the gold table that holds the labels. Default: found by its name.",
-)
-@click.option(
-    "--prediction-column",
-    help="The column that holds the predictions. Default: found by its name.",
-)
-@pairing_options
-@commands.json_option
-def score(gold: Path, predictions: Path, as_json: bool, **reading: Any) -> None:
-    """Score a file of predictions against the correct labels.
-
-    It prints the accuracy, as the task's official scorer does. The predictions may come from any
-    system. An item whose prediction is empty counts as wrong.
-    """
-    from arct_dynet.data.answers import score_answers
-
-    scores = score_answers(gold, predictions, **reading)
-    emit(scores, as_json, "Accuracy {accuracy:.4f} ({correct}/{total})".format(**scores))
-
-
-@click.command()
+@commands.command()
 @click.argument("original", type=PATH)
 @click.argument("ours", type=PATH, default="results")
 @click.option(

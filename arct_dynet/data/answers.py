@@ -1,27 +1,12 @@
-"""Reading, writing and scoring files that say which warrant is correct for each item."""
+"""The shared task's answer files, which have an item's id and its label on each line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from experiment_kit.classifiers.predictions import OUR_PREDICTIONS
-from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, Row, Sheet, is_missing, open_sheet
-from experiment_kit.spreadsheets.columns import OTHERS_PREDICTIONS
-from experiment_kit.spreadsheets.pairing import KeyedRows, pair_every_row, row_key
-from experiment_kit.storage.files import write_text
+from experiment_kit.errors import InputError
+from experiment_kit.storage.files import numbered_lines, write_text
 
 LABEL_COLUMN = "correctLabelW0orW1"
-GOLD_NAMES = (LABEL_COLUMN, "label", "correct", "answer", "gold")
-ID = Column("id", ("id",))
-TEXT_NAMES = {
-    "claim": ("claim", "conclusion"),
-    "reason": ("reason", "premise"),
-    "warrant0": ("warrant0", "w0", "warrant a"),
-    "warrant1": ("warrant1", "w1", "warrant b"),
-}
-# These columns pair the rows of two tables that have no ids, and check the ids of those that do.
-TEXTS = [Column(role, names, required=False) for role, names in TEXT_NAMES.items()]
 
 
 def parse_label(place: str, label: object) -> int:
@@ -31,79 +16,16 @@ def parse_label(place: str, label: object) -> int:
 
 
 def read_answers(path: Path) -> dict[str, int]:
-    """Read the shared task's format, which has an id and 0 or 1 on each line, or else a table."""
-    _, rows = _read(path, [ID, Column("label", (*OUR_PREDICTIONS, *GOLD_NAMES))])
     answers = {}
-    for row in rows:
-        if (identifier := row_key(row.values["id"])) in answers:
-            raise InputError(f"{row.place}: the id {identifier} comes twice")
-        answers[identifier] = parse_label(row.place, row.values["label"])
+    for number, line in numbered_lines(path):
+        if line.strip() and not line.startswith("#"):
+            identifier, *label = line.split()
+            if identifier in answers:
+                raise InputError(f"{path}, line {number}: the id {identifier} comes twice")
+            answers[identifier] = parse_label(f"{path}, line {number}", " ".join(label))
     return answers
-
-
-def _read(path: Path, columns: Sequence[Column]) -> tuple[Sheet, list[Row]]:
-    with open_sheet(path, columns, numbers=True) as sheet:
-        if not (rows := list(sheet.rows_of_any_length())):
-            raise InputError(f"{path}: the file is empty")
-    return sheet, rows
 
 
 def write_answers(path: Path, answers: Mapping[str, int], comment: str) -> None:
     lines = [f"# {comment}", *(f"{identifier}\t{label}" for identifier, label in answers.items())]
     write_text(path, "\n".join(lines) + "\n")
-
-
-def check_same_ids(
-    first: Mapping[str, Any], first_path: Path, second: Mapping[str, Any], second_path: Path
-) -> None:
-    for here, path, there, other in (
-        (second, second_path, first, first_path),
-        (first, first_path, second, second_path),
-    ):
-        if absent := [identifier for identifier in there if identifier not in here]:
-            raise InputError(f"{path}: lacks {len(absent)} id(s) of {other}, first {absent[0]}")
-
-
-def _keyed(path: Path, label: Column) -> tuple[str, KeyedRows]:
-    """Return the name of the column of labels, and the rows with their labels as the answers."""
-    sheet, rows = _read(path, [Column("id", ID.names, required=False), label, *TEXTS])
-    if (name := sheet.found["label"]) not in OUR_PREDICTIONS:
-        sheet.point_out_rivals("label")
-    return name, KeyedRows.of(sheet, rows, ["id", *TEXT_NAMES], answer_columns=[name])
-
-
-def _label(file: KeyedRows, row: int) -> int | None:
-    cell = str(file.answers[row])
-    return None if is_missing(cell) else parse_label(file.place(row), cell)
-
-
-def score_answers(
-    gold_path: Path,
-    predictions_path: Path,
-    label_column: str | None = None,
-    prediction_column: str | None = None,
-    id_column: str | None = None,
-    by_position: bool = False,
-) -> dict[str, float]:
-    """An item with no prediction counts as wrong, and one with no gold label is left out."""
-    gold_name, gold = _keyed(gold_path, Column("label", GOLD_NAMES, label_column, "--label-column"))
-    names = (*OUR_PREDICTIONS, *OTHERS_PREDICTIONS, *GOLD_NAMES)
-    column = Column("label", names, prediction_column, "--prediction-column")
-    guess_name, guesses = _keyed(predictions_path, column)
-    if gold_path != predictions_path:
-        rows = pair_every_row(gold, guesses, id_column, by_position)
-    else:
-        rows = [(row, row) for row in range(len(gold))]
-        if gold_name == guess_name:
-            log.warning(f"{gold_path}: the column {gold_name!r} is scored against itself.")
-    pairs = [(_label(gold, one), _label(guesses, other)) for one, other in rows]
-    if not (scored := [(label, guess) for label, guess in pairs if label is not None]):
-        raise InputError(f"{gold_path}: no labels in column {gold_name!r}")
-    if unlabelled := len(pairs) - len(scored):
-        log.warning(f"{gold_path}: {unlabelled:,} item(s) have no label, and are left out.")
-    if unanswered := sum(guess is None for _, guess in scored):
-        log.warning(
-            f"{predictions_path}: {unanswered:,} item(s) have no prediction, and count as wrong."
-        )
-    correct = sum(label == guess for label, guess in scored)
-    return {"accuracy": correct / len(scored), "correct": correct, "total": len(scored)}

@@ -6,11 +6,11 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from arct_dynet.data.items import ALL_FILES, Item, read_split
-from experiment_kit.classifiers.dev_split import split_off_dev
 from experiment_kit.errors import InputError, Notes
-from experiment_kit.runs.user_files import OWN_DATA, UserFiles
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import digest
+from experiment_kit.user_files.dev_split import split_off_dev
+from experiment_kit.user_files.run_files import OWN_DATA, UserFiles
 
 
 class ItemSets:

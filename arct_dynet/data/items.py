@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arct_dynet.data.answers import LABEL_COLUMN, check_same_ids, parse_label, read_answers
+from arct_dynet.data.answers import LABEL_COLUMN, parse_label, read_answers
 from experiment_kit.errors import InputError
 from experiment_kit.storage.corpus_files import delimited_rows, require_final_line_end
 from experiment_kit.storage.data_folder import DataFolder
@@ -58,7 +58,8 @@ def read_split(
     if not labels:
         return [_item(place, row, row["#id"], row[LABEL_COLUMN]) for place, row in rows]
     answers = read_answers(labels[0])
-    check_same_ids({row["#id"]: 0 for _, row in rows}, path, answers, labels[0])
+    if unpaired := {row["#id"] for _, row in rows} ^ answers.keys():
+        raise InputError(f"{labels[0]}: does not have the ids of {path}, such as {min(unpaired)}")
     return [_item(place, row, row["#id"], answers[row["#id"]]) for place, row in rows]
 
 

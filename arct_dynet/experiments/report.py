@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from arct_dynet.applied import nli_experiments as pretrained
 from arct_dynet.data import authors_vectors
 from arct_dynet.data.items import FILES
-from arct_dynet.experiments import catalogue, pretrained
+from arct_dynet.experiments import catalogue
 from arct_dynet.experiments.catalogue import EXPERIMENTS, PROFILES, MainExperiments, Profile
 from arct_dynet.experiments.study import ArctStudy, transferred_sizes
 from arct_dynet.experiments.tables import authors, datasets, figures, models, training

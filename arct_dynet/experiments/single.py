@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from arct_dynet.applied import nli_experiments as pretrained
 from arct_dynet.data.items import FIELDS
-from arct_dynet.experiments import catalogue, pretrained
+from arct_dynet.experiments import catalogue
 from arct_dynet.experiments.study import ArctStudy
 from arct_dynet.settings import Settings
 from experiment_kit.errors import InputError
@@ -114,7 +115,7 @@ class ArctRun(SingleRun):
         return [path]
 
     def model_of(self, experiment: Experiment, weights: Any, training: dict[str, Any]) -> Any:
-        from arct_dynet.classifier.model import from_run
+        from arct_dynet.applied.model import from_run
 
         inputs = self.study.source(experiment).inputs()
         return from_run(experiment.settings, inputs, weights, self.study.vectors.table, training)

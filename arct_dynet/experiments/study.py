@@ -6,12 +6,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from arct_dynet.applied import nli_experiments as pretrained
 from arct_dynet.data import negation
 from arct_dynet.data.answers import write_answers
 from arct_dynet.data.inputs import Inputs, encode
 from arct_dynet.data.item_sets import ItemSets, UserItemSets
 from arct_dynet.data.items import FILES
-from arct_dynet.experiments import pretrained
 from arct_dynet.experiments.catalogue import estimated_megabytes
 from arct_dynet.experiments.transfer import Encoders
 from arct_dynet.experiments.vectors import ExperimentVectors
@@ -170,7 +170,7 @@ def _use_word_vectors(experiments: Sequence[Experiment]) -> bool:
 def _item_sets_of(options: Options) -> ItemSets:
     if not (files := options.user_files):
         return ItemSets(options.data)
-    from arct_dynet.classifier.reading import ItemReader
+    from arct_dynet.applied.reading import ItemReader
 
     reader = ItemReader.from_options(files.reading, **files.columns)
     return UserItemSets(options.data, files, reader.labelled)

@@ -16,11 +16,13 @@ from experiment_kit.engine import BATCHING_MODES, DEVICES, Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.reference_checks import Check
 from experiment_kit.runs.options import PROFILES, Options
+from experiment_kit.storage.files import replacing
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
+OUTPUT = click.Path(path_type=Path)  # a file that the user names for us to write
 POSITIVE = click.IntRange(min=1)
 
 
@@ -34,6 +36,41 @@ class Number(click.FloatRange):
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
+
+
+class SafeCommand(click.Command):
+    """Drops no option, and loses no file.
+
+    An option that takes one value is refused if it is given twice. Every parameter of the type
+    `OUTPUT` is guarded by `replacing`, and brings the option --overwrite with it.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.outputs = [each.name or "" for each in self.params if each.type is OUTPUT]
+        if self.outputs:
+            text = "Replace an existing output file without keeping a copy of it."
+            self.params.append(click.Option(["--overwrite"], is_flag=True, help=text))
+
+    def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
+        *_, given = self.make_parser(context).parse_args(list(words))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                raise click.UsageError(f"{option.opts[0]} is given twice, but takes one value.")
+        return super().parse_args(context, words)
+
+    def invoke(self, context: click.Context) -> Any:
+        given = context.params
+        overwrite = given.pop("overwrite", False)
+        for name in self.outputs:
+            others = [given.get(x.name or "") for x in self.params if x.name != name]
+            values = [y for x in others for y in (x if isinstance(x, tuple) else [x])]
+            inputs = [value for value in values if isinstance(value, Path)] + [given.get("vectors")]
+            context.with_resource(replacing(given[name], inputs, overwrite))
+        return super().invoke(context)
+
+
+command = functools.partial(click.command, cls=SafeCommand)
 
 
 def stack(*decorators: Decorator) -> Decorator:
@@ -86,7 +123,7 @@ device_option = click.option(
     "--device",
     type=click.Choice(DEVICES),
     default="cpu",
-    help="Where to compute. For DyNet, cuda needs a CUDA build; see docs/performance.md.",
+    help="Where to compute. For DyNet, cuda needs a CUDA build; see docs/gpu.md.",
 )
 batching_option = functools.partial(click.option, "--batching", type=click.Choice(BATCHING_MODES))
 dry_run_option = click.option(
@@ -188,7 +225,7 @@ def run_options(user_files: Decorator) -> Decorator:
         user_files=user_files,
         save=click.option(
             "--save",
-            type=PATH,
+            type=OUTPUT,
             metavar="MODEL",
             help="Keep the model of the seed that is best on the dev set in this file, for "
             "`predict`, `evaluate` and `describe`. Default: no model is kept.",
@@ -199,15 +236,16 @@ def run_options(user_files: Decorator) -> Decorator:
 reference_option = click.option(
     "--reference",
     type=PATH,
-    required=True,
-    help="Folder with stored outputs of the original code, such as tests/reference.",
+    default=Path(__file__).parents[1] / "reference",
+    show_default=False,
+    help="Folder with stored outputs of the original code. Default: those in this package.",
 )
 
 
 def compare_command(function: Callable[[Path, list[Engine]], list[Check]] | str) -> click.Command:
     """`compare`, for a paper whose `function` replays a reference folder."""
 
-    @click.command()
+    @command()
     @reference_option
     @batching_option(help="Check only this way of batching. Default: both.")
     @device_option

@@ -9,13 +9,15 @@ from typing import Any
 
 import click
 
-from experiment_kit.errors import RunError
+from experiment_kit.errors import RunError, warnings_given
 from experiment_kit.reference_checks import Check
 from experiment_kit.report.stand_ins import sentences
 from experiment_kit.runs.plans import Results, describe_dry_run
 
 
 def emit(value: Any, as_json: bool, text: str) -> None:
+    if isinstance(value, dict):
+        value = value | {"warnings": warnings_given}
     click.echo(json.dumps(value) if as_json else text)
 
 

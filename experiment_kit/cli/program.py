@@ -3,22 +3,26 @@
 import io
 import logging
 import sys
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from types import ModuleType
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 from tqdm import tqdm
 
-from experiment_kit.errors import InputError, RunError, log, require_posix
+from experiment_kit.errors import InputError, RunError, log, require_posix, warnings_given
 from experiment_kit.runs.records import keep_traceback
 from experiment_kit.storage.files import cache_folder
 
 
 class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno == logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        message = record.getMessage()
+        if record.levelno == logging.WARNING:
+            warnings_given.append(message)
+            message = f"Warning: {message}"
+        tqdm.write(message, file=sys.stderr)
 
 
 class _Failure(click.ClickException):
@@ -30,29 +34,37 @@ class _Failure(click.ClickException):
 class Program(click.Group):
     """Ends with one line and no traceback: status 2 for bad input, 1 for a failed run."""
 
-    def __init__(
-        self, *arguments: Any, sections: Mapping[str, Sequence[str]] | None = None, **options: Any
-    ) -> None:
-        """`sections` groups the commands in the help, by their names under a title."""
-        self.sections = sections
-        options["context_settings"] = {"help_option_names": ["-h", "--help"], "show_default": True}
-        super().__init__(*arguments, **options)
+    def __init__(self, description: str, sections: Mapping[str, Sequence[str]]) -> None:
+        """`sections` has the help's titles, and under each its commands as `module:function`.
 
-    def add_commands_of(self, *modules: ModuleType) -> None:
-        for module in modules:
-            for value in vars(module).values():
-                if isinstance(value, click.Command):
-                    self.add_command(value)
+        A command's module is imported only when it is called, so that none loads another's code.
+        """
+        settings = {"help_option_names": ["-h", "--help"], "show_default": True}
+        super().__init__(help=description, context_settings=settings)
+        self.sections = {
+            title: {place.partition(":")[2].replace("_", "-"): place for place in places}
+            for title, places in sections.items()
+        }
+        self.places = ChainMap(*self.sections.values())
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self.places)
+
+    def get_command(self, context: click.Context, name: str) -> Any:
+        return resolve_name(self.places[name]) if name in self.places else None
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         """Each command gets its whole first sentence, which click would cut off."""
-        for title, names in (self.sections or {"Commands": list(self.commands)}).items():
+        for title, names in self.sections.items():
             with formatter.section(title):
-                formatter.write_dl([(x, self.commands[x].get_short_help_str(200)) for x in names])
+                formatter.write_dl(
+                    [(x, self.get_command(context, x).get_short_help_str(200)) for x in names]
+                )
 
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold what no encoding can write.
             sys.stdout.reconfigure(errors="backslashreplace")
+        warnings_given.clear()
         handler = _AboveProgressBars()
         log.addHandler(handler)
         log.setLevel(logging.INFO)

@@ -16,9 +16,9 @@ from experiment_kit.cli.table_options import reading_options
 from experiment_kit.report.stand_ins import phrases_in, sentences
 from experiment_kit.runs.settings import Range, task_list, variable_fields
 from experiment_kit.runs.single import SingleRun
-from experiment_kit.runs.user_files import FILE_KEYS, READING_KEYS, UserFiles
 from experiment_kit.runs.variation import Outcome, spelled
 from experiment_kit.storage.files import check_output
+from experiment_kit.user_files.run_files import FILE_KEYS, READING_KEYS, UserFiles
 
 SHOWN_ITEMS = 10
 
@@ -116,7 +116,7 @@ def report_outcome(outcome: Outcome, asked_for: str, as_json: bool) -> None:
     report_runs(outcome.results, outcome.name, outcome.keys, outcome.columns, as_json, notes, more)
 
 
-@click.command()
+@commands.command()
 @click.argument("first", type=PATH)
 @click.argument("second", type=PATH)
 @click.option(
@@ -125,7 +125,9 @@ def report_outcome(outcome: Outcome, asked_for: str, as_json: bool) -> None:
     default="test",
     help="The set to compare on. Use dev if you will choose a model by the result.",
 )
-@click.option("--out", type=PATH, help="Write every item on which they disagree to this table.")
+@click.option(
+    "--out", type=commands.OUTPUT, help="Write every item on which they disagree to this table."
+)
 @commands.json_option
 def contrast(first: Path, second: Path, split: str, out: Path | None, as_json: bool) -> None:
     """Test whether one of your experiments beats another on the same items.
@@ -133,9 +135,9 @@ def contrast(first: Path, second: Path, split: str, out: Path | None, as_json: b
     FIRST and SECOND are folders that `run` wrote under results/experiments/, or their items.csv.
     The score is accuracy for ARCT and micro-F for framing.
     """
-    from experiment_kit.runs.contrast import DISAGREEMENT, contrast_results
     from experiment_kit.runs.outputs import ITEMS_FILE
-    from experiment_kit.spreadsheets import write_rows
+    from experiment_kit.user_files import write_rows
+    from experiment_kit.user_files.contrast import DISAGREEMENT, contrast_results
 
     first, second = (path / ITEMS_FILE if path.is_dir() else path for path in (first, second))
     check_output(out, [first, second])

@@ -1,14 +1,22 @@
 """Command-line options for reading users' tables and for writing results."""
 
+from typing import Any
+
 import click
 
-from experiment_kit.cli.commands import PATH, Number, bundle, json_option, stack
-from experiment_kit.spreadsheets import ReaderOptions
+from experiment_kit.cli.commands import OUTPUT, PATH, Number, bundle, json_option, stack
 
-reading_options = bundle(
-    "reading",
-    ReaderOptions,
-    ("encoding", "separator", "sheet", "header"),
+READING_KEYS = ("encoding", "separator", "sheet", "header")
+
+
+def _reader_options(**given: Any) -> Any:
+    from experiment_kit.user_files import ReaderOptions
+
+    return ReaderOptions(**given)
+
+
+# `run` takes these as they are, so that it loads no reader unless the user names a file.
+plain_reading_options = stack(
     click.option(
         "--encoding",
         metavar="NAME",
@@ -31,6 +39,17 @@ reading_options = bundle(
         help="Say whether the first row names the columns. With --no-header, they are named 1, 2 "
         "and so on. Default: the header is looked for in the top rows.",
     ),
+)
+missing_option = click.option(
+    "--missing",
+    metavar="MARK",
+    multiple=True,
+    help="A mark that means that a row has no label. It may be given several times. Default: the "
+    "usual marks, such as NA. An empty cell always has no label.",
+)
+reading_options = bundle("reading", _reader_options, READING_KEYS, plain_reading_options)
+label_reading_options = bundle(
+    "reading", _reader_options, (*READING_KEYS, "missing"), plain_reading_options, missing_option
 )
 pairing_options = stack(
     click.option(
@@ -55,7 +74,7 @@ prediction_options = stack(
     ),
     click.option(
         "--out",
-        type=PATH,
+        type=OUTPUT,
         help="The .csv, .tsv, .jsonl, .json or .xlsx file to write. Default: standard output.",
     ),
     json_option,
@@ -64,7 +83,7 @@ plot_options = stack(
     click.option("--out", type=PATH, default="results", help="The folder to write the plot to."),
     click.option(
         "--plot",
-        type=PATH,
+        type=OUTPUT,
         help="The .png, .pdf or .svg file to write the plot to. Default: a file in --out.",
     ),
     json_option,

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from experiment_kit.compatibility import old_names
 from experiment_kit.report.content import NO_TEST, NO_VALUE, TO_RUN, Cell, Table
 from experiment_kit.report.verdicts import TOO_FEW_RUNS, covers, judge, not_run, read_published
 from experiment_kit.runs.plans import Results
@@ -219,6 +218,3 @@ def merged_versions(used: Sequence[Mapping[str, str]]) -> dict[str, str]:
         for package, version in each.items():
             found.setdefault(package, set()).update(version.split(" and "))
     return {package: " and ".join(sorted(each)) for package, each in found.items()}
-
-
-__getattr__ = old_names(__name__)

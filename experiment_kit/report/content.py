@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from experiment_kit.compatibility import old_names
 from experiment_kit.report.stand_ins import sentences
 
 VERDICTS = ("agrees", "differs", "not comparable", "not run")
@@ -218,6 +217,3 @@ class Section:
     @property
     def stand_ins(self) -> list[str]:
         return list(dict.fromkeys(note for table in self.tables for note in table.stand_ins))
-
-
-__getattr__ = old_names(__name__)

@@ -7,12 +7,11 @@ from typing import Any
 
 from tabulate import tabulate
 
-from experiment_kit.compatibility import old_names
 from experiment_kit.report.content import NO_VALUE, NOT_RUN, Cell, CellCommand, Table
 from experiment_kit.report.latex import latex
 from experiment_kit.report.stand_ins import sentences
-from experiment_kit.spreadsheets import write_rows
 from experiment_kit.storage.files import write_text
+from experiment_kit.user_files import write_rows
 
 CSV_PARTS = ("95% margin", "seeds", "published", "verdict", "reason")
 COMMANDS_TITLE = "The command for each cell that was not run"
@@ -115,6 +114,3 @@ def csv_rows(table: Table) -> Iterator[list[Any]]:
                 reasons = " ".join(cell.reasons)
                 values += [cell.margin, cell.seeds, cell.published, cell.verdict, reasons]
         yield [*values, " ".join(sentences(table.stand_ins)), " | ".join(table.provenance)]
-
-
-__getattr__ = old_names(__name__)

@@ -7,7 +7,7 @@ from typing import Any
 from experiment_kit.report.content import Section
 from experiment_kit.report.stand_ins import sentences
 from experiment_kit.runs.records import Record, build_of
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
 
 FILE_NAME = "runs.csv"
 ACCURACIES = (

@@ -7,8 +7,8 @@ old files to match new ones. Everything that shows such a phrase to a reader goe
 import re
 from collections.abc import Iterable
 
-from experiment_kit.runs.user_files import OWN_DATA
 from experiment_kit.storage.data_folder import SAMPLE_NOTE
+from experiment_kit.user_files.run_files import OWN_DATA
 
 MADE_UP = "These results are on made-up sample data (model-labelled), so they mean nothing."
 ON_OWN_DATA = "These results are on your own data, so they get no verdict against the paper."

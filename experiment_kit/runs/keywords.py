@@ -13,8 +13,8 @@ from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, require_one_of
 from experiment_kit.runs.options import PROFILES, Options
 from experiment_kit.runs.settings import COUNT, task_list, variable_fields
-from experiment_kit.runs.user_files import FILE_KEYS, READING_KEYS, UserFiles
 from experiment_kit.runs.variation import Changes
+from experiment_kit.user_files.run_files import FILE_KEYS, READING_KEYS, UserFiles
 
 PATH_KEYS = ("data", "out", "save", *FILE_KEYS)
 TEXT_KEYS = ("vectors", "profile", "scheduler", "batching", "device")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from experiment_kit.engine import Engine
 from experiment_kit.errors import log
-from experiment_kit.runs.user_files import UserFiles
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
+from experiment_kit.user_files.run_files import UserFiles
 
 PROFILES = ("sample", "quick", "authors", "standard", "paper")
 # What the ARCT authors released of their inputs. With these, `authors` is the default profile.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from experiment_kit.errors import InputError
 from experiment_kit.runs.plans import Results
 from experiment_kit.runs.records import Record, open_record
-from experiment_kit.spreadsheets import write_rows
 from experiment_kit.storage.files import digest, read_json, write_json
+from experiment_kit.user_files import write_rows
 
 ITEMS_FILE, INPUTS_FILE = "items.csv", "inputs.json"
 PLACE_COLUMNS, ANSWER_COLUMNS = ["seed", "split", "item"], ["gold", "prediction"]

@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlsplit
 
-from experiment_kit.compatibility import old_names
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import cache_folder, checksum, digest, locked
 
@@ -374,6 +373,3 @@ def _skip_pickled_data(stream: IO[bytes]) -> int:
         for _ in [key for key in storages if isinstance(key, str)]:
             stream.seek(int.from_bytes(stream.read(8), "little") * width or 1, os.SEEK_CUR)
     return stream.tell()
-
-
-__getattr__ = old_names(__name__)

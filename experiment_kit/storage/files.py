@@ -1,5 +1,6 @@
 """Reading files with clear errors, and writing them whole or not at all."""
 
+import filecmp
 import glob
 import gzip
 import hashlib
@@ -13,11 +14,12 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from tempfile import gettempdir
 from typing import IO, Any
 
-from experiment_kit.errors import InputError, RunError
+from experiment_kit.errors import InputError, log
 
 # Below this size, hashing a file again is cheaper than remembering its checksum.
 REMEMBER_CHECKSUM_BYTES = 100_000_000
@@ -143,12 +145,6 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, allow_nan=False) + "\n")
 
 
-def keep_traceback(error: RunError, folder: Path, name: str) -> Path:
-    path = folder / "failures" / (re.sub(r"\W+", "-", name) + ".txt")
-    write_text(path, f"{name} failed: {error}\n\n{error.details}")
-    return path
-
-
 def check_output(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
     """Stop, before any work, if the output cannot be written or would replace an input."""
     if output is None or is_stream(output):
@@ -167,6 +163,35 @@ def check_output(output: Path | None, inputs: Iterable[Path | str | None]) -> No
         source = "/dev/stdin" if str(source) == "-" else source  # which may be a redirected file
         if source is not None and Path(source).exists() and output.samefile(source):
             raise InputError(f"{output}: is also an input; choose another output file")
+
+
+@contextmanager
+def replacing(
+    output: Path | None, inputs: Iterable[Path | str | None] = (), overwrite: bool = False
+) -> Iterator[None]:
+    """Guard an output that the user named: what it held before the block is kept beside it.
+
+    No copy stays if the file does not change, or if one file of our weights replaces another.
+    """
+    check_output(output, inputs)
+    if overwrite or output is None or is_stream(output) or not output.exists():
+        yield
+        return
+    names = (output.with_stem(f"{output.stem}.earlier-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    shutil.copy2(output, copy)
+    try:
+        yield
+    finally:
+        if filecmp.cmp(output, copy, shallow=False) or all(map(_holds_weights, (output, copy))):
+            copy.unlink()
+        else:
+            log.info(f"The earlier {output.name} is kept as {copy}.")
+
+
+def _holds_weights(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(100)[8:].startswith(b'{"__metadata__":{"framing_arct"')
 
 
 @contextmanager

@@ -1,31 +1,33 @@
 """The `issue-framing` command."""
 
 from experiment_kit.cli.program import Program
-from experiment_kit.cli.single_run import contrast
-from experiment_kit.compatibility import old_names
-from issue_framing.cli import (
-    agreement,
-    classifier,
-    evaluate,
-    experiments,
-    original,
-    scoring,
-    shares,
-)
 
 main = Program(
-    help="Issue framing across domains (Hartmann et al. 2019): label each sentence with its frame, "
+    "Issue framing across domains (Hartmann et al. 2019): label each sentence with its frame, "
     "such as economic or legal. `issue-framing COMMAND --help` describes a command.",
-    sections={
+    {
         "The paper's experiments, on its data or on yours": [
-            *("tables", "run", "contrast", "prepare-mfc"),
+            "issue_framing.cli.experiments:tables",
+            "issue_framing.cli.experiments:run",
+            "experiment_kit.cli.single_run:contrast",
+            "issue_framing.cli.original:prepare_mfc",
         ],
-        "Comparing with the original code": ["compare", "original", "diff", "score"],
-        "Framing your own texts": ["train", "predict", "evaluate", "describe"],
-        "From predictions to a finding": ["sample", "summarize", "agreement"],
+        "Comparing with the original code": [
+            "issue_framing.cli.original:compare",
+            "issue_framing.cli.original:original",
+            "issue_framing.cli.original:diff",
+            "issue_framing.cli.scoring:score",
+        ],
+        "Framing your own texts": [
+            "issue_framing.cli.classifier:train",
+            "issue_framing.cli.classifier:predict",
+            "issue_framing.cli.evaluate:evaluate",
+            "issue_framing.cli.classifier:describe",
+        ],
+        "From predictions to a finding": [
+            "issue_framing.cli.shares:sample",
+            "issue_framing.cli.shares:summarize",
+            "issue_framing.cli.agreement:agreement",
+        ],
     },
 )
-main.add_commands_of(experiments, original, classifier, shares, evaluate, agreement, scoring)
-main.add_command(contrast)
-
-__getattr__ = old_names(__name__)

@@ -13,13 +13,13 @@ from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import pairing_options, reading_options
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, ReaderOptions
-from experiment_kit.spreadsheets.columns import simplified
-from issue_framing.data.label_files import LabelFile, read_label_columns, read_labels
-from issue_framing.data.labels import LABEL_NAMES, OUR_PREDICTIONS, PREDICTION_NAMES
+from experiment_kit.user_files import Column, ReaderOptions
+from experiment_kit.user_files.columns import simplified
+from issue_framing.applied.label_files import LabelFile, read_label_columns, read_labels
+from issue_framing.applied.labels import LABEL_NAMES, OUR_PREDICTIONS, PREDICTION_NAMES
 
 
-@click.command()
+@commands.command()
 @click.argument("first", type=PATH)
 @click.argument("second", type=PATH, required=False)
 @click.argument("more", type=PATH, nargs=-1)
@@ -68,7 +68,7 @@ def agreement(
     for each text and coder and its --coder-column. An empty cell, or a mark such as NA or #, is a
     missing label.
     """
-    from issue_framing.analysis.agreement import by_coder, reliability, side_by_side
+    from issue_framing.applied.analysis.agreement import by_coder, reliability, side_by_side
 
     paths = [first, second, *more] if second else [first]
     if coder_column:

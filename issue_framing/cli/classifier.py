@@ -12,11 +12,11 @@ from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, paragraph
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import ReaderOptions, Row
 from experiment_kit.storage.files import check_output
-from issue_framing.classifier.codebook import codebook_path, read_codebook
-from issue_framing.classifier.inputs import ClassifierSettings
-from issue_framing.classifier.reading import TEXT, PostReader
+from experiment_kit.user_files import ReaderOptions, Row
+from issue_framing.applied.classifier.codebook import codebook_path, read_codebook
+from issue_framing.applied.classifier.inputs import ClassifierSettings
+from issue_framing.applied.reading import TEXT, PostReader
 
 text_column_option = click.option(
     "--text-column",
@@ -45,9 +45,9 @@ reader_options = commands.bundle(
 )
 
 
-@click.command()
+@commands.command()
 @click.argument("file", type=PATH, required=False)
-@click.option("--out", type=PATH, required=True, help="The model file to write.")
+@click.option("--out", type=commands.OUTPUT, required=True, help="The model file to write.")
 @click.option(
     "--codebook",
     metavar="FILE",
@@ -138,8 +138,8 @@ def train(
     This is not the paper's LSTM. To train that on your texts, use `run` with --train and --save.
     """
     from embeddings.pretrained import SentenceModel
-    from experiment_kit.classifiers.filled_sheets import refuse_to_replace_a_sheet
-    from issue_framing.classifier.fitting import fit_classifier
+    from experiment_kit.user_files.filled_sheets import refuse_to_replace_a_sheet
+    from issue_framing.applied.classifier.fitting import fit_classifier
 
     if not file and not (codebook and unlabelled):
         raise InputError("give a labelled FILE, or both --codebook and --unlabelled")
@@ -178,7 +178,7 @@ def train(
     emit(summary | model.training, as_json, text)
 
 
-@click.command()
+@commands.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("file", type=PATH)
 @text_column_option
@@ -220,9 +220,9 @@ def predict(
     A model trained with --multi-label gives every frame whose probability reaches --threshold,
     which is then 1/3 unless you give another.
     """
-    from experiment_kit.classifiers.predictions import Answers, write_predictions
-    from issue_framing.classifier import sentences
-    from issue_framing.classifier.loading import check_output_beside, load_model
+    from experiment_kit.user_files.predictions import Answers, write_predictions
+    from issue_framing.applied.classifier import sentences
+    from issue_framing.applied.classifier.loading import check_output_beside, load_model
 
     if by_sentence and sentence_shares:
         raise InputError("give --by-sentence or --sentence-shares, not both")
@@ -247,7 +247,7 @@ def predict(
         )
 
 
-@click.command()
+@commands.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @commands.json_option
 def describe(model_file: Path, as_json: bool) -> None:
@@ -255,8 +255,8 @@ def describe(model_file: Path, as_json: bool) -> None:
 
     This says what MODEL is, what it learnt from, and what to cite for it.
     """
-    from issue_framing.classifier import description
-    from issue_framing.classifier.loading import read_model
+    from issue_framing.applied.classifier import description
+    from issue_framing.applied.classifier.loading import read_model
 
     facts = description.describe(read_model(model_file))
     parts = [paragraph(facts["methods"])]

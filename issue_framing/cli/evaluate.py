@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from experiment_kit.cli import table_options
+from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, Number, device_option
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.errors import log
-from experiment_kit.spreadsheets import unescape_formula
 from experiment_kit.storage.files import check_output
-from issue_framing.analysis.frame_map import FrameMap
-from issue_framing.classifier.reading import PostReader
+from experiment_kit.user_files import unescape_formula
+from issue_framing.applied.analysis.frame_map import FrameMap
+from issue_framing.applied.reading import PostReader
 from issue_framing.cli.classifier import reader_options
 
 PAPER = "The paper's metric, which scores one prediction against each of a text's gold labels"
@@ -29,7 +29,7 @@ map_option = click.option(
 )
 
 
-@click.command()
+@commands.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("file", type=PATH)
 @click.option(
@@ -65,8 +65,8 @@ def evaluate(
     which labels MODEL confuses.
     """
     from experiment_kit.report.plots import plot_confusion, plot_path
-    from issue_framing.analysis import evaluation
-    from issue_framing.classifier.loading import check_output_beside, load_model
+    from issue_framing.applied.analysis import evaluation
+    from issue_framing.applied.classifier.loading import check_output_beside, load_model
 
     plot = plot_path(plot, out, file, "confusion", model_file)
     model = load_model(model_file, sentence_encoder, device)

@@ -18,7 +18,7 @@ USER_FILE_HELP = {
 }
 
 
-@click.command()
+@commands.command()
 @click.argument("name")
 @commands.run_options(user_file_options("texts", USER_FILE_HELP))
 @commands.dry_run_option
@@ -68,7 +68,7 @@ def run(
     make_and_report(single, name, dry_run, as_json)
 
 
-@click.command()
+@commands.command()
 @commands.table_choice_options
 @commands.experiment_options
 def tables(

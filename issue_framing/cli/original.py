@@ -10,8 +10,7 @@ from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.reference_checks import Check
-from experiment_kit.spreadsheets import write_rows
-from experiment_kit.storage.files import check_output
+from experiment_kit.user_files import write_rows
 
 SHOWN_DIFFERENCES = 40
 
@@ -31,11 +30,11 @@ if any error is above its tolerance.
 """
 
 
-@click.command("prepare-mfc")
+@commands.command("prepare-mfc")
 @click.argument("files", type=PATH, nargs=-1, required=True)
 @click.option(
     "--out",
-    type=PATH,
+    type=commands.OUTPUT,
     required=True,
     help="The .jsonl file to write. The experiments find it in the data folder's framing/.",
 )
@@ -47,7 +46,6 @@ def prepare_mfc(files: tuple[Path, ...], out: Path) -> None:
     """
     from issue_framing.data.media_frames import sentence_labels
 
-    check_output(out, files)
     if out.suffix != ".jsonl":
         raise InputError(f"{out}: the name must end in .jsonl")
     rows = [[each["text"], each["labels"]] for path in files for each in sentence_labels(path)]
@@ -83,7 +81,7 @@ _script("mtl")
 _script("adversarial")
 
 
-@click.command()
+@commands.command()
 @click.argument("theirs", metavar="ORIGINAL", type=PATH)
 @click.argument("ours", type=PATH)
 @click.option(

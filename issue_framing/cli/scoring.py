@@ -11,21 +11,21 @@ from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import pairing_options, reading_options
 from experiment_kit.errors import InputError, log
-from experiment_kit.spreadsheets import Column, ReaderOptions
-from experiment_kit.spreadsheets.cells import quoted
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import read_json
+from experiment_kit.user_files import Column, ReaderOptions
+from experiment_kit.user_files.cells import quoted
 from issue_framing import metric
-from issue_framing.data.corpora import FILES, FRAMES, read_corpus
-from issue_framing.data.label_files import LabelFile, read_labels
-from issue_framing.data.labels import (
+from issue_framing.applied.label_files import LabelFile, read_labels
+from issue_framing.applied.labels import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     Labels,
     in_common_terms,
     split_labels,
 )
+from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 
 
 def describe(scores: Mapping[str, Any]) -> str:
@@ -35,7 +35,7 @@ def describe(scores: Mapping[str, Any]) -> str:
     return text_table(["label", "precision", "recall", "F"], rows)
 
 
-@click.command()
+@commands.command()
 @click.option(
     "--predictions",
     type=PATH,

@@ -11,14 +11,14 @@ from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Column, ReaderOptions, write_rows
-from experiment_kit.spreadsheets.dates import PERIODS
 from experiment_kit.storage.files import check_output
-from issue_framing.analysis.frame_map import FrameMap
-from issue_framing.classifier.reading import TEXT
+from experiment_kit.user_files import Column, ReaderOptions, write_rows
+from experiment_kit.user_files.dates import PERIODS
+from issue_framing.applied.analysis.frame_map import FrameMap
+from issue_framing.applied.labels import OUR_PREDICTIONS
+from issue_framing.applied.reading import TEXT
 from issue_framing.cli.classifier import text_column_option
 from issue_framing.cli.evaluate import map_option
-from issue_framing.data.labels import OUR_PREDICTIONS
 
 
 def _only_once(_: click.Context, option: click.Parameter, values: Sequence[Any]) -> Any:
@@ -48,12 +48,12 @@ date_options = commands.stack(
 )
 
 
-@click.command(short_help="Draw rows for a person to label.")
+@commands.command(short_help="Draw rows for a person to label.")
 @click.argument("file", type=PATH)
 @click.option("--size", type=POSITIVE, required=True, help="The number of rows to draw in all.")
 @click.option(
     "--out",
-    type=PATH,
+    type=commands.OUTPUT,
     required=True,
     help="The .csv, .tsv or .xlsx file to write. One that holds labels is never replaced.",
 )
@@ -95,9 +95,9 @@ def sample(
     The sheet hides any predictions and earlier labels. Once its column `gold` is filled in,
     `summarize --gold` uses it to correct the model's shares.
     """
-    from experiment_kit.classifiers.filled_sheets import refuse_to_replace_entries
-    from issue_framing.analysis.groups import Grouping
-    from issue_framing.analysis.sampling import draw_sheet
+    from experiment_kit.user_files.filled_sheets import refuse_to_replace_entries
+    from issue_framing.applied.analysis.groups import Grouping
+    from issue_framing.applied.analysis.sampling import draw_sheet
 
     check_output(out, [file])
     grouping = Grouping(tuple(by), month, period, day_first)
@@ -114,7 +114,7 @@ def sample(
     emit({"out": str(out), "rows": len(drawn.rows), "kind": kind}, as_json, text)
 
 
-@click.command(short_help="Estimate each frame's share, and compare groups.")
+@commands.command(short_help="Estimate each frame's share, and compare groups.")
 @click.argument("file", type=PATH)
 @click.option(
     "--by",
@@ -162,7 +162,7 @@ def sample(
 @table_options.reading_options
 @click.option(
     "--tidy",
-    type=PATH,
+    type=commands.OUTPUT,
     help="Also write a table with a row for each group and frame, as .csv, .tsv, .jsonl, .json "
     "or .xlsx.",
 )
@@ -192,12 +192,12 @@ def summarize(
     sample, the shares are corrected and get 95% intervals. A table of them is written beside the
     plot, with a name that ends in .shares.csv.
     """
-    from experiment_kit.classifiers.filled_sheets import refuse_to_replace_a_sheet
     from experiment_kit.report.plots import plot_path
-    from issue_framing.analysis import share_tables
-    from issue_framing.analysis.groups import Grouping
-    from issue_framing.analysis.share_plots import plot_summary
-    from issue_framing.analysis.summary import summarize_table
+    from experiment_kit.user_files.filled_sheets import refuse_to_replace_a_sheet
+    from issue_framing.applied.analysis import share_tables
+    from issue_framing.applied.analysis.groups import Grouping
+    from issue_framing.applied.analysis.share_plots import plot_summary
+    from issue_framing.applied.analysis.summary import summarize_table
 
     grouping = Grouping((by,) if isinstance(by, str) else tuple(by or ()), month, period, day_first)
     plot = plot_path(plot, out, file, "-".join(["by", *grouping.by]) if by else "overall")

@@ -13,7 +13,7 @@ from experiment_kit.runs.outputs import ITEMS_FILE, ItemRow, write_items
 from experiment_kit.runs.plans import Experiment
 from experiment_kit.runs.single import SingleRun
 from experiment_kit.runs.variation import Changes, Outcome, points_of, separate_epoch_cap
-from issue_framing.data.user_corpora import SOURCE
+from issue_framing.applied.user_corpora import SOURCE
 from issue_framing.experiments import catalogue
 from issue_framing.experiments.study import FramingStudy, uses_word_vectors
 from issue_framing.settings import Settings
@@ -78,7 +78,7 @@ class FramingRun(SingleRun):
             base = _on_user_data(base, study, changes)
         _check(name, base, changes, study)
         if options.save:
-            from issue_framing.classifier.paper_model import check_can_be_saved
+            from issue_framing.applied.classifier.paper_model import check_can_be_saved
 
             check_can_be_saved(base.settings)
         task_files = [task for each in changes.get("auxiliary_tasks", []) for task in each]
@@ -114,7 +114,7 @@ class FramingRun(SingleRun):
         return [path]
 
     def model_of(self, experiment: Experiment, weights: Any, training: dict[str, Any]) -> Any:
-        from issue_framing.classifier.paper_model import from_run
+        from issue_framing.applied.classifier.paper_model import from_run
 
         vectors = load_vectors(self.study.vectors) if uses_word_vectors(experiment) else None
         if names := self.study.corpora.label_names:

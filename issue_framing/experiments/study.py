@@ -13,12 +13,12 @@ from experiment_kit.errors import InputError, log
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.plans import Experiment
 from experiment_kit.runs.study import RunSource, Study
-from experiment_kit.spreadsheets import ReaderOptions
 from experiment_kit.storage.files import checksum, read_json
-from issue_framing.classifier.codebook import SHIPPED
+from experiment_kit.user_files import ReaderOptions
+from issue_framing.applied.classifier.codebook import SHIPPED
+from issue_framing.applied.user_corpora import UserCorpora
 from issue_framing.data.corpora import FILES, Corpora, Corpus, Example, read_corpus
 from issue_framing.data.inputs import Inputs, encode
-from issue_framing.data.user_corpora import UserCorpora
 from issue_framing.settings import Settings
 
 TWEETS_FOR_NEWS = "tweets for the news corpus"
@@ -30,7 +30,7 @@ def run_system(
 ) -> dict[str, Any]:
     """This runs in a process of its own, which alone imports DyNet."""
     if settings.model == "codebook":
-        from issue_framing.experiments import codebook
+        from issue_framing.applied import codebook_experiment as codebook
 
         return codebook.run(settings, inputs, seed, engine)
     if settings.model == "lstm":
@@ -96,7 +96,7 @@ class FramingStudy(Study):
             inputs = partial(self.codebook_inputs, experiment.needs_transformer)
             checksums = checksums | {SHIPPED.name: checksum(SHIPPED)}
         if experiment.needs_transformer:
-            from issue_framing.experiments.codebook import ENCODER
+            from issue_framing.applied.codebook_experiment import ENCODER
 
             checksums = checksums | {ENCODER.name: ENCODER.revision}
         details = {"vectors": self.vectors.name if uses_vectors else None}
@@ -140,7 +140,7 @@ class FramingStudy(Study):
         return inputs
 
     def _codebook_inputs(self, on_encoder: bool = False) -> Any:
-        from issue_framing.experiments.codebook import ENCODER, prepare
+        from issue_framing.applied.codebook_experiment import ENCODER, prepare
 
         encoder = replace(ENCODER, device=self.options.engine.device)
         vectors = encoder if on_encoder else load_vectors(self.vectors)
@@ -156,7 +156,7 @@ def uses_word_vectors(experiment: Experiment) -> bool:
 def _corpora_of(options: Options) -> Corpora:
     if not (files := options.user_files):
         return Corpora(options.data)
-    from issue_framing.classifier.reading import PostReader
+    from issue_framing.applied.reading import PostReader
 
     reader = PostReader.from_options(files.reading, **files.columns)
     return UserCorpora(options.data, files, reader, reader.for_other_files())
@@ -164,7 +164,7 @@ def _corpora_of(options: Options) -> Corpora:
 
 def _auxiliary_task(path: Path) -> Corpus:
     """A user's labelled table, or a split file like the authors'."""
-    from issue_framing.classifier.reading import PostReader
+    from issue_framing.applied.reading import PostReader
 
     if path.suffix == ".json" and isinstance(read_json(path), dict):
         corpus = read_corpus(path, ["train"])

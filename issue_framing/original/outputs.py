@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets.pairing import check_same_length
 from experiment_kit.storage.files import numbered_lines, write_text
-from issue_framing.data.label_files import read_indices
+from experiment_kit.user_files.pairing import check_same_length
+from issue_framing.applied.label_files import read_indices
 
 AVERAGES = {"micro_avg": "micro", "macro_avg": "macro"}
 

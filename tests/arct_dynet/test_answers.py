@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arct_dynet.data.answers import score_answers, write_answers
-from experiment_kit.spreadsheets import write_rows
+from arct_dynet.applied.scoring import score_answers
+from arct_dynet.data.answers import write_answers
+from experiment_kit.user_files import write_rows
 
 HEADER = ["#id", "claim", "reason", "warrant0", "warrant1", "correctLabelW0orW1"]
 # The model chooses warrant 1 for these words, and has nothing to choose by in the last item.

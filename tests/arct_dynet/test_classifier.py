@@ -6,10 +6,10 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from arct_dynet.classifier.estimator import WarrantClassifier, items_of
-from arct_dynet.classifier.reading import NAMES, ItemReader
+from arct_dynet.applied.estimator import WarrantClassifier, items_of
+from arct_dynet.applied.reading import NAMES, ItemReader
 from arct_dynet.data.items import Item
-from experiment_kit.spreadsheets import ReaderOptions, write_rows
+from experiment_kit.user_files import ReaderOptions, write_rows
 
 HEADER = ["Claim", "Reason", "Warrant 0", "Warrant 1", "Label"]
 
@@ -136,7 +136,7 @@ def test_a_parameter_of_zero_is_named(name):
 
 
 def test_long_items_get_small_batches_and_longer_ones_a_refusal(cli, file, tmp_path, monkeypatch):
-    monkeypatch.setattr("arct_dynet.classifier.fitting.EPOCH_ITEMS", 1)
+    monkeypatch.setattr("arct_dynet.applied.fitting.EPOCH_ITEMS", 1)
     flags = ("--profile", "sample", "--size", 2, "--max-epochs", 1, "--out", tmp_path / "m")
     rows = items_that_need_the_claim()[::6]
     for row in rows[:6]:

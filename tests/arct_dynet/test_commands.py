@@ -105,7 +105,7 @@ def test_a_published_encoder_is_downloaded_and_preferred(mirror, monkeypatch, tm
         ("dev-full.txt", lambda text: text[:-5], "line 17: no line end"),
         ("dev-full.txt", lambda text: text.replace("\t0\t", "\t2\t"), "not 0 or 1"),
         ("dev-full.txt", lambda text: text.replace("claim", "thesis", 1), "no column 'claim'"),
-        ("test-labels.txt", lambda text: text.split("\n", 1)[1], "lacks 1 id(s)"),
+        ("test-labels.txt", lambda text: text.split("\n", 1)[1], "does not have the ids of"),
         ("test-labels.txt", lambda text: text * 2, "line 21: the id"),
     ],
 )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from arct_dynet import protocols
-from arct_dynet.classifier import model as in_numpy
+from arct_dynet.applied import model as in_numpy
 from arct_dynet.data import negation
 from arct_dynet.data.cues import cues
 from arct_dynet.data.inputs import batches, encode

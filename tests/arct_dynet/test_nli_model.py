@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 
 from arct_dynet import WarrantClassifier
 from embeddings.pretrained import backend
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
 
 HEADER = ["claim", "reason", "warrant0", "warrant1", "label"]
 CLAIMS = ("it is good", "it is not good")

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from arct_dynet.classifier.nli_scores import (
+from arct_dynet.applied import nli_experiments as pretrained
+from arct_dynet.applied.nli_scores import (
     HeadSettings,
     WarrantDifferences,
     train_head,
     warrant_differences,
 )
 from arct_dynet.data.items import Item, read_split
-from arct_dynet.experiments import pretrained
 from embeddings.pretrained import NliModel, backend
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process

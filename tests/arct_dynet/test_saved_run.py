@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from arct_dynet import WarrantClassifier, protocols
-from arct_dynet.classifier.model import WarrantModel, from_run
+from arct_dynet.applied.model import WarrantModel, from_run
 from arct_dynet.data.inputs import EncodedItem, encode
 from arct_dynet.data.items import FIELDS, Item
 from arct_dynet.models import MODELS
 from arct_dynet.network import ArgumentModel
 from embeddings.vectors.vocabulary import END, START, arct_boundaries
 from experiment_kit.engine import Engine
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
 from tests.arct_dynet.toy_run import SETTINGS, toy_inputs, toy_items, toy_vectors
 
 FACTS = {"experiment": "toy", "seed": 1, "scores": {"test_accuracy": 0.75}}

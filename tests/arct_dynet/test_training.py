@@ -9,7 +9,7 @@ import pytest
 
 from arct_dynet import protocols
 from arct_dynet.annealing import SteadyDecay
-from arct_dynet.classifier.model import scores
+from arct_dynet.applied.model import scores
 from arct_dynet.data.inputs import EncodedItem
 from arct_dynet.learner import Learner, Optimiser, accuracy
 from arct_dynet.models import initial_weights

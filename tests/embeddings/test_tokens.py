@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arct_dynet.classifier.model import WarrantModel
+from arct_dynet.applied.model import WarrantModel
 from arct_dynet.data.items import Item
 from embeddings import tokens
 from embeddings.tokens import clean, tokenize
-from issue_framing.classifier.model import FrameModel
+from issue_framing.applied.classifier.model import FrameModel
 
 CLEANED = {
     "&gt;Doctors warn": ">Doctors warn",

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from experiment_kit.runs.contrast import contrast_results
 from experiment_kit.runs.statistics import paired_bootstrap
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
+from experiment_kit.user_files.contrast import contrast_results
 
 HEADER = ["seed", "split", "item", "text", "gold", "prediction", "stand_ins"]
 ITEMS = [("dev", 1, "a; b"), ("dev", 2, "a"), ("test", 1, "a"), ("test", 2, "a")]

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiment_kit.classifiers.dev_split import split_off_dev
 from experiment_kit.errors import InputError
 from experiment_kit.storage import files
+from experiment_kit.user_files.dev_split import split_off_dev
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

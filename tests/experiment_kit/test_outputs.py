@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from experiment_kit.spreadsheets import write_rows
 from experiment_kit.storage import files
+from experiment_kit.user_files import write_rows
 
 ROWS = (["text"], [["a"]])
 
@@ -76,7 +76,7 @@ def test_an_open_descriptor_keeps_what_it_has(tmp_path):
 KILLED = """
 import os, sys
 from pathlib import Path
-from experiment_kit.spreadsheets import Column, open_sheet, write_rows
+from experiment_kit.user_files import Column, open_sheet, write_rows
 
 def rows(sheet):
     yield from (row.cells for row in sheet)
@@ -110,7 +110,7 @@ import resource, sys
 from pathlib import Path
 import openpyxl
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
 
 for room, rows in [(100, 1), (2000, 1), (2000, 50), (20_000, 2000)]:
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from experiment_kit.classifiers import predictions
-from experiment_kit.classifiers.predictions import Answers, in_chunks, write_predictions
-from experiment_kit.spreadsheets import Column, open_sheet
+from experiment_kit.user_files import Column, open_sheet, predictions
+from experiment_kit.user_files.predictions import Answers, in_chunks, write_predictions
 
 ENGLISH = "The police want more money for the prison"
 PORTUGUESE = "O governo aumentou os impostos e as famílias não conseguem pagar a renda"

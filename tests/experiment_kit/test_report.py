@@ -16,8 +16,8 @@ from experiment_kit.report.content import Cell, Figure, Section
 from experiment_kit.report.latex import latex
 from experiment_kit.report.page import publish, read_sections, render
 from experiment_kit.report.stand_ins import MADE_UP, sentence
-from experiment_kit.runs.user_files import OWN_DATA
 from experiment_kit.storage.data_folder import SAMPLE_NOTE, DataFolder
+from experiment_kit.user_files.run_files import OWN_DATA
 from tests.made_up_records import results_of
 
 SCORE = ("score",)

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import MAX_TEXT_CHARACTERS, Column, open_sheet
-from experiment_kit.spreadsheets.source import BLOCK
+from experiment_kit.user_files import MAX_TEXT_CHARACTERS, Column, open_sheet
+from experiment_kit.user_files.source import BLOCK
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 TEXT = Column("text", ("text", "comment", "posts"), option="--text-column")

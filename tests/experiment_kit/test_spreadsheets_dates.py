@@ -3,7 +3,7 @@
 import pytest
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import month_of, period_of
+from experiment_kit.user_files import month_of, period_of
 
 MARCH = [
     *("2024-03-04", "2024-03", "2024/3/4", "2024年3月4日", "20240304", "03/2024", "3/3/24"),

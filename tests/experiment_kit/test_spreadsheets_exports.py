@@ -8,9 +8,9 @@ import pytest
 from openpyxl import Workbook, load_workbook
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Column, open_sheet
-from experiment_kit.spreadsheets import columns as header_code
-from issue_framing.classifier.reading import TEXT
+from experiment_kit.user_files import Column, open_sheet
+from experiment_kit.user_files import columns as header_code
+from issue_framing.applied.reading import TEXT
 
 GROUP = Column("group", ("group", "condition"))
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import Column, escape_formula, open_sheet, unique_names, write_rows
+from experiment_kit.user_files import Column, escape_formula, open_sheet, unique_names, write_rows
 
 SUFFIXES = [".csv", ".tsv", ".jsonl", ".json", ".xlsx"]
 CELLS = st.text(st.sampled_from(list("ab01 ,;|\t\n\"'\\=-@é’😀\x85\u2028")), max_size=8)

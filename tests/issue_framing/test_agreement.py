@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from experiment_kit.spreadsheets import write_rows
-from issue_framing.analysis.agreement import agreement, alpha, reliability
+from experiment_kit.user_files import write_rows
+from issue_framing.applied.analysis.agreement import agreement, alpha, reliability
 
 # The four observers of Krippendorff's usual example. The `krippendorff` package, 0.9.0, gives this.
 CODERS, ALPHA = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."], 0.743421052631579

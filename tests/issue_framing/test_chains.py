@@ -2,8 +2,8 @@
 
 import pytest
 
-from issue_framing.analysis.frame_map import FrameMap
-from issue_framing.data.model_output import probability_columns
+from issue_framing.applied.analysis.frame_map import FrameMap
+from issue_framing.applied.model_output import probability_columns
 
 SEVERAL = "text,gold,prediction,p_A,p_B\n" + "".join(
     f"post {number},{row}\n"

@@ -11,10 +11,10 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from experiment_kit.errors import InputError
-from issue_framing.classifier.codebook import read_codebook
-from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.model import FrameModel
-from issue_framing.data.labels import split_labels
+from issue_framing.applied.classifier.codebook import read_codebook
+from issue_framing.applied.classifier.estimator import FrameClassifier
+from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.labels import split_labels
 
 CODEBOOK = (
     "# Two frames\nMoney: tax, cost, money\nCrime: Talk of the police, of murder or of prison.\n"
@@ -316,7 +316,7 @@ def test_too_many_labels_are_refused_at_once(cli, sample_vectors, tmp_path):
 
 
 def test_many_labels_get_fewer_terms_so_that_memory_stays_in_bounds(sample_vectors, monkeypatch):
-    monkeypatch.setattr("issue_framing.classifier.members.MAX_TERM_WEIGHTS", 600)
+    monkeypatch.setattr("issue_framing.applied.classifier.members.MAX_TERM_WEIGHTS", 600)
     texts = [f"tax word{number}" for number in range(90)]
     model = FrameClassifier(sample_vectors).fit(texts, np.arange(90) % 30).model_
     assert model.members["linear"].arrays["weight"].shape == (30, 600 // 30 + 16)

@@ -9,8 +9,13 @@ from hypothesis import strategies as st
 
 from experiment_kit.errors import InputError
 from experiment_kit.storage.data_folder import DataFolder
-from issue_framing.classifier.codebook import SHIPPED, expand_wildcards, read_codebook, seed_words
-from issue_framing.classifier.estimator import FrameClassifier
+from issue_framing.applied.classifier.codebook import (
+    SHIPPED,
+    expand_wildcards,
+    read_codebook,
+    seed_words,
+)
+from issue_framing.applied.classifier.estimator import FrameClassifier
 from issue_framing.data.corpora import FRAME_NAMES, Corpora
 
 TWO = {"Economy": ["tax", "minimum wage"], "Crime": ["police", "prison"]}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import beta, betabinom, hypergeom
 
 from benchmarks.shares import differences, made_up_probabilities
-from issue_framing.analysis.correction import Correction, Interval, difference, model_weight
+from issue_framing.applied.analysis.correction import Correction, Interval, difference, model_weight
 
 SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.3, 0.5])
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from openpyxl import load_workbook
 
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
 
 
 @pytest.fixture

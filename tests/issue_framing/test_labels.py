@@ -5,10 +5,10 @@ import json
 import pytest
 
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import ReaderOptions, open_sheet
-from issue_framing.classifier.reading import PostReader
-from issue_framing.data.label_files import indicator_columns, labels_of_columns
-from issue_framing.data.labels import labels_in, labels_of, split_labels
+from experiment_kit.user_files import ReaderOptions, open_sheet
+from issue_framing.applied.label_files import indicator_columns, labels_of_columns
+from issue_framing.applied.labels import labels_in, labels_of, split_labels
+from issue_framing.applied.reading import PostReader
 
 
 def test_predictions_are_read_back_with_any_number_of_labels():

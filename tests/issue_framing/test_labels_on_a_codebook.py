@@ -5,12 +5,12 @@ import pytest
 from scipy.special import expit, softmax
 
 from embeddings.options import word_vectors
-from issue_framing.classifier.description import describe
-from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.fitting import fit_classifier
-from issue_framing.classifier.inputs import ClassifierSettings, Post, TrainingData
-from issue_framing.classifier.model import FrameModel
-from issue_framing.classifier.texts import read_texts
+from issue_framing.applied.classifier.description import describe
+from issue_framing.applied.classifier.estimator import FrameClassifier
+from issue_framing.applied.classifier.fitting import fit_classifier
+from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, TrainingData
+from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.texts import read_texts
 
 WORDS = {
     "Money": ["tax", "cost", "money", "price"],

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from embeddings.options import word_vectors
 from embeddings.tokens import clean
-from experiment_kit.spreadsheets import ReaderOptions
-from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.inputs import Post, TrainingData
-from issue_framing.classifier.network import number_examples
-from issue_framing.classifier.reading import PostReader
-from issue_framing.classifier.sentences import sentences_of
-from issue_framing.classifier.texts import read_texts
+from experiment_kit.user_files import ReaderOptions
+from issue_framing.applied.classifier.estimator import FrameClassifier
+from issue_framing.applied.classifier.inputs import Post, TrainingData
+from issue_framing.applied.classifier.network import number_examples
+from issue_framing.applied.classifier.sentences import sentences_of
+from issue_framing.applied.classifier.texts import read_texts
+from issue_framing.applied.reading import PostReader
 
 ARTICLE = "The tax costs money. Prison and police!\n\nMore tax\n\nQwzx. The tax, again."
 

@@ -5,9 +5,9 @@ import csv
 import numpy as np
 import pytest
 
-from experiment_kit.classifiers.predictions import Answers, write_predictions
-from experiment_kit.spreadsheets import Column, open_sheet
-from issue_framing.data.model_output import read_model_output
+from experiment_kit.user_files import Column, open_sheet
+from experiment_kit.user_files.predictions import Answers, write_predictions
+from issue_framing.applied.model_output import read_model_output
 
 
 def kind_and_frames(text, column="prediction"):

@@ -6,8 +6,8 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import KFold, cross_val_score
 
 from experiment_kit.errors import InputError
-from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.model import FrameModel
+from issue_framing.applied.classifier.estimator import FrameClassifier
+from issue_framing.applied.classifier.model import FrameModel
 
 CODEBOOK = {"Money": "tax, cost, money", "Crime": "police, prison, murder"}
 PROBES = ["the tax", "the police", "the tax and the police", "the rain"]
@@ -58,7 +58,7 @@ def test_the_network_learns_several_labels_at_once(examples, sample_vectors):
     texts, frames = examples
     estimator = FrameClassifier(sample_vectors, size=16, max_epochs=15, multi_label=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("issue_framing.classifier.fitting._network_shares", lambda _: [1])
+        patch.setattr("issue_framing.applied.classifier.fitting._network_shares", lambda _: [1])
         estimator.fit(texts, frames, unlabelled=texts)
     assert list(estimator.model_.members) == ["network"]
     assert estimator.score(texts, frames) > 0.95

@@ -8,10 +8,10 @@ import pytest
 
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
 from issue_framing import FrameClassifier, baselines, training
-from issue_framing.classifier.loading import load_model
-from issue_framing.classifier.paper_model import from_run
+from issue_framing.applied.classifier.loading import load_model
+from issue_framing.applied.classifier.paper_model import from_run
 from issue_framing.data.corpora import Example
 from tests.issue_framing.toy_run import FORUM, NEWS, SETTINGS, VECTORS, toy_inputs
 

@@ -9,8 +9,8 @@ import pytest
 from sklearn.base import clone
 
 from embeddings.pretrained import backend
-from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.model import FrameModel
+from issue_framing.applied.classifier.estimator import FrameClassifier
+from issue_framing.applied.classifier.model import FrameModel
 
 CODEBOOK = {"Economic": "tax, cost*, small business", "Crime": "police, prison, murder"}
 PROBES = "The tax will cost us.\n?!\nA murder, and the police came.\n"
@@ -45,7 +45,7 @@ def test_predict_leaves_nothing_on_disk_and_encodes_a_word_once(
     predict = ("issue-framing", "predict", tmp_path / "m", "-")
     (stored,) = cache.glob("features/*.sqlite")
     before, texts = stored.read_bytes(), ["A zeppelin tax.", "Zeppelin police!", "The zeppelin"]
-    monkeypatch.setattr("experiment_kit.classifiers.predictions.CHUNK_ROWS", 1)
+    monkeypatch.setattr("experiment_kit.user_files.predictions.CHUNK_ROWS", 1)
     rows = cli.json(*predict, stdin="\n".join(texts))
     assert (stored.read_bytes(), fake_transformers.texts.count("zeppelin")) == (before, 1)
     together = FrameModel.load(tmp_path / "m").probabilities(texts)[:, 0]
@@ -60,7 +60,7 @@ def test_without_a_codebook_only_whole_texts_are_encoded(train, fake_transformer
 def test_auxiliary_tasks_and_the_adversary_train_a_network(
     train, sample, posts, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("issue_framing.classifier.fitting._network_shares", lambda _: [1])
+    monkeypatch.setattr("issue_framing.applied.classifier.fitting._network_shares", lambda _: [1])
     file = sample / "posts.csv"
     said = train(file, "--auxiliary", file, "--unlabelled", file, "--device", "cuda").stderr
     assert "Network, epoch 2" in said

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from experiment_kit.spreadsheets import write_rows
+from experiment_kit.user_files import write_rows
 from issue_framing import FrameClassifier
 from issue_framing import summarize as summarize_in_python
-from issue_framing.analysis.correction import Correction, difference, model_weight
-from issue_framing.analysis.evaluation import evaluate
+from issue_framing.applied.analysis.correction import Correction, difference, model_weight
+from issue_framing.applied.analysis.evaluation import evaluate
 
 FRAMES = ["Cost", "Crime", "Rights"]
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from experiment_kit.spreadsheets import ReaderOptions
-from issue_framing.classifier.estimator import FrameClassifier
-from issue_framing.classifier.reading import PostReader
+from experiment_kit.user_files import ReaderOptions
+from issue_framing.applied.classifier.estimator import FrameClassifier
+from issue_framing.applied.reading import PostReader
 
 ONE_HOT = ("--label-column", "Economy", "--label-column", "Crime", "--label-column", "Health")
 TEXTS = ["the tax", "more money", "the prison", "more police"]

@@ -6,8 +6,8 @@ from scipy.stats import beta, binomtest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from issue_framing import score
-from issue_framing.analysis.evaluation import f_intervals
-from issue_framing.metric import standard_f, standard_scores
+from issue_framing.applied.analysis.evaluation import f_intervals
+from issue_framing.applied.standard_metric import standard_f, standard_scores
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from arct_dynet.experiments import pretrained
+from arct_dynet.applied import nli_experiments as pretrained
 from arct_dynet.experiments.tables.terms import with_terms
 from experiment_kit.report.builder import TableBuilder, number_cell
 from experiment_kit.report.content import Cell, Table, TableRow

@@ -1,0 +1,176 @@
+"""The argument model as a scikit-learn estimator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar, column_or_1d
+
+from arct_dynet.applied.fitting import fit
+from arct_dynet.applied.loading import AnyModel, load_model
+from arct_dynet.applied.nli_model import NliWarrantModel, fit_nli
+from arct_dynet.applied.nli_scores import HeadSettings
+from arct_dynet.applied.reading import NAMES
+from arct_dynet.data.answers import parse_label
+from arct_dynet.data.items import FIELDS, Item
+from arct_dynet.experiments.catalogue import USER_DEFAULTS
+from embeddings.options import word_vectors
+from embeddings.pretrained import NliModel
+from embeddings.vectors.bundled import FREQUENT_WORDS
+from experiment_kit.engine import Engine
+from experiment_kit.user_files.columns import Column, match
+from experiment_kit.user_files.estimators import Estimator, as_text
+
+SETTINGS = ("model", "size", "learning_rate", "max_epochs")
+
+
+class WarrantClassifier(Estimator):
+    """A scikit-learn classifier that chooses the correct one of two warrants.
+
+    Each row of `X` is (claim, reason, warrant0, warrant1), or a mapping with those keys, and `X`
+    may be a data frame. `y` holds the position of the correct warrant: 0 or 1, or False or True.
+    An item gets equal probabilities if one of its texts has no known word.
+
+    Args:
+        vectors: The word vectors: a file, a name such as "glove.840B.300d", or
+            "spacy:<pipeline>". The default is that of the command line.
+        model: What scores the warrants: "interaction", "comp", "corr", "comp-rw" or "linear".
+        encoder: The file of a pre-trained sentence encoder to start from. It overrides `size`.
+        size: The number of units in each direction of a randomly initialised encoder.
+        learning_rate: Adam's learning rate in the first epoch.
+        max_epochs: Training stops after this many epochs at the latest.
+        frequent_words: How many of the most frequent words keep their vectors in the model,
+            beyond the words of the training items.
+        device: Where to compute, "cpu" or "cuda".
+        random_state: The seed for the initial weights, dropout, shuffling and the dev split.
+        nli_model: The hub name or the folder of an NLI transformer to build on, instead of word
+            vectors. Write NAME@REVISION to pin a commit, tag or branch. With it, only
+            `max_epochs`, `device` and `random_state` have an effect.
+    """
+
+    nli_model: Path | str | None = None  # for estimators pickled before this was a parameter
+
+    def __init__(
+        self,
+        vectors: str | None = None,
+        model: str = USER_DEFAULTS.model,
+        encoder: Path | str | None = None,
+        size: int = USER_DEFAULTS.size,
+        learning_rate: float = USER_DEFAULTS.learning_rate,
+        max_epochs: int = USER_DEFAULTS.max_epochs,
+        frequent_words: int = FREQUENT_WORDS,
+        device: str = "cpu",
+        random_state: int | None = 1,
+        nli_model: Path | str | None = None,
+    ) -> None:
+        self.vectors, self.model, self.encoder, self.size = vectors, model, encoder, size
+        self.learning_rate, self.max_epochs = learning_rate, max_epochs
+        self.frequent_words, self.device, self.random_state = frequent_words, device, random_state
+        self.nli_model = nli_model
+
+    def fit(self, X: Any, y: Any = None) -> "WarrantClassifier":
+        """Train on the items. With `nli_model` and no `y`, this makes a zero-shot model."""
+        for name, least in (("size", 1), ("max_epochs", 1), ("frequent_words", 0)):
+            check_scalar(getattr(self, name), name, Integral, min_val=least)
+        check_scalar(
+            self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
+        )
+        if y is None and not self.nli_model:
+            raise ValueError("y is needed, unless nli_model is given")
+        items = items_of(X)
+        labels, classes = ([], [0, 1]) if y is None else labels_of(y)
+        if y is not None and len(labels) != len(items):
+            raise ValueError(f"X has {len(items)} rows, but y has {len(labels)}")
+        labelled = [replace(item, label=x) for item, x in zip(items, labels, strict=False)]
+        model = self._fit_nli(labelled) if self.nli_model else self._fit_lstm(labelled)
+        model.training["classes"] = classes
+        return self._adopt(model)
+
+    def _fit_lstm(self, items: list[Item]) -> AnyModel:
+        # A search may pass NumPy's numbers, which the model's file could not hold as JSON.
+        chosen = {name: np.asarray(getattr(self, name)).item() for name in SETTINGS}
+        settings = replace(USER_DEFAULTS, **chosen)
+        model = fit(
+            items,
+            [],
+            word_vectors(self.vectors),
+            settings,
+            encoder_file=Path(self.encoder) if self.encoder else None,
+            frequent_words=int(self.frequent_words),
+            seed=self.seed(),
+            engine=Engine(device=self.device),
+        )
+        model.training["vectors"] = self.vectors and str(self.vectors)
+        return model
+
+    def _fit_nli(self, items: list[Item]) -> AnyModel:
+        transformer = NliModel.open(str(self.nli_model), device=Engine(device=self.device).device)
+        settings = HeadSettings(max_epochs=int(self.max_epochs))
+        return fit_nli(items, [], transformer, settings, seed=self.seed())
+
+    def _adopt(self, model: AnyModel) -> "WarrantClassifier":
+        self.model_, self.classes_ = model, np.array(model.training.get("classes", [0, 1]))
+        return self
+
+    @classmethod
+    def load(
+        cls, path: Path | str, nli_model: Path | str | None = None, device: str = "cpu"
+    ) -> "WarrantClassifier":
+        """Open a file that `save`, `arct train` or `arct run --save` wrote.
+
+        The estimator gets the parameters that the file records. `nli_model` says where the model's
+        transformer is now, and `device` where it should run.
+        """
+        model = load_model(path, nli_model, device)
+        recorded = {"random_state": model.training.get("seed", 1)} | model.training
+        recorded |= recorded.get("settings", {})
+        names = [*SETTINGS, "vectors", "encoder", "frequent_words", "random_state"]
+        if isinstance(model, NliWarrantModel):
+            names = ["nli_model", "max_epochs", "random_state"]
+            recorded["nli_model"] = model.transformer.name
+        return cls(device=device, **{x: recorded[x] for x in names if x in recorded})._adopt(model)
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        return self.model_.probabilities(items_of(X))
+
+
+def items_of(rows: Any) -> list[Item]:
+    """The items in `X`, which holds sequences or mappings, or is a data frame."""
+    if hasattr(rows, "columns"):  # a data frame
+        rows = rows.to_numpy()[:, _positions(list(rows.columns))]
+    items = []
+    for row in rows:
+        if isinstance(row, Mapping):
+            row = [[*row.values()][position] for position in _positions(list(row), by_name=True)]
+        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(FIELDS):
+            raise ValueError(f"each row of X must hold {', '.join(FIELDS)}")
+        claim, reason, first, second = map(as_text, row)
+        items.append(Item(claim, reason, first, second))
+    return items
+
+
+def _positions(columns: Sequence[Any], by_name: bool = False) -> list[int]:
+    """Where the four texts are: by the names that the command line knows, or else in order."""
+    names = list(map(str, columns))
+    usual = [Column(field, NAMES[field]) for field in FIELDS]
+    from_one = [*usual[:2], Column("warrant0", ("warrant1",)), Column("warrant1", ("warrant2",))]
+    for wanted in (usual, from_one):
+        if len(found := match(names, wanted)) == len(FIELDS):
+            return [found[field] for field in FIELDS]
+    is_in_order = all(FIELDS.index(x) == position for x, position in match(names, usual).items())
+    if by_name or len(names) != len(FIELDS) or not is_in_order:
+        raise ValueError(
+            f"X needs the columns {', '.join(FIELDS)}, but has {', '.join(names[:20])}"
+        )
+    return list(range(len(FIELDS)))
+
+
+def labels_of(y: Any) -> tuple[list[int], list[Any]]:
+    """Each label as 0 or 1, and the two classes as `y` spells them: True is the second warrant."""
+    given = column_or_1d(np.asarray(y if hasattr(y, "__len__") else list(y), object)).tolist()
+    if all(isinstance(label, bool | np.bool_) for label in given):
+        return list(map(int, given)), [False, True]
+    return [parse_label(f"y[{number}]", label) for number, label in enumerate(given)], [0, 1]

@@ -1,1 +1,0 @@
-"""What the models for users' own data share."""

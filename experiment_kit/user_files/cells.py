@@ -1,0 +1,94 @@
+"""Single cells: turning them into text, and recognising those that hold no value."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+MAX_TEXT_CHARACTERS = 100_000
+# This bounds the memory that an unclosed quote or brace can take, in any column.
+MAX_CELL_CHARACTERS = 20_000_000
+EXCEL_MAX_CHARACTERS = 32_767
+
+FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")
+# JSON can hold half an emoji, which no encoding can write.
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# Prose has several words. Thai, Japanese and Chinese put no spaces between them.
+PROSE = re.compile(r"[^\W\d][^\w\s]* +\S|[\u0e00-\u0eff\u3040-\u9fff]{4}")
+
+# The one list of missing values, in lower case. Programs write the words, and people the marks.
+MISSING_WORDS = {
+    *("na", "n/a", "n.a.", "nan", "nat", "null", "none", "undefined", "<na>", "\\n"),
+    *("#n/a", "#name?", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#spill!"),
+}
+MISSING_MARKS = {"", "#", "?", "??", "???", ".", "..", "...", "*", "-", "--", "---", "–", "—"}
+# Sites put these notices in place of a post that is gone.
+REMOVAL_NOTICE = re.compile(
+    r"(\[ ?(removed|deleted|unavailable|redacted)( by \w+)? ?\] ?){1,2}"
+    r"|<media omitted>|this message was deleted\.?",
+    re.IGNORECASE,
+)
+
+
+class TypedCell(str):
+    """A workbook's number, date or truth value as text. It is written back with its own type."""
+
+    value: Any
+    number_format: str
+
+    @classmethod
+    def of(cls, text: str, value: Any, number_format: str) -> "TypedCell":
+        cell = cls(text)
+        cell.value, cell.number_format = value, number_format
+        return cell
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell that should hold a label, an id or a date says that it has none."""
+    value = unescape_formula(cell.strip()).lower()
+    return value in MISSING_WORDS or value in MISSING_MARKS
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether a cell only stands in for a text. A mark such as `?` can be a post, so it is not."""
+    return text.lower() in MISSING_WORDS or bool(REMOVAL_NOTICE.fullmatch(text))
+
+
+def holds_prose(cells: Sequence[str]) -> bool:
+    """Whether most of a column's cells are texts, rather than ids, codes or numbers."""
+    return 2 * sum(bool(PROSE.search(cell[:200])) for cell in cells) > len(cells)
+
+
+def escape_formula(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
+
+
+def unescape_formula(cell: str) -> str:
+    """Remove the apostrophe of `escape_formula`, for cells that come back in our own output."""
+    return cell[1:] if escape_formula(cell[1:]) == cell else cell
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell if cell.isascii() else LONE_SURROGATE.sub("\ufffd", cell)
+    if cell is None:
+        return ""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, list | tuple) and not any(isinstance(x, list | dict) for x in cell):
+        return "; ".join(map(as_text, cell))
+    if isinstance(cell, bool | list | tuple | dict):
+        return as_text(json.dumps(cell, ensure_ascii=False, default=str))
+    return str(cell)
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def quoted(text: str) -> str:
+    """A user's text, shortened and on one line, for use in a message."""
+    return repr(text if len(text) <= 40 else text[:40] + "…")

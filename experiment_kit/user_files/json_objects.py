@@ -1,0 +1,94 @@
+"""Reading JSON Lines and JSON lists of objects, with one object in memory at a time."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from experiment_kit.errors import InputError
+from experiment_kit.user_files.cells import MAX_CELL_CHARACTERS, as_text
+from experiment_kit.user_files.columns import Column, distinct
+from experiment_kit.user_files.sheet import Sheet
+from experiment_kit.user_files.source import TextFile
+
+BLOCK = 1 << 16
+# Joining files leaves byte-order marks between objects.
+NEXT_TOKEN = re.compile(r"[^\s,\ufeff]")
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    unique = dict(pairs)
+    if len(unique) == len(pairs):
+        return unique
+    keys, values = zip(*pairs, strict=True)
+    return dict(zip(distinct(list(keys)), values, strict=True))
+
+
+DECODER = json.JSONDecoder(
+    object_pairs_hook=without_repeats, parse_constant=lambda _: None, strict=False
+)
+
+
+def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
+    """`json.load` would hold a whole list in memory, so the decoder gets a sliding window."""
+    window, start, line, in_list, cause = "", 0, 1, False, ""
+    with file.open() as stream:
+        while True:
+            if token := NEXT_TOKEN.search(window, start):
+                line, start = line + window.count("\n", start, token.start()), token.start()
+                if token[0] == ("]" if in_list else "["):
+                    in_list, start = not in_list, start + 1
+                    continue
+                if token[0] != "{":
+                    cause = 'expected a JSON object such as {"text": "..."}'
+                    break
+                try:
+                    value, end = DECODER.raw_decode(window, start)
+                except (ValueError, RecursionError) as error:
+                    cause = f"the object is cut off or not JSON ({getattr(error, 'msg', error)})"
+                else:
+                    yield line, value
+                    line, start, cause = line + window.count("\n", start, end), end, ""
+                    continue
+            window, start = window[start:], 0
+            if len(window) > MAX_CELL_CHARACTERS or not (more := stream.read(BLOCK + len(window))):
+                break
+            window += more
+    if cause or in_list:
+        raise InputError(f"{file.name}, line {line}: {cause or 'the list is cut off before its ]'}")
+
+
+def nested(item: Any, path: str) -> Any:
+    """Return the value under a name such as `extended_tweet.full_text` or `messages.0.content`."""
+    for key in path.split("."):
+        if isinstance(item, list):
+            item = {str(position): each for position, each in enumerate(item)}
+        if not isinstance(item, dict):
+            return None
+        item = item.get(key)
+    return item
+
+
+def read_json_objects(file: TextFile, columns: Sequence[Column], is_list: bool) -> Sheet:
+    wanted = {
+        name for x in columns for name in (x.chosen or "", *x.names, *x.fuller) if "." in name
+    }
+    keys: dict[str, Any] = {}
+    present: set[str] = set()
+    # A key may first appear in the last object, so the header takes a pass of its own.
+    for _, item in numbered_objects(file):
+        keys |= dict.fromkeys(item)
+        present.update(path for path in wanted - present if nested(item, path) is not None)
+    if not keys:
+        raise InputError(f"{file.name}: the file is empty")
+    paths = sorted(present - keys.keys())
+
+    def cells(item: dict[str, Any]) -> list[Any]:
+        return [*map(item.get, keys), *(nested(item, path) for path in paths)] if item else []
+
+    records = (
+        (count if is_list else line, cells(item))
+        for count, (line, item) in enumerate(numbered_objects(file), 1)
+    )
+    header = list(map(as_text, [*keys, *paths]))
+    return Sheet(file.name, header, records, columns, "item" if is_list else "line", len(paths))

@@ -1,0 +1,118 @@
+"""Writing rows as they come, to standard output or to a file that appears only when whole."""
+
+import csv
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from experiment_kit.errors import InputError, log
+from experiment_kit.storage.files import atomic_path, is_stream
+from experiment_kit.user_files.cells import EXCEL_MAX_CHARACTERS, as_text, escape_formula
+from experiment_kit.user_files.columns import distinct
+
+Rows = Iterable[list[Any]]
+
+
+def write_rows(out: Path | None, header: list[str], rows: Rows, *, as_json: bool = False) -> None:
+    """Write a file in the format of its suffix, or else CSV or JSON to standard output."""
+    if out is None:
+        print_text((json_list if as_json else delimited)(header, started(rows)))
+    elif is_excel(out):
+        from experiment_kit.user_files.excel import write_workbook
+
+        with atomic_path(out) as temporary:
+            write_workbook(str(out), temporary, chain([header], rows))
+    elif text_format := TEXT_FORMATS.get(out.suffix.lower(), delimited if is_stream(out) else None):
+        with atomic_path(out) as temporary, temporary.open("wb") as stream:
+            stream.writelines(map(encoded, text_format(header, rows)))
+    else:
+        raise InputError(f"{out}: the name must end in {', '.join(TEXT_FORMATS)} or .xlsx")
+
+
+def is_excel(out: Path) -> bool:
+    return out.suffix.lower() == ".xlsx"
+
+
+def fitted(out: Path | None, rows: Rows) -> Rows:
+    """Cut any cell that `out` cannot hold, so that rows that were costly to make are not lost."""
+    if out is None or not is_excel(out):
+        yield from rows
+        return
+    cut_rows = []
+    for number, row in enumerate(rows, 2):
+        texts = list(map(as_text, row))
+        if max(map(len, texts)) > EXCEL_MAX_CHARACTERS:
+            cut_rows.append(number)
+            pairs = zip(row, texts, strict=True)
+            row = [x if len(y) <= EXCEL_MAX_CHARACTERS else f"{y[:32_000]} [cut]" for x, y in pairs]
+        yield row
+    if cut_rows:
+        log.warning(
+            f"{out}: an Excel cell holds {EXCEL_MAX_CHARACTERS:,} characters, so cells are cut in "
+            f"{len(cut_rows):,} row(s), first in row {cut_rows[0]}; a .csv keeps them whole."
+        )
+
+
+def started(rows: Rows) -> Rows:
+    """Compute the first row now, so that a failure there prints no stray header."""
+    rest = iter(rows)
+    return chain(list(islice(rest, 1)), rest)
+
+
+def encoded(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")  # Half an emoji stays a JSON escape.
+
+
+def print_text(pieces: Iterator[str]) -> None:
+    if hasattr(sys.stdout, "buffer"):  # Bytes bypass the locale; a notebook takes only text.
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(map(encoded, pieces))
+    else:
+        sys.stdout.writelines(pieces)
+    sys.stdout.flush()
+
+
+def delimited(header: list[str], rows: Rows, separator: str = ",") -> Iterator[str]:
+    # `writerow` returns what `write` does. Only with its default line end, CRLF, does it quote
+    # a cell that holds either character, so the line end is swapped afterwards.
+    writer = csv.writer(SimpleNamespace(write=lambda line: line[:-2] + "\n"), delimiter=separator)
+    for row in chain([header], rows):
+        yield writer.writerow([escape_formula(as_text(cell).replace("\0", "")) for cell in row])
+
+
+def json_objects(header: list[str], rows: Rows) -> Iterator[str]:
+    keys = distinct(header)
+    encoder = json.JSONEncoder(ensure_ascii=False, default=str)
+    for row in rows:
+        yield encoder.encode(dict(zip(keys, map(json_value, row), strict=True)))
+
+
+def json_value(cell: Any) -> Any:
+    if hasattr(cell, "tolist"):  # NumPy
+        cell = cell.tolist()
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+def json_lines(header: list[str], rows: Rows) -> Iterator[str]:
+    return (item + "\n" for item in json_objects(header, rows))
+
+
+def json_list(header: list[str], rows: Rows) -> Iterator[str]:
+    yield "["
+    for index, item in enumerate(json_objects(header, rows)):
+        yield (",\n" if index else "\n") + item
+    yield "\n]\n"
+
+
+TEXT_FORMATS: dict[str, Callable[[list[str], Rows], Iterator[str]]] = {
+    ".csv": delimited,
+    ".tsv": partial(delimited, separator="\t"),
+    ".jsonl": json_lines,
+    ".json": json_list,
+}

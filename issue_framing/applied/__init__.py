@@ -1,0 +1,1 @@
+"""The models at work on users' texts. The paper's experiments load none of this."""

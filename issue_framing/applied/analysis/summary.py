@@ -1,0 +1,205 @@
+"""From a table of predictions to a summary of shares, for the command and for Python."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from experiment_kit.errors import InputError, log
+from experiment_kit.user_files import Column, ReaderOptions, Sheet
+from experiment_kit.user_files.cells import as_text
+from issue_framing.applied.analysis.frame_map import FrameMap
+from issue_framing.applied.analysis.gold import checked_sample
+from issue_framing.applied.analysis.groups import Grouping
+from issue_framing.applied.analysis.predicted import predict_rows, read_predicted
+from issue_framing.applied.analysis.sampling import GOLD, read_filled_sheet, read_gold_column
+from issue_framing.applied.analysis.share_tables import summary_json, tidy_table
+from issue_framing.applied.analysis.shares import Summary, corrected_summary, counted_summary
+from issue_framing.applied.label_files import SAMPLE_KEY
+from issue_framing.applied.labels import LABEL_NAMES, PREDICTION_NAMES
+from issue_framing.applied.reading import TEXT
+
+if TYPE_CHECKING:
+    from issue_framing.applied.classifier.estimator import FrameClassifier
+    from issue_framing.applied.classifier.loading import AnyFrameModel
+
+
+def summarize(
+    table: Any,
+    by: str | Sequence[str] | None = None,
+    *,
+    classifier: "FrameClassifier | None" = None,
+    gold: Any = None,
+    gold_column: str | None = None,
+    versus: object = None,
+    period: str | None = None,
+    month: bool | None = None,
+    day_first: bool | None = None,
+    model: Path | str | None = None,
+    map: Mapping[str, str] | None = None,
+    label_column: str | None = None,
+    text_column: str | None = None,
+) -> Any:
+    """Estimate each frame's share of the texts, as the command `issue-framing summarize` does.
+
+    Args:
+        table: A pandas data frame, a list of mappings, or the path of a file. It holds the
+            output of `predict`, or just the texts if `classifier` is given.
+        by: The column whose values or dates make the groups, or several columns to cross.
+        classifier: A fitted `FrameClassifier`, which then predicts the frames of the texts.
+        gold: A filled sheet from `sample`, in any of the forms that `table` may have.
+        gold_column: In place of `gold`, a column of `table` that a person has filled in for a
+            random sample of the rows. Without either, the shares are not corrected.
+        versus: The group whose shares are subtracted from those of each other group.
+        period: How dates are grouped: "day", "month" (the default), "quarter" or "year".
+        month: With False, each value of `by` is a group even if it is a date.
+        day_first: Whether 03/04/2024 is the third of April, if the dates leave that open.
+        model: The file of the model that made the predictions, to check that it did not train
+            on the sample. A `classifier` is checked in any case.
+        map: New names for frames. Frames that get the same name are merged.
+        label_column: The column of predictions, if it is not `prediction`.
+        text_column: The column of texts, if it has no usual name such as `text`.
+
+    Returns:
+        A row for each group and frame, as a data frame if `table` is one, and otherwise as a list
+        of dictionaries. The group "(all)" comes first. After the columns of `by` come `frame`,
+        `share`, its 95% limits `low` and `high`, the uncorrected share `counted`, and the numbers
+        of `rows` and of `labelled` rows. With `versus` there are also `versus`, `difference`,
+        `difference_low` and `difference_high`. A data frame's `attrs` hold `methods` and `cite`.
+    """
+    if classifier is not None and not hasattr(classifier, "model_"):
+        raise InputError("classifier must be a FrameClassifier that has been fitted or loaded")
+    if classifier is not None and (model or label_column):
+        raise InputError("a classifier makes the predictions, so give no model or label_column")
+    if by is None or isinstance(by, str | int):
+        by = [] if by is None else [by]
+    summary = summarize_table(
+        table,
+        Grouping(tuple(str(column) for column in by), month, period, day_first),
+        reading=ReaderOptions(),
+        frame_map=FrameMap({str(old).lower(): str(new) for old, new in (map or {}).items()}),
+        gold=gold,
+        gold_column=gold_column,
+        versus=None if versus is None else as_text(_plain(versus)),
+        model=Path(model) if model else None,
+        predictor=None if classifier is None else classifier.model_,
+        label_column=label_column,
+        text_column=text_column,
+    )
+    header, rows = tidy_table(summary)
+    if not _is_data_frame(table):
+        return [dict(zip(header, row, strict=True)) for row in rows]
+    result = type(table)(rows, columns=header)
+    facts = summary_json(summary)
+    result.attrs = {key: facts[key] for key in ("methods", "cite", "corrected", "share_of")}
+    return result
+
+
+def summarize_table(
+    table: Any,
+    grouping: Grouping,
+    *,
+    reading: ReaderOptions,
+    frame_map: FrameMap,
+    gold: Any,
+    gold_column: str | None,
+    versus: str | None,
+    model: Path | None,
+    label_column: str | None,
+    text_column: str | None,
+    predictor: "AnyFrameModel | None" = None,
+) -> Summary:
+    """Read the predictions or let a `predictor` make them, and correct them if there are labels."""
+    has_labels = gold is not None or bool(gold_column)
+    if gold is not None and gold_column:
+        raise InputError("give either --gold or --gold-column")
+    if model and not has_labels:
+        raise InputError("--model checks a sample, so it needs --gold or --gold-column")
+    if versus is not None and not grouping.by:
+        raise InputError("--versus names a group, so it needs --by")
+
+    columns = grouping.columns()
+    if not predictor:
+        columns.append(Column("frame", PREDICTION_NAMES, label_column, "--label-column"))
+    if gold_column:
+        columns += [Column("gold", (), gold_column, "--gold-column"), SAMPLE_KEY]
+    if has_labels or predictor:
+        needs_text = gold is not None or bool(model or predictor)
+        columns.append(replace(TEXT, chosen=text_column, required=needs_text))
+    with _open_table(table, "the table", columns, reading) as sheet:
+        predicted = read_predicted(sheet, sheet.rows_of_any_length())
+    if predictor:
+        predicted = predict_rows(predicted, predictor)
+    column = sheet.found.get("frame", "prediction")
+    if not any(predicted.labels):
+        raise InputError(f"{sheet.name}: no row has a frame in column {column!r}")
+    if not predictor:
+        if column == sheet.found.get("gold"):
+            raise InputError(f"{sheet.name}: column {column!r} cannot be both prediction and gold")
+        log.info(f"Counting the frames in column {column!r}.")
+    groups = grouping.apply(sheet, predicted.values, len(predicted.labels))
+
+    if not has_labels:
+        predicted = predicted.mapped(frame_map.among(predicted.frames))
+        summary = counted_summary(predicted, groups, versus)
+        _warn_of_bias(column, versus)
+        return summary
+    if gold_column:
+        filled = read_gold_column(predicted)
+    else:
+        text = Column(
+            "text", (sheet.found["text"], *TEXT.names), required=False, fuller=TEXT.fuller
+        )
+        with _open_table(gold, "the gold sheet", [SAMPLE_KEY, GOLD, text], reading) as gold_sheet:
+            filled = read_filled_sheet(gold_sheet, predicted)
+    if model:
+        from issue_framing.applied.classifier.loading import read_model
+
+        predictor = read_model(model)
+    predicted, sample = checked_sample(predicted, filled, groups, frame_map, predictor)
+    return corrected_summary(predicted, groups, versus, sample)
+
+
+def _warn_of_bias(column: str, versus: str | None) -> None:
+    these = f"If a model filled {column!r}, these" if column in LABEL_NAMES else "These"
+    unbounded = "" if versus is None else ", so each difference has the interval -1 to 1"
+    log.warning(
+        f"{these} shares are the model's counts, and may be biased{unbounded}. To correct them, "
+        "label a random `sample` and give it as --gold."
+    )
+
+
+def _is_data_frame(table: Any) -> bool:
+    """Recognised without importing pandas, which is optional."""
+    return hasattr(table, "columns") and hasattr(table, "notna")
+
+
+def _open_table(
+    table: Any, name: str, columns: Sequence[Column], reading: ReaderOptions
+) -> AbstractContextManager[Sheet]:
+    if isinstance(table, str | os.PathLike):
+        return reading.open(Path(table), columns)
+    if _is_data_frame(table):
+        if any(level is not None and level not in table.columns for level in table.index.names):
+            table = table.reset_index(allow_duplicates=True)
+        header = list(table.columns)
+        rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    else:
+        records = list(table) if isinstance(table, Iterable) else [table]
+        if not all(isinstance(record, Mapping) for record in records):
+            raise InputError(f"{name} must be a pandas data frame, a list of mappings or a path")
+        header = list(dict.fromkeys(key for record in records for key in record))
+        rows = [[record.get(key) for key in header] for record in records]
+    numbered = ((number, list(map(_plain, row))) for number, row in enumerate(rows, 1))
+    return nullcontext(Sheet(name, list(map(str, header)), numbered, columns, "row"))
+
+
+def _plain(cell: Any) -> Any:
+    """A NumPy number or array, or a set of labels, as the value that a JSON file would hold."""
+    if isinstance(cell, set | frozenset):
+        return sorted(cell, key=str)
+    if getattr(getattr(cell, "dtype", None), "kind", "M") != "M":  # dates are read from their text
+        return cell.tolist()
+    return cell

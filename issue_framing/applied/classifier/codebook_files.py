@@ -1,0 +1,211 @@
+"""The forms in which people keep a codebook: lines, tables, YAML, JSON and LIWC's .dic."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, ClassVar
+
+from experiment_kit.errors import InputError, log
+from experiment_kit.user_files import Column, ReaderOptions, plain_lines
+from issue_framing.applied.labels import is_catch_all
+
+Entry = tuple[str, str, str]  # the place, the frame, and its seeds or its description as written
+
+FRAME_NAMES = (
+    *("frame", "name", "label", "category", "code", "topic", "theme"),
+    *("frame name", "code name", "code system"),
+)
+WORD_NAMES = (
+    *("words", "seeds", "seed words", "keywords", "terms", "word", "seed", "seed word"),
+    *("keyword", "term", "pattern", "description", "definition"),
+    # MAXQDA, QualCoder and ATLAS.ti keep a code's description under these names.
+    *("memo", "code memo", "comment"),
+)
+COLUMNS = (
+    Column("frame", FRAME_NAMES, required=False),
+    Column("words", WORD_NAMES, required=False),
+)
+# Further columns of seeds, such as `word1` and `Keyword 2`. A column without a name is `column 3`.
+FURTHER_WORDS = re.compile(r"(?i)((key|seed)?[ _]?words?|seeds?|terms?|column)[ _.]?\d+")
+COMMENT = re.compile(r"^\s*#.*|\s#\s.*")  # within a line of text, #metoo is a seed
+HASHTAG = re.compile(r"#\w+")
+HASHTAG_AS_FRAME = re.compile(r"#\w+\s*:")
+
+
+def read_entries(path: Path, reading: ReaderOptions) -> Iterable[Entry]:
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv", ".xlsx", ".jsonl"):
+        return _table(path, reading)
+    if suffix == ".json":
+        with suppress(json.JSONDecodeError):
+            text = "\n".join(plain_lines(path, reading.encoding))
+            # As a number, the code 1.10 would become 1.1.
+            tree = json.loads(text, parse_float=str, object_pairs_hook=partial(_mapping, path))
+            if isinstance(tree, dict):
+                return tree_entries(str(path), tree)
+        return _table(path, reading)
+    lines = list(plain_lines(path, reading.encoding))
+    if suffix in (".yml", ".yaml"):
+        return tree_entries(str(path), _yaml(path, "\n".join(lines)))
+    is_liwc = next(filter(None, map(str.strip, lines)), "") == "%"
+    return _liwc(path, lines) if is_liwc else _lines(path, lines)
+
+
+def _lines(path: Path, lines: list[str]) -> Iterator[Entry]:
+    for number, line in enumerate(lines, 1):
+        if HASHTAG_AS_FRAME.match(line.strip()):
+            log.warning(
+                f"{path}, line {number}: {line.partition(':')[0].strip()} starts a comment, so the "
+                "line is left out. If it is a frame, write its name without the #."
+            )
+        if line := COMMENT.sub("", line).strip():
+            frame, *rest = map(str.strip, re.split("[:：\t]", line, maxsplit=1))
+            if not rest and not is_catch_all(frame):
+                raise InputError(
+                    f"{path}, line {number}: expected `Frame name: seed words` "
+                    "(YAML is read from a file whose name ends in .yml)"
+                )
+            if not (frame.lower() in FRAME_NAMES and "".join(rest).lower() in WORD_NAMES):
+                yield f"{path}, line {number}", frame, "".join(rest)
+
+
+def _merged(cells: Iterable[Entry]) -> list[Entry]:
+    """One entry for each frame, however many rows or cells it has."""
+    frames: dict[str, tuple[str, str, list[str]]] = {}
+    for place, frame, text in cells:
+        frames.setdefault(frame.lower(), (place, frame, []))[2].extend(filter(None, [text]))
+    return [(place, frame, ", ".join(texts)) for place, frame, texts in frames.values()]
+
+
+def _table(path: Path, reading: ReaderOptions) -> list[Entry]:
+    with ReaderOptions(reading.encoding).open(path, COLUMNS) as sheet:
+        rows, header = list(sheet), sheet.header
+    further = [at for at, name in enumerate(header) if FURTHER_WORDS.fullmatch(name)]
+    if "frame" in sheet.found and ("words" in sheet.found or further):
+        # Only beside the frame: on its left, a column without a name is a data frame's index.
+        further = [at for at in further if at > header.index(sheet.found["frame"])]
+        return _merged(
+            (row.place, row.values["frame"], _text(cell))
+            for row in rows
+            for cell in [row.values.get("words"), *(row.cells[at] for at in further)]
+        )
+    grid = [["" if FURTHER_WORDS.fullmatch(name) else name for name in header]]
+    grid += [list(map(_text, row.cells)) for row in rows]
+    # Without headings, only their capitals tell whether the frames run across or down.
+    across, down = grid[0], [row[0] for row in grid]
+    if sheet.found or _are_names(across) == _are_names(down):
+        raise InputError(f"{path}: expected the columns `frame` and `words`, not {header[:5]}")
+    lists = zip(*grid, strict=True) if _are_names(across) else grid
+    return _merged((str(path), frame, cell) for frame, *cells in lists for cell in cells)
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, list):
+        return ", ".join(map(_text, cell))
+    return "" if cell is None else str(cell).strip()
+
+
+def _are_names(cells: list[str]) -> bool:
+    return all(cell[:1].isupper() for cell in cells)
+
+
+def _mapping(path: Path, pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    """Left to themselves, JSON and YAML would silently keep the second of two equal keys."""
+    mapping = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise InputError(f"{path}: {key!r} comes twice")
+        mapping[key] = value
+    return mapping
+
+
+def _yaml(path: Path, text: str) -> Any:
+    import yaml
+
+    class AsWritten(yaml.SafeLoader):
+        """Reads every value as text, so that 1.10, 07 and No keep their spelling."""
+
+        yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            mapping = super().construct_mapping(node, deep)
+            _mapping(path, ((key.value, value) for key, value in node.value))
+            return mapping
+
+    try:
+        _warn_of_hashtags(path, text, yaml.scan(text, AsWritten))
+        return yaml.load(text, AsWritten)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not YAML ({error.problem})") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not YAML ({str(error).splitlines()[0]})") from error
+
+
+def _warn_of_hashtags(path: Path, text: str, tokens: Iterable[Any]) -> None:
+    """YAML takes an unquoted #metoo for a comment. Comments lie in the gaps between its tokens."""
+    for before, after in pairwise(tokens):
+        gap = text[before.end_mark.index : after.start_mark.index]
+        for offset, part in enumerate(gap.split("\n")):
+            starts_line = (offset > 0 or before.end_mark.column == 0) and part.startswith("#")
+            hashtag = HASHTAG.match(part.strip())
+            if hashtag and (not starts_line or HASHTAG_AS_FRAME.match(part)):
+                log.warning(
+                    f"{path}, line {before.end_mark.line + offset + 1}: YAML reads {hashtag[0]} "
+                    "as a comment, so it is left out. To keep it, put it in quotes."
+                )
+
+
+def tree_entries(source: str, tree: Any) -> list[Entry]:
+    """Read nested mappings. Each top-level key is a frame, with all the seeds under it."""
+    while isinstance(tree, Mapping) and len(tree) == 1:  # such as `frames:` above them all
+        if not isinstance(inner := next(iter(tree.values())), Mapping | list):
+            break
+        tree = inner
+    pairs: list[tuple[Any, Any]] = []
+    for item in tree if isinstance(tree, list) else [tree]:
+        if not isinstance(item, Mapping):
+            raise InputError(f"{source}: expected at least two frames, as `Frame name: [seeds]`")
+        key = next((x for x in FRAME_NAMES if x in item and isinstance(tree, list)), None)
+        pairs += [(item[key], [item[x] for x in item if x in WORD_NAMES])] if key else item.items()
+    return [(source, str(frame), _leaves(f"{source}, {frame}", seeds)) for frame, seeds in pairs]
+
+
+def _leaves(place: str, tree: Any) -> str:
+    if isinstance(tree, str):
+        return "" if tree == "null" else " ".join(tree.split())  # YAML's way to write no seeds
+    leaves, pending, visited = [], [tree], set()  # YAML's aliases may repeat a part, or loop
+    while pending:
+        if isinstance(node := pending.pop(), bool):
+            raise InputError(f"{place}: the seed {node} is not text; put it in quotes")
+        if isinstance(node, str) or not isinstance(node, Iterable):
+            leaves += [] if node is None else [" ".join(str(node).split())]
+        elif id(node) not in visited:
+            visited.add(id(node))
+            pending += reversed(list(node.values() if isinstance(node, Mapping) else node))
+    return "".join(f"{leaf}," for leaf in leaves)
+
+
+def _liwc(path: Path, lines: list[str]) -> list[Entry]:
+    """Numbered categories between two lines of `%`, then each word with its categories' numbers."""
+    frames: dict[str, str] = {}
+    cells, section = [], 0
+    for number, line in enumerate(map(str.strip, lines), 1):
+        place, words = f"{path}, line {number}", line.split()
+        if line == "%":
+            section += 1
+        elif line and section == 1:
+            frames[words[0].lstrip("0")] = " ".join(words[1:])
+            cells.append((place, " ".join(words[1:]), ""))
+        elif line:
+            codes = []
+            while len(words) > 1 and words[-1].isdecimal():
+                codes.append(words.pop().lstrip("0"))
+            if not codes or not set(codes) <= set(frames):
+                raise InputError(f"{place}: expected a word and the numbers of listed categories")
+            cells += [(place, frames[code], " ".join(words) + ",") for code in codes]
+    return _merged(cells)

@@ -1,0 +1,240 @@
+"""The frame classifier as a scikit-learn estimator."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from embeddings.options import word_vectors
+from embeddings.pretrained import SentenceModel
+from embeddings.vectors.bundled import FREQUENT_WORDS
+from experiment_kit.engine import Engine
+from experiment_kit.user_files.estimators import Estimator, as_text
+from issue_framing.applied.classifier.codebook import Codebook, build_codebook, read_codebook
+from issue_framing.applied.classifier.codebook_files import tree_entries
+from issue_framing.applied.classifier.fitting import fit_classifier
+from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, TrainingData
+from issue_framing.applied.classifier.loading import AnyFrameModel, load_model
+from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.texts import Vectors, tokens_of
+from issue_framing.applied.labels import indicator_matrix, labels_of, means_no_frame
+from issue_framing.applied.reading import warn_of_doubtful_labels
+from issue_framing.applied.standard_metric import standard_f
+
+
+class FrameClassifier(Estimator):
+    """Our own classifier, as `issue-framing train` fits it, from labels, a codebook or both.
+
+    It is not the paper's LSTM, which `issue_framing.run` trains, but `load` can open either.
+
+    Args:
+        vectors: Word vectors, named as for `--vectors`. The default is those in the folder
+            `$FRAMING_ARCT_DATA`, or else GloVe 840B, which is a download of 2.2 GB.
+        codebook: A file, "policy-frames", or a mapping from each frame to its seed words.
+        size: The number of units in each direction of the BiLSTM. With 0, there is no network.
+        max_epochs: The most epochs for which the network is trained.
+        frequent_words: The number of word vectors that the model keeps, beyond those of the
+            words in its training texts.
+        device: "cpu" or "cuda".
+        random_state: The seed for the dev split and for the network.
+        sentence_encoder: In place of word vectors, a model on the Hugging Face hub or a folder.
+            Write NAME@REVISION to pin a commit, tag or branch.
+        multi_label: Give each frame its own probability, and predict any number of frames. Then
+            `predict` returns an indicator matrix, whose columns are `classes_`.
+        label_separator: The mark between the labels in one string of `y`. The default is ";" or
+            "|". With "none", every string is one label.
+
+    A text with no known word gets equal probabilities, or with `multi_label` a row of zeros,
+    because scikit-learn needs an answer. The trained `model_` abstains on such a text.
+    """
+
+    # For estimators that were pickled before these were parameters.
+    sentence_encoder: Path | str | None = None
+    multi_label = False
+    label_separator: str | None = None
+
+    def __init__(
+        self,
+        vectors: str | None = None,
+        codebook: Path | str | Mapping[str, str | Sequence[str]] | None = None,
+        size: int = ClassifierSettings.size,
+        max_epochs: int = ClassifierSettings.max_epochs,
+        frequent_words: int = FREQUENT_WORDS,
+        device: str = "cpu",
+        random_state: int | None = 1,
+        sentence_encoder: Path | str | None = None,
+        multi_label: bool = False,
+        label_separator: str | None = None,
+    ) -> None:
+        self.vectors, self.codebook = vectors, codebook
+        self.size, self.max_epochs = size, max_epochs
+        self.frequent_words, self.device, self.random_state = frequent_words, device, random_state
+        self.sentence_encoder, self.multi_label = sentence_encoder, multi_label
+        self.label_separator = label_separator
+
+    def fit(
+        self, X: Iterable[str], y: Any = None, unlabelled: Iterable[str] = ()
+    ) -> "FrameClassifier":
+        """Train the classifier.
+
+        Args:
+            X: The texts, as a list or one column of a data frame.
+            y: For each text a label, a list of labels, or None if it has no label. With
+                `multi_label` it may be an indicator matrix. With a codebook it may be left out.
+            unlabelled: Further texts like those that you will predict. A codebook is fitted to
+                these and to all of `X`. Without a codebook, they train a domain adversary.
+        """
+        engine, multi_label = Engine(device=self.device), bool(self.multi_label)
+        settings = ClassifierSettings(
+            self.size, self.max_epochs, self.seed(), self.frequent_words, engine, multi_label
+        )
+        tokens, target = (list(map(tokens_of, _texts(each))) for each in (X, unlabelled))
+        codebook = self._codebook()
+        y = y if y is None or hasattr(y, "ndim") else list(y)
+        columns = self._columns(y, codebook)
+        gold: list[list[Any]] = [[] for _ in tokens]
+        if y is not None:
+            gold = labels_of(y, list(codebook), multi_label, columns, self.label_separator)
+        if len(gold) != len(tokens):
+            raise ValueError(f"X has {len(tokens):,} texts, but y has {len(gold):,} entries")
+        gold = [[_as_in(codebook, label) for label in each] for each in gold]
+        rows = [Post(text, tuple(map(str, each))) for text, each in zip(tokens, gold, strict=True)]
+        named = [str(column) for column in columns]
+        places = [(f"y[{number}]", row.labels) for number, row in enumerate(rows)]
+        warn_of_doubtful_labels(places, {*codebook, *named})
+        if codebook:
+            target = [list(row.tokens) for row in rows if not row.labels] + target
+        posts = [row for row in rows if row.labels]
+        data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
+        model = fit_classifier(data, self._vectors(), settings)
+        # The model names its labels by strings; this restores numbers, also after loading.
+        frames = self.codebook if isinstance(self.codebook, Mapping) else ()
+        numbers = {str(x): x for x in chain(frames, columns, *gold) if isinstance(x, int | float)}
+        model.training["classes"] = [numbers.get(label, label) for label in model.labels]
+        model.training["columns"] = named
+        model.training["parameters"] = self._names_given()
+        return self._adopt(model)
+
+    def _codebook(self) -> Codebook:
+        if not isinstance(self.codebook, Mapping):
+            return read_codebook(self.codebook) if self.codebook else {}
+        return build_codebook("codebook", tree_entries("codebook", self.codebook))
+
+    def _columns(self, y: Any, codebook: Codebook) -> list[Any]:
+        """The labels of an indicator matrix, whose order predictions must keep."""
+        if y is None or (matrix := indicator_matrix(y)) is None:
+            return []
+        frames = [frame for frame in codebook if not means_no_frame(frame)]
+        names = getattr(y, "columns", frames or range(matrix.shape[1]))
+        return [name for name in names if not means_no_frame(str(name))]
+
+    def _vectors(self) -> Vectors:
+        if not self.sentence_encoder:
+            return word_vectors(self.vectors)
+        if self.vectors:
+            raise ValueError("give vectors or sentence_encoder, not both")
+        return SentenceModel.open(self.sentence_encoder, device=self.device)
+
+    def _names_given(self) -> dict[str, Any]:
+        """The parameters that `load` could not work out from the trained model."""
+        names = ("vectors", "sentence_encoder", "codebook", "label_separator")
+        given = {name: getattr(self, name) for name in names}
+        if isinstance(self.codebook, Mapping):
+            given["codebook"] = {str(frame): seeds for frame, seeds in self.codebook.items()}
+        return json.loads(json.dumps(given, default=_plain))
+
+    def _adopt(self, model: AnyFrameModel) -> "FrameClassifier":
+        classes = model.training.get("classes", model.labels)
+        is_mixed = len({isinstance(label, str) for label in classes}) > 1
+        # scikit-learn sorts its classes; here numbers come before strings.
+        order = sorted(range(len(classes)), key=lambda x: (isinstance(classes[x], str), classes[x]))
+        columns = [model.labels.index(name) for name in model.training.get("columns", ())]
+        self.model_ = model
+        self.columns_ = np.array(columns + [at for at in order if at not in columns])
+        self.classes_ = np.array(classes, object if is_mixed else None)[self.columns_]
+        return self
+
+    @classmethod
+    def load(
+        cls, path: Path | str, sentence_encoder: Path | str | None = None, device: str = "cpu"
+    ) -> "FrameClassifier":
+        """Open a model from `save`, `issue-framing train` or `issue-framing run --save`.
+
+        The estimator gets the parameters that the model was trained with, as far as the file
+        records them. `sentence_encoder` says where the model's encoder is now, if it has moved.
+        Calling `fit` again trains our own classifier, even if the file held the paper's model.
+        """
+        model = load_model(path, sentence_encoder, device)
+        training = model.training
+        encoder = model.vectors.name if isinstance(model.vectors, SentenceModel) else None
+        given = {
+            "codebook": training.get("codebook") or None,
+            "sentence_encoder": encoder,
+            "random_state": training.get("seed", 1),
+        }
+        if isinstance(model, FrameModel):
+            given |= training.get("settings", {}) | training.get("parameters", {})
+        given["sentence_encoder"] = sentence_encoder or given["sentence_encoder"]
+        if isinstance(codebook := given["codebook"], Mapping):
+            classes = dict(zip(model.labels, training.get("classes", model.labels), strict=True))
+            given["codebook"] = {classes.get(x, x): seeds for x, seeds in codebook.items()}
+        return cls(device=device, multi_label=model.multi_label, **given)._adopt(model)
+
+    def _probabilities(self, X: Iterable[str]) -> np.ndarray:
+        probabilities = self.model_.probabilities(_texts(X))[:, self.columns_]
+        return np.nan_to_num(probabilities) if self.model_.multi_label else probabilities
+
+    def predict(self, X: Iterable[str]) -> np.ndarray:
+        """Return a label for each text, or with `multi_label` an indicator matrix."""
+        check_is_fitted(self)
+        if not self.model_.multi_label:
+            return super().predict(X)
+        return self.model_.choose(self.predict_proba(X)).astype(int)
+
+    def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
+        """Return the share of predictions that are among their text's labels.
+
+        With `multi_label`, return the standard micro-F. A text without a label is left out.
+        """
+        predicted, model, classes = self.predict(X), self.model_, self.classes_.tolist()
+        by_name = {str(label): label for label in classes}  # 7 and "7" are one label
+        given = labels_of(y, model.labels, model.multi_label, classes, self.label_separator)
+        gold = [{by_name.get(str(label), label) for label in each} for each in given]
+        if not any(gold):
+            raise ValueError("y has no label to score against")
+        weights = np.ones(len(gold)) if sample_weight is None else np.asarray(sample_weight)
+        weights = weights * list(map(bool, gold))
+        if not model.multi_label:
+            hits = [guess in each for guess, each in zip(predicted.tolist(), gold, strict=True)]
+            return float(np.average(hits, weights=weights))
+        unknown = {x for x in chain(*gold) if x not in classes and not means_no_frame(str(x))}
+        truth = np.array([[x in each for x in [*classes, *unknown]] for each in gold], int)
+        predicted = np.pad(predicted, [(0, 0), (0, len(unknown))])
+        return standard_f(truth, predicted, weights)["micro_f"]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self.multi_label
+        return tags
+
+
+def _as_in(codebook: Codebook, label: Any) -> Any:
+    """pandas turns the code 7 into 7.0 when its column has a gap."""
+    is_code = isinstance(label, float) and label.is_integer() and str(int(label)) in codebook
+    return int(label) if is_code else label
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, Iterable) else str(value)
+
+
+def _texts(texts: Any) -> list[str]:
+    if isinstance(texts, str) or len(getattr(texts, "shape", ())) > 1:
+        raise ValueError(
+            'expected a one-dimensional sequence of texts, such as a list or table["text"]'
+        )
+    return list(map(as_text, texts))

@@ -1,0 +1,69 @@
+"""From a codebook's seeds, as written, to the members that score texts by them."""
+
+from collections import Counter
+from itertools import chain, islice
+
+import numpy as np
+
+from embeddings.vectors.bundled import is_word
+from embeddings.vectors.table import MISSING, WordVectors
+from experiment_kit.errors import InputError, log
+from issue_framing.applied.classifier.codebook import Codebook, expand_wildcards
+from issue_framing.applied.classifier.members import Member, Prototypes, Seeds
+from issue_framing.applied.classifier.texts import EncodedTexts, Texts, Tokens, Vectors, word_table
+
+# A dictionary may have hundreds of seeds with a `*`, and a line for each would hide any warning.
+SHOWN_SEEDS, SHOWN_FORMS = 30, 10
+# If no text matches such a seed, it stands for a few of the vectors' most frequent words.
+SPARE_FORMS, SPARE_WORDS = 3, 50_000
+
+
+def without_wildcards(codebook: Codebook, texts: list[Tokens], vectors: Vectors) -> Codebook:
+    """A `*` stands for the words of the user's texts that match, else for a few frequent words."""
+    counts = Counter(map(str.lower, chain(*texts)))
+    forms = expand_wildcards(codebook, Counter({x: n for x, n in counts.items() if is_word(x)}))
+    spare: dict[str, list[str]] = {}
+    if isinstance(vectors, WordVectors) and not all(forms.values()):
+        frequent = filter(str.isalpha, islice(vectors.words(), SPARE_WORDS))
+        ranks = Counter({word: -rank for rank, word in enumerate(frequent)})
+        spare = expand_wildcards(codebook, ranks)
+    lines = []
+    for seed, found in forms.items():
+        forms[seed] = found or spare.get(seed, [])[:SPARE_FORMS] or [seed.replace("*", "")]
+        shown = ", ".join(forms[seed][:SHOWN_FORMS])
+        if len(found) > SHOWN_FORMS:
+            shown += f" and {len(found) - SHOWN_FORMS:,} more"
+        lines.append(f"{seed} {'' if found else 'is in no text, and '}stands for {shown}.")
+    for line in lines[:SHOWN_SEEDS]:
+        log.info(line)
+    if len(lines) > SHOWN_SEEDS:
+        log.info(f"{len(lines) - SHOWN_SEEDS:,} more seeds with a * are not shown.")
+    return {
+        frame: list(dict.fromkeys(form for seed in seeds for form in forms.get(seed, [seed])))
+        for frame, seeds in codebook.items()
+    }
+
+
+def seed_members(codebook: Codebook, texts: Texts, vectors: Vectors) -> dict[str, Member]:
+    """Their scores are standardised on `texts`."""
+    table = word_table(" ".join(chain(*codebook.values())).split(), vectors)
+    found = [_seed_vectors(frame, seeds, table) for frame, seeds in codebook.items()]
+    nothing = np.zeros((0, table.dimension))
+    words = [np.concatenate([nothing, *(x for x in each if len(x) == 1)]) for each in found]
+    phrases = [(frame, x) for frame, each in enumerate(found) for x in each if len(x) > 1]
+    members: dict[str, Member] = {"seeds": Seeds.fit(words, texts, phrases)}
+    if isinstance(texts, EncodedTexts):
+        whole_seeds = list(map(texts.encoder.vectors, codebook.values()))
+        members["prototypes"] = Prototypes.fit(whole_seeds, texts)
+    return members
+
+
+def _seed_vectors(frame: str, seeds: list[str], table: WordVectors) -> list[np.ndarray]:
+    """For each seed that has them all, the vectors of its words."""
+    rows = {seed: table.rows(seed.split()) for seed in seeds}
+    absent = [seed for seed in seeds if MISSING in rows[seed]]
+    if absent and absent == seeds:
+        raise InputError(f"the frame {frame!r}: no seed word has a vector ({', '.join(absent)})")
+    if absent:
+        log.warning(f"{frame}: no vector for {', '.join(absent)}.")
+    return [table.take(each) for each in rows.values() if MISSING not in each]

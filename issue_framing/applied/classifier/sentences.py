@@ -1,0 +1,71 @@
+"""Long texts, framed sentence by sentence."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from embeddings.tokens import clean, tokenize
+from experiment_kit.user_files import Column, Sheet, unique_names
+from experiment_kit.user_files.columns import simplified
+from issue_framing.applied.classifier.loading import AnyFrameModel
+from issue_framing.applied.labels import FULLER_TEXT_NAMES, TEXT_NAMES
+
+PARAGRAPH_BREAK = re.compile(r"(?i)\n\s*\n|</p>")
+# A later command would read a column with one of these names in place of `sentence`.
+RIVALS = set(map(simplified, (*TEXT_NAMES[: TEXT_NAMES.index("sentence") + 1], *FULLER_TEXT_NAMES)))
+
+
+def sentences_of(text: str) -> list[str]:
+    """Split a text at blank lines, and at the first space after a mark that ends a sentence.
+
+    The tokeniser knows that the stops in "Mr." and "U.S." end no sentence.
+    """
+    from spacy.pipeline import Sentencizer
+
+    stops, sentences = set(Sentencizer.default_punct_chars), []
+    for paragraph in map(clean, PARAGRAPH_BREAK.split(text)):
+        cuts, end = [0], 0
+        for token in tokenize(paragraph):
+            end = paragraph.index(token, end) + len(token)
+            if token in stops and end > cuts[-1]:
+                cuts.append(paragraph.find(" ", end) + 1 or len(paragraph))
+        sentences += [paragraph[start:end].strip() for start, end in pairwise([*cuts, None])]
+    return list(filter(None, sentences))
+
+
+def sheet_of_sentences(sheet: Sheet) -> Sheet:
+    """A row for each sentence, with the other cells of its text. An empty text keeps one row."""
+    kept = [at for at, name in enumerate(sheet.header) if name != sheet.found["text"]]
+    header = [sheet.header[at] for at in kept]
+    header = [f"whole_{name}" if simplified(name) in RIVALS else name for name in header]
+    added = unique_names(header, ["text_number", "sentence_number", "sentence"])
+
+    def records() -> Iterator[tuple[int, list[Any]]]:
+        for number, row in enumerate(sheet.rows_of_any_length(), 1):
+            text = row.values["text"]
+            for place, sentence in enumerate(sentences_of(text) or [text], 1):
+                yield number, [*(row.cells[at] for at in kept), number, place, sentence]
+
+    return Sheet(sheet.name, header + added, records(), [Column("text", (), added[-1])], "text")
+
+
+def share_columns(model: AnyFrameModel) -> list[str]:
+    return ["sentences", *(f"share_{label}" for label in model.labels)]
+
+
+def sentence_shares(
+    model: AnyFrameModel, texts: Sequence[str], threshold: float | None
+) -> dict[str, list[Any]]:
+    """Count each text's readable sentences, and the share that has each frame, by column."""
+    split = list(map(sentences_of, texts))
+    probabilities = model.probabilities(chain(*split), cached=False)
+    rows: list[list[Any]] = []
+    for start, end in pairwise(np.cumsum([0, *map(len, split)])):
+        readable = probabilities[start:end][~np.isnan(probabilities[start:end, 0])]
+        counts = model.choose(readable, threshold).sum(axis=0).tolist()
+        total = len(readable)
+        rows.append([total, *(round(count / total, 6) if total else None for count in counts)])
+    return {name: [row[at] for row in rows] for at, name in enumerate(share_columns(model))}

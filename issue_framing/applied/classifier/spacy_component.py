@@ -1,0 +1,98 @@
+"""A spaCy pipeline component that sets `doc.cats` from a saved frame model.
+
+nlp.add_pipe("issue_framing", config={"model": "frames.model"})
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import minibatch
+
+if TYPE_CHECKING:
+    from issue_framing.applied.classifier.loading import AnyFrameModel
+
+SAVED_NAME = "frames.safetensors"
+
+
+class FrameCategorizer:
+    """A document with no known word gets no categories. The options are those of `predict`."""
+
+    # For pipelines that were pickled before these were options.
+    sentence_encoder: str | None = None
+    device = "cpu"
+
+    def __init__(
+        self, source: Path | None, sentence_encoder: str | None = None, device: str = "cpu"
+    ) -> None:
+        self.source, self.sentence_encoder, self.device = source, sentence_encoder, device
+        self._frames: AnyFrameModel | None = None
+
+    @property
+    def frames(self) -> "AnyFrameModel":
+        """The model, loaded on first use.
+
+        A saved pipeline brings its own copy, so the configured file may be gone. This is not
+        called `model`, because spaCy reads that attribute whenever it adds a component.
+        """
+        from issue_framing.applied.classifier.loading import load_model
+
+        if self._frames is None:
+            if self.source is None:
+                raise ValueError('name a saved model: config={"model": "frames.model"}')
+            self._frames = load_model(self.source, self.sentence_encoder, self.device)
+        return self._frames
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """For `nlp.pipe_labels`, which spaCy also reads before a saved pipeline has its model."""
+        is_there = self._frames or (self.source and self.source.exists())
+        return tuple(self.frames.labels) if is_there else ()
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(self.pipe([doc]))
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            rows = self.frames.probabilities((doc.text for doc in batch), cached=False)
+            for doc, row in zip(batch, rows, strict=True):
+                if not np.isnan(row).any():
+                    doc.cats.update(zip(self.frames.labels, row.tolist(), strict=True))
+                yield doc
+
+    def to_disk(self, path: Path, exclude: Iterable[str] = ()) -> None:
+        self.frames.save(Path(path) / SAVED_NAME)
+
+    def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> "FrameCategorizer":
+        self.source, self._frames = Path(path) / SAVED_NAME, None
+        self._frames = self.frames
+        return self
+
+    def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
+        with TemporaryDirectory() as folder:
+            self.to_disk(Path(folder))
+            return (Path(folder) / SAVED_NAME).read_bytes()
+
+    def from_bytes(self, content: bytes, exclude: Iterable[str] = ()) -> "FrameCategorizer":
+        with TemporaryDirectory() as folder:
+            (Path(folder) / SAVED_NAME).write_bytes(content)
+            return self.from_disk(Path(folder))
+
+
+@Language.factory(
+    "issue_framing",
+    default_config={"model": None, "sentence_encoder": None, "device": "cpu"},
+    assigns=["doc.cats"],
+)
+def make_component(
+    nlp: Language,
+    name: str,
+    model: str | None,
+    sentence_encoder: str | None = None,
+    device: str = "cpu",
+) -> FrameCategorizer:
+    return FrameCategorizer(Path(model) if model else None, sentence_encoder, device)
