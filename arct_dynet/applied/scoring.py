@@ -32,8 +32,7 @@ def _read(path: Path, columns: Sequence[Column]) -> tuple[Sheet, list[Row]]:
 def _keyed(path: Path, label: Column) -> tuple[str, KeyedRows]:
     """Return the name of the column of labels, and the rows with their labels as the answers."""
     sheet, rows = _read(path, [Column("id", ID.names, required=False), label, *TEXTS])
-    if (name := sheet.found["label"]) not in OUR_PREDICTIONS:
-        sheet.point_out_rivals("label")
+    name = sheet.found["label"]
     return name, KeyedRows.of(sheet, rows, ["id", *TEXT_NAMES], answer_columns=[name])
 
 

@@ -155,8 +155,6 @@ def read_label_columns(
 def _labels_under(
     sheet: Sheet, rows: Sequence[Row], role: str, known: Sequence[str], separator: str | None = None
 ) -> list[Labels]:
-    if sheet.found[role] not in OUR_PREDICTIONS:  # Beside a prediction, a label is to be expected.
-        sheet.point_out_rivals(role)
     cells = [row.values[role] for row in rows]
     verdicts = [row.values.get("verdict", "").lower() for row in rows]
     if (others := sum(x not in ("accept", "") for x in verdicts)) and set(verdicts) <= VERDICTS:

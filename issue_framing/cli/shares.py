@@ -55,7 +55,7 @@ date_options = commands.stack(
     "--out",
     type=commands.OUTPUT,
     required=True,
-    help="The .csv, .tsv or .xlsx file to write. One that holds labels is never replaced.",
+    help="The .csv, .tsv or .xlsx file to write.",
 )
 @click.option(
     "--by",
@@ -95,16 +95,13 @@ def sample(
     The sheet hides any predictions and earlier labels. Once its column `gold` is filled in,
     `summarize --gold` uses it to correct the model's shares.
     """
-    from experiment_kit.user_files.filled_sheets import refuse_to_replace_entries
     from issue_framing.applied.analysis.groups import Grouping
     from issue_framing.applied.analysis.sampling import draw_sheet
 
-    check_output(out, [file])
     grouping = Grouping(tuple(by), month, period, day_first)
     columns = [replace(TEXT, chosen=text_column), Column("frame", OUR_PREDICTIONS, required=False)]
     with reading.open(file, [*columns, *grouping.columns()]) as sheet:
         drawn = draw_sheet(sheet, size, uncertain, seed, grouping)
-    refuse_to_replace_entries(out, drawn.is_copied)
     write_rows(out, drawn.header, drawn.rows)
     kind, use = ("uncertain", "train") if uncertain else ("random", "summarize --gold")
     text = (
@@ -193,7 +190,6 @@ def summarize(
     plot, with a name that ends in .shares.csv.
     """
     from experiment_kit.report.plots import plot_path
-    from experiment_kit.user_files.filled_sheets import refuse_to_replace_a_sheet
     from issue_framing.applied.analysis import share_tables
     from issue_framing.applied.analysis.groups import Grouping
     from issue_framing.applied.analysis.share_plots import plot_summary
@@ -204,8 +200,6 @@ def summarize(
     table = plot.with_suffix(".shares.csv")
     for output in (plot, table, tidy):
         check_output(output, [file, gold, model, *renamings])
-    for output in (table, tidy):
-        refuse_to_replace_a_sheet(output)
     if tidy and tidy.resolve() == table.resolve():
         raise InputError(f"{tidy}: the plot's own table goes there; choose another name for --tidy")
 

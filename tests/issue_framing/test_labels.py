@@ -197,20 +197,3 @@ def test_annotators_who_disagree_are_pointed_out(inputs, tmp_path, caplog):
     path.write_text(json.dumps([{"text": "a", "label": [{"choices": [x]} for x in "AB"]}]))
     labelled(path)
     assert "item 1: the annotators disagree" in caplog.text
-
-
-def test_a_second_column_of_labels_is_pointed_out(tmp_path, caplog):
-    (path := tmp_path / "t.csv").write_text("text,category,gold\na,news,A\nb,blog,B\n")
-    labelled(path)
-    assert "'category' is read, but 'gold' could be meant" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("name", "cell"),
-    [("text", "T{}"), ("text", "The first interview"), ("tweet", "https://example.org/{:060}")],
-)
-def test_ids_titles_and_links_are_not_silently_taken_for_texts(tmp_path, caplog, name, cell):
-    rows = [f"{cell.format(n)},They spoke of matter {n}.,A" for n in range(6)]
-    (path := tmp_path / "t.csv").write_text("\n".join([f"{name},segment,label", *rows]))
-    labelled(path)
-    assert f"read from column '{name}', but they could be in 'segment'" in caplog.text

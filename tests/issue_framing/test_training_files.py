@@ -137,14 +137,3 @@ def test_other_and_no_frame_are_one_label(train, tmp_path, frame, label):
     trained = train(file, "--codebook", book)
     assert trained["labels"] == ["Money", "Crime", frame]
     assert trained["label_counts"] == {frame: 2, "Money": 1}
-
-
-def test_train_replaces_a_model_but_never_a_sheet(cli, train, inputs, tmp_path):
-    for _ in range(2):
-        assert train(inputs / "posts.csv")["examples"] == 30
-    filled = (inputs / "sheet/filled.csv").read_bytes()
-    for content in (filled, filled.replace(b"\n", b"\n\0", 1)):
-        (sheet := tmp_path / "sheet.csv").write_bytes(content)
-        command = ("issue-framing", "train", inputs / "posts.csv", "--profile", "sample")
-        assert "a person's labels" in cli.error(*command, "--out", sheet)
-        assert sheet.read_bytes() == content

@@ -9,7 +9,6 @@ draw by groups, a part such as `g2n4500` before the checksum gives the row's gro
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -18,9 +17,7 @@ import numpy as np
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import digest
 from experiment_kit.user_files import Column, Row, Sheet, unescape_formula
-from experiment_kit.user_files.cells import as_text
 from experiment_kit.user_files.columns import simplified
-from experiment_kit.user_files.filled_sheets import IsCopied
 from experiment_kit.user_files.pairing import row_key
 from experiment_kit.user_files.predictions import MODEL_KIND
 from issue_framing.applied.analysis.groups import Grouping, Groups, listed
@@ -46,7 +43,6 @@ class DrawnSheet(NamedTuple):
     header: list[str]
     rows: list[list[Any]]
     no_frame: str  # what the person should write where no frame fits
-    is_copied: IsCopied  # for the cells of an earlier sheet from the same file
 
 
 class FilledCells(NamedTuple):
@@ -101,29 +97,7 @@ def draw_sheet(
         lines.append([key, *(cells[position] for position in shown), None])
     header = [SAMPLE_KEY.names[0], *(sheet.header[position] for position in shown), GOLD.names[0]]
     names = [*filter(means_no_frame, predicted.frames), *filter(is_catch_all, predicted.frames)]
-    is_copied = _copied_cells(sheet, [rows[row] for row in ranked.rows], shown)
-    return DrawnSheet(header, lines, names[0] if names else NO_FRAME, is_copied)
-
-
-def _copied_cells(sheet: Sheet, rows: Sequence[Row], shown: Sequence[int]) -> IsCopied:
-    """A column with gaps invites labels, so its cells must be those that the file has."""
-    text, position_of = sheet.found["text"], {sheet.header[at]: at for at in shown}
-
-    @cache
-    def entries(column: str) -> set[tuple[str, str]] | None:
-        cells = [as_text(row.cells[position_of[column]]) for row in rows]
-        if all(map(_is_filled, cells)):
-            return None
-        texts = (as_text(row.cells[position_of[text]]) for row in rows)
-        return set(zip(map(row_key, texts), map(row_key, cells), strict=True))
-
-    def is_copied(column: str, row: Mapping[str, str]) -> bool:
-        if column not in position_of:
-            return column == SAMPLE_KEY.names[0]
-        known = entries(column)
-        return known is None or (row_key(row.get(text, "")), row_key(row[column])) in known
-
-    return is_copied
+    return DrawnSheet(header, lines, names[0] if names else NO_FRAME)
 
 
 def _most_uncertain_first(
