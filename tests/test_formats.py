@@ -48,9 +48,9 @@ def test_pretraining_state_1(formats):
 
 def test_framing_model_1(formats):
     model = FrameModel.load(formats / "framing-model-1.safetensors")
-    probabilities, evidence = model.answer(["The police want more money for the prison."])
-    assert (model.labels, evidence) == (["Money", "Crime"], ["police, prison"])
-    np.testing.assert_allclose(probabilities, [[0.217750, 0.782250]], atol=1e-5)
+    answers = model.answer(["The police want more money for the prison."])
+    assert (model.labels, answers.evidence) == (["Money", "Crime"], ["police, prison"])
+    np.testing.assert_allclose(answers.probabilities, [[0.217750, 0.782250]], atol=1e-5)
 
 
 def test_framing_model_2(formats):

@@ -31,9 +31,3 @@ def load_model(
     if nli_model:
         raise InputError(f"{path}: was not trained with --nli-model, so it takes none")
     return model
-
-
-def check_output_beside(model: AnyModel, output: Path | None) -> None:
-    """Refuse to write into the folder of the model's transformer."""
-    if isinstance(model, NliWarrantModel):
-        model.transformer.check_output(output)

@@ -18,7 +18,6 @@ from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
-from experiment_kit.storage.files import check_output
 from experiment_kit.user_files.predictions import write_predictions
 
 COLUMN_CONTENTS = {
@@ -133,12 +132,10 @@ def train(
     from arct_dynet.applied.nli_model import fit_nli
 
     if nli_model is not None:
-        check_output(out, [file, dev])
         items = reader.labelled(file, labels_optional=True) if file else []
         held_out = reader.labelled(dev) if dev else []
         _warn_of_unused_options()
         transformer = NliModel.open(nli_model, device=engine.device)
-        transformer.check_output(out)
         head = HeadSettings(max_epochs=settings["max_epochs"])
         model: AnyModel = fit_nli(items, held_out, transformer, head, seed=seed)
         text = "a head trained on {items:,} items." if items else "a zero-shot model."
@@ -147,7 +144,6 @@ def train(
             if items:
                 text += " Without the head it is {zero_shot_dev_accuracy:.3f}."
     elif file:
-        check_output(out, [file, dev, encoder_file, choice.locate().path])
         items, held_out = reader.labelled(file), reader.labelled(dev) if dev else []
         model = fit(
             items,
@@ -199,11 +195,9 @@ def predict(
     MODEL comes from `train` or `run --save`. Each row is written out with the chosen warrant and
     both probabilities added. Give - as FILE to read standard input.
     """
-    from arct_dynet.applied.loading import check_output_beside, load_model
+    from arct_dynet.applied.loading import load_model
 
-    check_output(output["out"], [model_file, file])
     model = load_model(model_file, nli_model, device)
-    check_output_beside(model, output["out"])
     with reader.reading.open(file, reader.columns()) as sheet:
         write_predictions(sheet, lambda rows: model.answer(map(item_of, rows)), (0, 1), **output)
 
@@ -231,12 +225,11 @@ def evaluate(
     """
     from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-    from arct_dynet.applied.loading import check_output_beside, load_model
+    from arct_dynet.applied.loading import load_model
     from experiment_kit.report.plots import plot_confusion, plot_path
 
     plot = plot_path(plot, out, file, "confusion", model_file)
     model = load_model(model_file, nli_model, device)
-    check_output_beside(model, plot)
     items = reader.labelled(file)
     probabilities, gold = model.probabilities(items), [item.label for item in items]
     predicted = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))

@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError, log, warnings_given
 from experiment_kit.user_files import Row, Sheet, is_placeholder, unique_names, write_rows
 from experiment_kit.user_files.coverage import Coverage
-from experiment_kit.user_files.filled_sheets import refuse_to_replace_a_sheet
 from experiment_kit.user_files.writer import fitted
 
 CHUNK_ROWS = 1000
@@ -22,6 +21,7 @@ CHUNK_CHARACTERS = 500_000
 OUR_PREDICTIONS = ("prediction_4", "prediction_3", "prediction_2", "prediction")
 # The column in which a multi-label model records that it is one, and what it writes there.
 MODEL_KIND, MULTI_LABEL = "model_kind", "multi-label"
+TRAINED_ON = "trained_on"  # the column that says whether the model learnt from the row
 # What becomes of a row. Users read these, in the summary and as the keys of its JSON.
 OUTCOMES = PREDICTED, UNSURE, UNREADABLE, UNLABELLED, PLACEHOLDER, OVERLONG = (
     "predicted",
@@ -37,19 +37,14 @@ Thing = TypeVar("Thing")
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model says about some texts. It unpacks as `probabilities, evidence`."""
+    """What a model says about some texts."""
 
     probabilities: np.ndarray  # a row of NaN for a text that the model cannot read
     evidence: Sequence[str] | None = None
     coverage: Coverage = field(default_factory=Coverage)
     chosen: np.ndarray | None = None  # True for each predicted label; None takes the likeliest
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further output, by name
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.probabilities, self.evidence))
-
-    def __getitem__(self, position: int) -> Any:
-        return tuple(self)[position]
+    trained_on: np.ndarray | None = None  # True for each text that the model learnt from
 
 
 def write_predictions(
@@ -63,22 +58,20 @@ def write_predictions(
     with_evidence: bool = False,
     columns: Sequence[str] = (),
     multi_label: bool = False,
+    parts: tuple[list[str], Iterator[Row]] | None = None,
 ) -> None:
     """Write the user's rows, each followed by its prediction and each label's probability.
 
     After these come the evidence if it is wanted, the further `columns` that the `Answers` hold,
-    and for a `multi_label` model a column that says so.
+    for a `multi_label` model a column that says so, and whether the model trained on the row.
+    `parts` are a header and rows to write in place of the sheet's own, such as its sentences.
     """
-    refuse_to_replace_a_sheet(out, sheet.header)
+    header, rows = parts or (sheet.header, _rows_worth_answering(sheet))
     added = ["prediction", *(f"p_{label}" for label in labels)]
-    if with_evidence:
-        added.append("evidence")
-    added += columns
-    if multi_label:
-        added.append(MODEL_KIND)
+    added += ["evidence"] * with_evidence + list(columns) + [MODEL_KIND] * multi_label
     counts, coverage = dict.fromkeys(OUTCOMES, 0), Coverage()
 
-    def answered(rows: list[Row]) -> Iterator[tuple[str, list[Any]]]:
+    def answered(rows: list[Row]) -> Iterator[tuple[str, list[Any], bool]]:
         nonlocal coverage
         with one_thread():
             answers = answer(rows)
@@ -87,38 +80,36 @@ def write_predictions(
             chosen = None if answers.chosen is None else answers.chosen[number]
             outcome, label = _decide(shares, chosen, labels, threshold or 0)
             cells = [label, *(round(share, 6) for share in shares)]
-            if with_evidence:
-                evidence = answers.evidence
-                cells.append(evidence[number] if evidence and label is not None else None)
+            if answers.evidence:
+                cells.append(None if label is None else answers.evidence[number])
             cells += [answers.columns[name][number] for name in columns]
-            if multi_label:
-                cells.append(MULTI_LABEL)
-            yield outcome, cells
+            cells += [MULTI_LABEL] * multi_label
+            yield outcome, cells, answers.trained_on is not None and answers.trained_on[number]
 
-    def rows() -> Iterator[list[Any]]:
-        for chunk in chunks(_rows_worth_answering(sheet), _characters):
-            obstacles = list(map(_obstacle, chunk))
-            pairs = list(zip(chunk, obstacles, strict=True))
-            results = answered([row for row, obstacle in pairs if not obstacle])
-            for row, obstacle in pairs:
-                outcome, cells = (obstacle, []) if obstacle else next(results)
+    def filled() -> Iterator[list[Any]]:
+        for chunk in chunks(rows, _characters):
+            results = answered([row for row in chunk if not _obstacle(row)])
+            for row in chunk:
+                obstacle = _obstacle(row)
+                outcome, cells, is_seen = (obstacle, [], False) if obstacle else next(results)
                 counts[outcome] += 1
                 if outcome == OVERLONG and counts[outcome] == 1:
                     log.warning(f"{row.overlong}, so such a row gets no prediction.")
-                is_blank = obstacle or outcome == UNREADABLE
-                yield [*row.cells, *([None] * len(added) if is_blank else cells)]
+                if obstacle or outcome == UNREADABLE:
+                    cells = [None] * len(added)
+                yield [*row.cells, *cells, "yes" if is_seen or TRAINED_ON in row.values else "no"]
 
-    names = unique_names(sheet.header, added)
+    names = unique_names(header, [*added, TRAINED_ON])
     if names[0] != added[0]:
-        log.warning(f"{sheet.name} has a column `prediction`, so the new one is `{names[0]}`.")
-    write_rows(out, [*sheet.header, *names], fitted(out, rows()), as_json=as_json)
+        log.info(f"{sheet.name} has a column `prediction`, so the new one is `{names[0]}`.")
+    write_rows(out, [*header, *names], fitted(out, filled()), as_json=as_json)
     counts["empty and skipped"] = sheet.empty_rows
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    columns = ", ".join(map(repr, sheet.found.values()))
-    log.info(f"Read the column(s) {columns}. Rows: {summary or 'none'}.")
+    read = ", ".join(map(repr, sheet.found.values()))
+    log.info(f"Read the column(s) {read}. Rows: {summary or 'none'}.")
     coverage.warn_if_low(sheet.name)
     if out and as_json:
-        print(json.dumps({"out": str(out), "rows": counts}))
+        print(json.dumps({"out": str(out), "rows": counts, "warnings": warnings_given}))
 
 
 def _rows_worth_answering(sheet: Sheet) -> Iterator[Row]:

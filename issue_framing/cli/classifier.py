@@ -12,9 +12,8 @@ from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, paragraph
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
-from experiment_kit.storage.files import check_output
 from experiment_kit.user_files import ReaderOptions, Row
-from issue_framing.applied.classifier.codebook import codebook_path, read_codebook
+from issue_framing.applied.classifier.codebook import read_codebook
 from issue_framing.applied.classifier.inputs import ClassifierSettings
 from issue_framing.applied.reading import TEXT, PostReader
 
@@ -41,7 +40,7 @@ reader_options = commands.bundle(
         help="The mark between the labels in one cell. With the word none, each cell is one "
         "label. Default: ; or |.",
     ),
-    table_options.reading_options,
+    table_options.label_reading_options,
 )
 
 
@@ -138,7 +137,6 @@ def train(
     This is not the paper's LSTM. To train that on your texts, use `run` with --train and --save.
     """
     from embeddings.pretrained import SentenceModel
-    from experiment_kit.user_files.filled_sheets import refuse_to_replace_a_sheet
     from issue_framing.applied.classifier.fitting import fit_classifier
 
     if not file and not (codebook and unlabelled):
@@ -147,12 +145,8 @@ def train(
         raise InputError("--frame chooses among the frames of a --codebook")
     if sentence_encoder and choice.vectors:
         raise InputError("give --vectors or --sentence-encoder, not both")
-    sources = [file, unlabelled, dev, *auxiliary, codebook and codebook_path(codebook)]
     if not sentence_encoder:
-        sources.append(choice.locate().path)
         engine.check()
-    check_output(out, sources)
-    refuse_to_replace_a_sheet(out)
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
         counts = "; ".join(f"{frame} {len(words)}" for frame, words in book.items())
@@ -161,7 +155,6 @@ def train(
     encoder = None
     if sentence_encoder:
         encoder = SentenceModel.open(sentence_encoder, device=engine.device)
-        encoder.check_output(out)
     model = fit_classifier(
         data, encoder or choice.load(), ClassifierSettings(engine=engine, **settings)
     )
@@ -222,13 +215,11 @@ def predict(
     """
     from experiment_kit.user_files.predictions import Answers, write_predictions
     from issue_framing.applied.classifier import sentences
-    from issue_framing.applied.classifier.loading import check_output_beside, load_model
+    from issue_framing.applied.classifier.loading import load_model
 
     if by_sentence and sentence_shares:
         raise InputError("give --by-sentence or --sentence-shares, not both")
-    check_output(output["out"], [model_file, file])
     model, threshold = load_model(model_file, sentence_encoder, device), output["threshold"]
-    check_output_beside(model, output["out"])
 
     def answer(rows: list[Row]) -> Answers:
         texts = [row.values["text"] for row in rows]
@@ -237,12 +228,13 @@ def predict(
 
     with reading.open(file, [replace(TEXT, chosen=text_column)]) as sheet:
         write_predictions(
-            sentences.sheet_of_sentences(sheet) if by_sentence else sheet,
+            sheet,
             answer,
             model.labels,
             with_evidence=model.gives_evidence,
             columns=sentences.share_columns(model) if sentence_shares else (),
             multi_label=model.multi_label,
+            parts=sentences.rows_of_sentences(sheet, model) if by_sentence else None,
             **output,
         )
 

@@ -3,7 +3,6 @@
 import pickle
 import shutil
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,18 +125,3 @@ def test_a_folder_may_stand_for_the_pinned_model_of_the_hub(
     with pytest.MonkeyPatch.context() as patch:
         patch.delattr(backend, "download")  # the saved model alone must vouch for the folder
         assert cli.json(*predict, "--nli-model", copy) == expected
-
-
-def test_nothing_is_written_into_the_transformers_folder(
-    cli, fake_transformers, train, file, tmp_path
-):
-    folder = Path(fake_transformers.folder())
-    train("--nli-model", folder)
-    before = {path: path.read_bytes() for path in folder.iterdir()}
-    for command in (
-        ("train", "--nli-model", folder, "--out", folder / "config.json"),
-        ("predict", tmp_path / "m", file, "--out", folder / "config.json"),
-        ("evaluate", tmp_path / "m", file, "--out", folder),
-    ):
-        assert "is in the folder of the model" in cli.error("arct", *command)
-    assert {path: path.read_bytes() for path in folder.iterdir()} == before

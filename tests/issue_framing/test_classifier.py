@@ -54,7 +54,8 @@ def model(cli, sample, sample_vectors, tmp_path_factory):
 
 def test_predict_keeps_rows_and_columns(cli, model, inputs):
     rows = rows_of(cli("issue-framing", "predict", model, inputs / "posts-excel.csv").stdout)
-    assert list(rows[0]) == ["Text", "Frame", "Post ID", "prediction", *(f"p_{x}" for x in LABELS)]
+    added = [*(f"p_{x}" for x in LABELS), "trained_on"]
+    assert list(rows[0]) == ["Text", "Frame", "Post ID", "prediction", *added]
     assert [row["Post ID"] for row in rows] == ["007", "008", "009", "010"]
     assert [row["prediction"] for row in rows[:3]] == ["Economic", "Legality", ""]
     assert (rows[2]["Text"], rows[3]["Text"][:5]) == ("NA", "'=1+1")
@@ -80,10 +81,10 @@ def test_a_prediction_does_not_depend_on_its_neighbours(posts, tests_folder):
 
 def test_a_model_knows_the_texts_that_it_was_trained_on(model, posts, tests_folder):
     texts = [f" {posts[0]['text'].upper()} https://example.org", "A text of another kind.", ""]
-    assert FrameModel.load(model).trained_on(texts) == [True, False, False]
+    assert FrameModel.load(model).trained_on(texts).tolist() == [True, False, False]
     assert all(FrameModel.load(model).trained_on(post["text"] for post in posts))
     older = FrameModel.load(tests_folder / "formats/framing-model-1.safetensors")
-    assert (older.trained_on(texts), older.multi_label) == (None, False)
+    assert older.trained_on(texts).tolist() == [False] * 3
 
 
 def test_words_unseen_in_training_count(sample_vectors):

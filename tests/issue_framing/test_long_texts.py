@@ -55,6 +55,19 @@ def test_a_row_for_each_sentence(predict):
     ]
 
 
+def test_predict_marks_the_rows_that_the_model_trained_on(cli, sample_vectors, tmp_path):
+    FrameClassifier(sample_vectors).fit([ARTICLE, "Police."], ["E", "C"]).save(tmp_path / "m")
+    with (tmp_path / "t.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["text"], [ARTICLE.upper()], ["NA"], ["The tax. Police."]])
+
+    def marks(*flags):
+        rows = cli.json("issue-framing", "predict", tmp_path / "m", tmp_path / "t.csv", *flags)
+        return [row["trained_on"] for row in rows]
+
+    assert marks() == ["yes", "no", "no"]
+    assert marks("--by-sentence") == ["yes"] * 5 + ["no", "no", "yes"]
+
+
 def test_a_sample_of_sentences_is_not_read_from_a_column_with_the_whole_text(
     predict, cli, tmp_path
 ):

@@ -91,8 +91,8 @@ def test_the_labels_are_those_of_training(saved, system):
 
 def test_a_model_knows_whose_labels_it_has_seen(saved):
     texts = [NEWS.train[0].text.upper(), FORUM.dev[0].text, FORUM.test[-1].text]
-    assert saved("lstm")[0].trained_on(texts) == [True, True, False]
-    assert saved("forest")[0].trained_on(texts) == [True, False, False]
+    assert saved("lstm")[0].trained_on(texts).tolist() == [True, True, False]
+    assert saved("forest")[0].trained_on(texts).tolist() == [True, False, False]
 
 
 def test_the_commands_and_the_estimator_take_it(cli, saved, tmp_path):

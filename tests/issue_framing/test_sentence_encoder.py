@@ -98,19 +98,6 @@ def test_a_folder_stands_for_a_pinned_name_on_the_hub(cli, fake_transformers, sa
     assert fake_transformers.downloads == []
 
 
-def test_nothing_is_written_into_the_encoders_folder(
-    cli, train, fake_transformers, sample, tmp_path
-):
-    posts, folder = sample / "posts.csv", fake_transformers.folder()
-    (folder / "1_Pooling").mkdir()
-    flags = ("--sentence-encoder", folder, "--out", folder / "1_Pooling/config.json")
-    assert "in the folder of the model" in cli.error("issue-framing", "train", posts, *flags)
-    train(posts)
-    predict = ("issue-framing", "predict", tmp_path / "m", posts, "--out", folder / "config.json")
-    assert "in the folder of the model" in cli.error(*predict)
-    assert "id2label" in (folder / "config.json").read_text()
-
-
 def test_without_the_extra_a_model_can_only_be_described(cli, train, sample, tmp_path, monkeypatch):
     train(sample / "posts.csv")
     monkeypatch.setattr(backend, "is_installed", lambda: False)

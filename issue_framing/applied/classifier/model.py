@@ -21,6 +21,7 @@ from issue_framing.applied.classifier.predictor import FramePredictor
 from issue_framing.applied.classifier.scoring import THRESHOLD, to_probabilities, weighted_sum
 from issue_framing.applied.classifier.texts import (
     Texts,
+    Tokens,
     Vectors,
     canonical_text,
     read_texts,
@@ -47,11 +48,13 @@ class FrameModel(FramePredictor):
     def gives_evidence(self) -> bool:
         return "seeds" in self.members
 
-    def trained_on(self, texts: Iterable[str]) -> list[bool] | None:
-        """Whether each text was a training or dev example. None if the file does not say."""
-        if self.seen is None:
-            return None
-        return np.isin(word_hashes(canonical_text(tokens_of(x)) for x in texts), self.seen).tolist()
+    def trained_on(self, texts: Iterable[str]) -> np.ndarray:
+        """Whether each text was a training or dev example. The oldest files record none."""
+        return self._has_seen(map(tokens_of, texts))
+
+    def _has_seen(self, texts: Iterable[Tokens]) -> np.ndarray:
+        seen = np.zeros(0, "<u8") if self.seen is None else self.seen
+        return np.isin(word_hashes(map(canonical_text, texts)), seen)
 
     def choose(self, probabilities: np.ndarray, threshold: float | None = None) -> np.ndarray:
         """True for each predicted label: the likeliest, or with `multi_label` all likely enough."""
@@ -78,7 +81,8 @@ class FrameModel(FramePredictor):
             frames = [np.flatnonzero(row).tolist() for row in chosen]
             evidence = list(map(", ".join, seeds.evidence_for_each(texts, frames)))
         coverage = Coverage.of(chain(*texts.tokens), known.__contains__)
-        return Answers(probabilities, evidence, coverage, chosen if self.multi_label else None)
+        answers = Answers(probabilities, evidence, coverage, chosen if self.multi_label else None)
+        return replace(answers, trained_on=self._has_seen(texts.tokens))
 
     def _known_words(self, texts: Texts) -> set[str]:
         """The words that have a vector, or that a regression learnt, as it may a hashtag."""

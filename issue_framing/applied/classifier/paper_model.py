@@ -71,10 +71,10 @@ class PaperModel(FramePredictor):
         ]
         if readable:
             probabilities[readable] = self.system.probabilities([sentences[x] for x in readable])
-        if not isinstance(self.system, SavedLstm):
-            # A forest knows only its training words, so few known words are no sign of trouble.
-            return Answers(probabilities)
-        return Answers(probabilities, coverage=Coverage.of(chain(*sentences), known.__contains__))
+        coverage = Coverage()  # a forest knows only its training words, so few are no bad sign
+        if isinstance(self.system, SavedLstm):
+            coverage = Coverage.of(chain(*sentences), known.__contains__)
+        return Answers(probabilities, coverage=coverage, trained_on=self._has_seen(sentences))
 
     def _tokenize(self, texts: list[str]) -> list[Tokens]:
         is_tokenised = np.isin(word_hashes(texts), self.sentences)
@@ -83,10 +83,12 @@ class PaperModel(FramePredictor):
             for text, as_it_stands in zip(texts, is_tokenised, strict=True)
         ]
 
-    def trained_on(self, texts: Iterable[str]) -> list[bool]:
+    def trained_on(self, texts: Iterable[str]) -> np.ndarray:
         """Whether it learnt from each text's label, or chose its epoch on it."""
-        joined = (" ".join(tokens).lower() for tokens in self._tokenize(list(texts)))
-        return np.isin(word_hashes(joined), self.seen).tolist()
+        return self._has_seen(self._tokenize(list(texts)))
+
+    def _has_seen(self, sentences: list[Tokens]) -> np.ndarray:
+        return np.isin(word_hashes(" ".join(tokens).lower() for tokens in sentences), self.seen)
 
     def describe(self) -> dict[str, Any]:
         """What the model is and learnt from, with a paragraph fit for a methods section."""

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from embeddings.tokens import clean, tokenize
-from experiment_kit.user_files import Column, Sheet, unique_names
+from experiment_kit.user_files import MAX_TEXT_CHARACTERS, Row, Sheet, unique_names
 from experiment_kit.user_files.columns import simplified
+from experiment_kit.user_files.predictions import TRAINED_ON
 from issue_framing.applied.classifier.loading import AnyFrameModel
 from issue_framing.applied.labels import FULLER_TEXT_NAMES, TEXT_NAMES
 
@@ -36,20 +38,25 @@ def sentences_of(text: str) -> list[str]:
     return list(filter(None, sentences))
 
 
-def sheet_of_sentences(sheet: Sheet) -> Sheet:
-    """A row for each sentence, with the other cells of its text. An empty text keeps one row."""
+def rows_of_sentences(sheet: Sheet, model: AnyFrameModel) -> tuple[list[str], Iterator[Row]]:
+    """A header, and a row for each sentence with the other cells of its text.
+
+    An empty text keeps one row. If the model trained on a text, it trained on all its sentences.
+    """
     kept = [at for at, name in enumerate(sheet.header) if name != sheet.found["text"]]
     header = [sheet.header[at] for at in kept]
     header = [f"whole_{name}" if simplified(name) in RIVALS else name for name in header]
-    added = unique_names(header, ["text_number", "sentence_number", "sentence"])
 
-    def records() -> Iterator[tuple[int, list[Any]]]:
+    def rows() -> Iterator[Row]:
         for number, row in enumerate(sheet.rows_of_any_length(), 1):
             text = row.values["text"]
+            mark = {TRAINED_ON: "yes"} if model.trained_on([text])[0] else {}
             for place, sentence in enumerate(sentences_of(text) or [text], 1):
-                yield number, [*(row.cells[at] for at in kept), number, place, sentence]
+                cells = [*(row.cells[at] for at in kept), number, place, sentence]
+                overlong = row.overlong if len(sentence) > MAX_TEXT_CHARACTERS else ""
+                yield replace(row, cells=cells, values=mark | {"text": sentence}, overlong=overlong)
 
-    return Sheet(sheet.name, header + added, records(), [Column("text", (), added[-1])], "text")
+    return header + unique_names(header, ["text_number", "sentence_number", "sentence"]), rows()
 
 
 def share_columns(model: AnyFrameModel) -> list[str]:
