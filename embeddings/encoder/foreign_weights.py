@@ -11,11 +11,10 @@ import numpy as np
 
 from embeddings.encoder.initialisers import Weights
 from experiment_kit.errors import InputError
-from experiment_kit.storage.downloads import PYTORCH_MAGIC
 from experiment_kit.storage.files import reading
 from experiment_kit.storage.pickles import Builders, load_data
 
-LEGACY_MAGIC = PYTORCH_MAGIC
+LEGACY_MAGIC = 0x1950A86A20F9469CFC6C  # the first pickle in PyTorch's older format
 STORAGE_TYPES = {"FloatStorage": "<f4", "DoubleStorage": "<f8", "HalfStorage": "<f2"}
 
 

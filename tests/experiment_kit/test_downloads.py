@@ -1,25 +1,22 @@
 import hashlib
-import io
 import json
 import random
 import re
 import shutil
+import socket
 import ssl
 import subprocess
 import threading
 import time
-import zipfile
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
-from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
 
-from experiment_kit.errors import InputError
 from experiment_kit.storage import downloads
-from experiment_kit.storage.downloads import Source
+from experiment_kit.storage.downloads import DownloadError, Source
 
 CONTENT = b"hello\n"
 SHA256 = "sha256:" + hashlib.sha256(CONTENT).hexdigest()
@@ -42,17 +39,23 @@ def test_a_file_is_fetched_once_despite_faults(mirror, source, faults, cache):
     downloads.fetch([source.name])
     downloads.fetch([source.name])
     assert (cache / "data/folder/file.txt").read_bytes() == CONTENT
-    assert mirror.requests.total() == len(faults) + 1
+    assert mirror.requests.total() == (3 if faults else 1)
+
+
+def failure(name):
+    with pytest.raises(DownloadError) as raised:
+        downloads.fetch([name])
+    return raised.value
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("garbled", "checksum is wrong"), ("busy", "503"), ("cut", "connection failed")],
+    [("garbled", "checksum is wrong"), ("busy", "503"), ("login", "login page")],
 )
 def test_a_failed_download_says_why_and_leaves_nothing(mirror, source, fault, cause):
-    mirror.faults["/pinned/file.txt"] = [fault] * 3
-    with pytest.raises(InputError, match=f"pinned/file.txt: .*{cause}.* after 3 tries"):
-        downloads.fetch([source.name])
+    mirror.faults["/pinned/file.txt"] = [fault] * 9
+    error = failure(source.name)
+    assert re.search(f"pinned/file.txt: .*{cause}", str(error)) and not error.is_not_found
     assert not list(source.path.parent.iterdir())
 
 
@@ -63,14 +66,18 @@ def test_a_cut_off_file_in_the_cache_is_fetched_again(source):
     assert source.path.read_bytes() == CONTENT
 
 
-def test_the_probe_names_the_host_and_its_answer(mirror, source):
-    assert downloads.probe([source.name]) is None
-    mirror.faults["/pinned/file.txt"] = ["busy"] * 2
-    busy = downloads.probe([source.name])
-    mirror.files.clear()
-    absent = downloads.probe([source.name])
-    assert re.fullmatch(r"127.0.0.1:\d+: 503 Service Unavailable", str(busy))
-    assert (absent.cause, absent.is_not_found, busy.is_not_found) == ("404 Not Found", True, False)
+@pytest.mark.parametrize(
+    ("name", "status", "is_gone"),
+    [
+        ("arct/vocab.pkl", 404, True),
+        ("arct/vocab.pkl", 403, False),
+        ("encoders/infersent1.pkl", 403, True),
+    ],
+)
+def test_a_file_that_is_gone_is_asked_for_once(host, name, status, is_gone):
+    host.start()
+    host.replies += [(status, {}, b"")] * 3
+    assert (failure(name).is_not_found, len(host.ranges)) == (is_gone, 1 if is_gone else 3)
 
 
 def test_a_command_states_the_size_and_downloads_what_it_needs(
@@ -98,79 +105,47 @@ def test_every_source_is_pinned():
         assert source.checksum or "infersent" in source.name
         if "githubusercontent" in source.address:
             assert re.search("/[0-9a-f]{40}/", source.address)
-
-
-def archive(content):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as file:
-        file.writestr("vectors.txt", content)
-    return stream.getvalue()
+        if source.fallback:
+            assert re.search("/[0-9a-f]{40}/", source.fallback)
+            assert re.fullmatch("sha256:[0-9a-f]{64}", source.fallback_checksum)
 
 
 @pytest.fixture
 def large(mirror, monkeypatch):
-    content = archive(random.Random(0).randbytes(1 << 21))
+    content = random.Random(0).randbytes(1 << 21)
     checksum = "sha256:" + hashlib.sha256(content).hexdigest()
     addresses = ("https://example.org/v.zip", "https://example.com/other/v.zip")
-    source = Source("vectors/v.zip", addresses[0], len(content), checksum, addresses[1])
+    source = Source("vectors/v.zip", addresses[0], len(content), checksum, addresses[1], SHA256)
     monkeypatch.setattr(downloads, "sources", lambda: {source.name: source})
     mirror.files["/v.zip"] = content
     return source
 
 
 @pytest.mark.parametrize("resumes", [True, False])
-def test_an_interrupted_download_goes_on_where_it_stopped(mirror, large, cache, resumes):
-    mirror.faults["/v.zip"], mirror.resumes = ["half"], resumes
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(downloads, "time", Mock(**{"sleep.side_effect": [None, KeyboardInterrupt]}))
-        downloads.fetch([large.name])
-    (large.path.parent / ".v.zip.0123abcd.partial").touch()
+def test_a_later_call_goes_on_where_a_download_stopped(mirror, large, cache, resumes):
+    mirror.faults["/v.zip"], mirror.resumes = ["half", *["busy"] * 3], False
+    assert not failure(large.name).is_not_found  # although the second address has no such file
+    mirror.resumes = resumes
     downloads.fetch([large.name])
     assert large.path.read_bytes() == mirror.files["/v.zip"]
     assert mirror.offsets == [1 << 20] * resumes
     assert [*cache.glob("unfinished/*"), *large.path.parent.iterdir()] == [large.path]
 
 
-def test_the_fallback_may_be_packed_differently_but_must_be_an_archive(mirror, large):
-    mirror.files = {"/other/v.zip": archive(b"river 0.1\n")}
-    mirror.faults["/other/v.zip"] = ["login"] * 3
-    with pytest.raises(InputError, match=r"/v.zip: 404.*/other/v.zip: .*login page"):
-        downloads.fetch([large.name])
-    assert not large.path.exists()
-    for _ in range(2):
-        downloads.fetch([large.name])
-    assert large.path.read_bytes() == mirror.files["/other/v.zip"]
-    assert mirror.requests["/other/v.zip"] == 4
+def test_the_fallback_must_have_its_own_checksum(mirror, large):
+    mirror.files = {"/other/v.zip": b"something else"}
+    assert re.search("/v.zip: 404.*/other/v.zip: the checksum", str(failure(large.name)))
+    mirror.files["/other/v.zip"] = CONTENT
+    downloads.fetch([large.name])
+    assert (large.path.read_bytes(), large.is_downloaded) == (CONTENT, True)
 
 
-def test_a_login_page_is_not_kept_where_no_checksum_is_known(mirror):
-    source = downloads.sources()["encoders/infersent1.pkl"]
-    mirror.faults["/infersent/infersent1.pkl"] = ["login"] * 3
-    with pytest.raises(InputError, match="login page"):
-        downloads.fetch([source.name])
+@pytest.mark.parametrize("fault", ["login", "cut"])
+def test_where_no_checksum_is_known_a_bad_reply_is_still_not_kept(mirror, fault):
+    source, path = downloads.sources()["encoders/infersent1.pkl"], "/infersent/infersent1.pkl"
+    mirror.files[path], mirror.faults[path], mirror.resumes = CONTENT, [fault] * 9, False
+    failure(source.name)
     assert not source.path.exists()
-
-
-@pytest.mark.parametrize(
-    ("faults", "is_connected"), [(["slow"], True), (["busy"], True), (["login"] * 2, False)]
-)
-def test_one_bad_answer_is_not_taken_for_no_network(
-    mirror, source, monkeypatch, faults, is_connected
-):
-    monkeypatch.setattr(downloads, "PROBE_SECONDS", 3)
-    mirror.faults["/pinned/file.txt"] = list(faults)
-    assert (downloads.probe([source.name]) is None) == is_connected
-
-
-@pytest.mark.parametrize("path", ["/v.zip", "/other/v.zip"])
-def test_either_address_is_enough_to_be_reached(mirror, large, path):
-    mirror.files = {path: b"any"}
-    assert downloads.probe([large.name]) is None
-
-
-def test_one_host_that_answers_does_not_hide_another_that_is_down(mirror):
-    names = ["arct/vocab.pkl", "vectors/glove.6B.zip"]
-    mirror.files[urlsplit(downloads.sources()[names[0]].address).path] = b"any"
-    assert [bool(downloads.probe(names[:count])) for count in (1, 2)] == [False, True]
 
 
 @pytest.fixture
@@ -209,37 +184,33 @@ def host(monkeypatch, cache):
         server.shutdown()
 
 
-@pytest.mark.parametrize("ask", [downloads.fetch, downloads.probe])
 @pytest.mark.parametrize("as_date", [False, True])
-def test_retry_after_is_obeyed_aloud(source, host, ask, as_date, caplog):
+def test_retry_after_is_obeyed_aloud(source, host, as_date, caplog):
     host.start()
-    wait = formatdate(time.time() + 90, usegmt=True) if as_date else "90"
+    wait = formatdate(time.time() + 290, usegmt=True) if as_date else "290"
     host.replies += [(429, {"Retry-After": wait}, b""), (200, {}, CONTENT)]
     with caplog.at_level("INFO", "framing_arct"):
-        assert ask([source.name]) is None
-    assert 60 < host.pauses[-1] <= 90
-    assert "429 Too Many Requests, and it asks to be tried again in" in caplog.text
-
-
-def test_a_host_that_asks_for_an_hour_is_not_asked_again(source, host):
-    host.start()
-    host.replies += [(403, {"Retry-After": "3600"}, b"")] * 2
-    assert downloads.probe([source.name]).cause.endswith("again in 60 minutes")
-    with pytest.raises(downloads.DownloadError, match=r"403 Forbidden.*60 minutes; put") as raised:
         downloads.fetch([source.name])
-    assert (len(host.ranges), sum(host.pauses), raised.value.is_not_found) == (2, 0, False)
+    assert 260 < host.pauses[-1] <= 290
+    assert "429 Too Many Requests, and it asks for a pause of" in caplog.text
+
+
+def test_a_host_that_asks_for_an_hour_is_not_asked_again(host):
+    host.start()
+    host.replies.append((403, {"Retry-After": "3600"}, b""))
+    error = failure("encoders/infersent1.pkl")
+    assert re.search("403 Forbidden.*3600 second", str(error))
+    assert (len(host.ranges), host.pauses, error.is_not_found) == (1, [], False)
 
 
 def test_a_malformed_retry_after_is_ignored(source, host):
     host.start()
-    host.replies += [(429, {"Retry-After": "soon"}, b"")] * 2
-    assert downloads.probe([source.name]).cause == "429 Too Many Requests"
+    host.replies += [(429, {"Retry-After": "soon"}, b"")] * 3
+    assert "429 Too Many Requests; put" in str(failure(source.name))
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
-def test_a_certificate_that_fails_names_the_setting_that_cures_it(
-    source, host, tmp_path, monkeypatch
-):
+def test_a_certificate_of_ones_own_must_be_named(source, host, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     command = ["openssl", *request.split(), "-keyout", key, "-out", certificate]
@@ -247,22 +218,25 @@ def test_a_certificate_that_fails_names_the_setting_that_cures_it(
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     host.start(context)
-    assert re.search("not trusted.*REQUESTS_CA_BUNDLE", str(downloads.probe([source.name])))
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "mistyped.pem"))
-    with pytest.raises(InputError, match=r"mistyped.pem; REQUESTS_CA_BUNDLE"):
-        downloads.fetch([source.name])
+    assert "certificate verify failed" in str(failure(source.name))
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
     host.replies.append((200, {}, CONTENT))
     downloads.fetch([source.name])
     assert source.path.read_bytes() == CONTENT
 
 
-def test_a_closed_port_and_a_closed_proxy_are_told_apart(source, monkeypatch, free_port):
+def test_a_closed_port_is_named_in_the_systems_words(source, monkeypatch, free_port):
     monkeypatch.setenv("FRAMING_ARCT_MIRROR", f"http://127.0.0.1:{free_port}")
-    assert downloads.probe([source.name]).cause == "the connection failed (Connection refused)"
-    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port}")
-    monkeypatch.setenv("no_proxy", "example.org")
-    assert "through the proxy failed (Connection refused)" in str(downloads.probe([source.name]))
+    assert re.search(r"file.txt: \[Errno \d+\] Connection refused; put", str(failure(source.name)))
+
+
+def test_a_host_that_stays_silent_is_waited_for_once(source, monkeypatch, caplog):
+    monkeypatch.setattr(downloads, "CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr(downloads, "READ_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as deaf, caplog.at_level("INFO", "framing_arct"):
+        monkeypatch.setenv("FRAMING_ARCT_MIRROR", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert "timed out" in str(failure(source.name))
+    assert "Downloading" in caplog.text and "Trying again" not in caplog.text
 
 
 def test_a_dropped_connection_without_a_length_is_resumed(source, host):
@@ -271,41 +245,3 @@ def test_a_dropped_connection_without_a_length_is_resumed(source, host):
     downloads.fetch([source.name])
     assert source.path.read_bytes() == CONTENT
     assert host.ranges == [None, *(f"bytes={start}-" for start in range(1, 6))]
-
-
-def test_without_a_length_a_wrong_file_is_still_given_up(source, host):
-    host.start()
-    host.replies += [(200, {}, b"wrong!")] * 6
-    with pytest.raises(InputError, match="checksum is wrong, after 3 tries"):
-        downloads.fetch([source.name])
-
-
-def test_without_a_length_or_a_checksum_the_host_confirms_the_end(host, reference):
-    host.start()
-    content = (reference / "infersent/weights-torch-legacy.pkl").read_bytes()
-    host.replies += [(200, {}, content[:-9]), (206, {}, content[-9:]), (416, {}, b"")]
-    downloads.fetch([name := "encoders/infersent1.pkl"])
-    assert downloads.sources()[name].path.read_bytes() == content
-
-
-@pytest.mark.parametrize(
-    ("name", "stand_in"),
-    [
-        ("arct/glove.pkl", "numpy-dict"),
-        ("encoders/infersent1.pkl", "torch-legacy"),
-        ("encoders/infersent2.pkl", "torch-zip"),
-    ],
-)
-def test_a_mirrors_cut_off_pickle_is_fetched_again(mirror, reference, name, stand_in):
-    source = downloads.sources()[name]
-    path = urlsplit(source.address).path
-    content = (reference / f"infersent/weights-{stand_in}.pkl").read_bytes()
-    mirror.files[path] = content[:-9]
-    with pytest.raises(InputError, match="cut off"):
-        downloads.fetch([name])
-    mirror.files[path] = content
-    for length in range(0, len(content), 97):
-        source.path.write_bytes(content[:length])
-        assert not source.is_downloaded
-    downloads.fetch([name])
-    assert (source.path.read_bytes(), source.is_downloaded) == (content, True)
