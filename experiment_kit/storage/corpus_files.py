@@ -1,4 +1,4 @@
-"""Strict readers for published corpora. Users' own tables go through `spreadsheets`."""
+"""Strict readers for published corpora. Users' own tables go through `user_files`."""
 
 import csv
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.storage.files import numbered_lines, reading
+from experiment_kit.storage.files import check_nesting, numbered_lines, reading
 
 # Only a file this short may lack its last line end; a longer one was written by a program.
 HAND_TYPED_LINES = 50
@@ -63,6 +63,7 @@ def json_rows(path: Path, member: str | None = None) -> Iterator[PlacedRow]:
     for number, line in numbered_lines(path, member):
         if line.strip():
             place, count = f"{path}, line {number}", count + 1
+            check_nesting(place, line)
             try:
                 row = json.loads(line)
             except json.JSONDecodeError as error:

@@ -8,24 +8,27 @@ import json
 import os
 import re
 import shutil
+import stat
 import time
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from contextlib import contextmanager, suppress
+from itertools import accumulate, count
 from pathlib import Path
-from tempfile import gettempdir
+from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from experiment_kit.errors import InputError, log
 
 # Below this size, hashing a file again is cheaper than remembering its checksum.
 REMEMBER_CHECKSUM_BYTES = 100_000_000
-OPEN_FILES = Path("/proc/self/fd")
 # Another machine may be writing the same file, so a partial file is deleted only at this age.
 ABANDONED_AFTER_SECONDS = 3600
+MAX_NESTING = 50
+# In JSON, a string or a run of anything but brackets.
+NOT_BRACKETS = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^][{}"]+')
 
 
 def cache_folder() -> Path:
@@ -45,21 +48,11 @@ def is_stream(path: Path) -> bool:
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield an empty file whose content reaches `path` only if the block succeeds.
 
-    A link is followed, and a file that was there keeps its permissions. The empty file may have
-    no name, so open it in this process, and don't move or replace it.
+    A link is followed, and a file that was there keeps its permissions.
     """
     try:
-        if is_stream(path):
-            with scratch_file() as temporary:
-                yield temporary
-                with temporary.open("rb") as written, path.open("ab") as stream:
-                    shutil.copyfileobj(written, stream)
-        else:
-            target = Path(os.path.realpath(path))
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with scratch_file(target) as temporary:
-                yield temporary
-                _put_in_place(temporary, target)
+        with _copied_to(path) if is_stream(path) else _renamed_to(path) as temporary:
+            yield temporary
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -67,55 +60,33 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch_file(beside: Path | None = None) -> Iterator[Path]:
-    """Yield an empty temporary file. Without `beside` it is private, and lies in $TMPDIR.
-
-    On Linux it has no name, so that even `kill -9` frees it. Other systems, and NFS, lack such
-    files; there a later call clears away what was left.
-    """
-    mode = 0o666 if beside else 0o600
-    beside = beside or Path(gettempdir()) / "framing-arct"
-    with ExitStack() as cleanup:
-        if (descriptor := _open_nameless(beside.parent, mode)) is not None:
-            cleanup.callback(os.close, descriptor)
-            yield OPEN_FILES / str(descriptor)
-        else:
-            _remove_abandoned(beside)
-            (path := _partial_name(beside)).touch(mode, exist_ok=False)
-            cleanup.callback(path.unlink, missing_ok=True)
-            yield path
+def _copied_to(path: Path) -> Iterator[Path]:
+    with NamedTemporaryFile() as temporary:
+        yield Path(temporary.name)
+        with path.open("ab") as stream:
+            shutil.copyfileobj(temporary, stream)
 
 
-def _put_in_place(scratch: Path, target: Path) -> None:
-    """Make a scratch file from beside `target` replace it at one stroke, with its permissions."""
-    with suppress(FileNotFoundError, PermissionError):
-        shutil.copymode(target, scratch)
-        os.chown(scratch, -1, target.stat().st_gid)
-    with scratch.open("rb") as written, ExitStack() as cleanup:
-        os.fsync(written.fileno())
-        if scratch.parent == OPEN_FILES:
-            # Only when it is given a descriptor does Python ask the system to follow the link.
-            os.link(scratch, named := _partial_name(target), src_dir_fd=written.fileno())
-            cleanup.callback(named.unlink, missing_ok=True)
-            scratch = named
-        scratch.replace(target)
-
-
-def _open_nameless(folder: Path, mode: int) -> int | None:
-    with suppress(AttributeError, OSError):
-        return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode) if OPEN_FILES.is_dir() else None
-    return None
-
-
-def _partial_name(target: Path) -> Path:
-    return target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:8]}.partial")
-
-
-def _remove_abandoned(target: Path) -> None:
-    for path in target.parent.glob(f".{glob.escape(target.name[:50])}.????????.partial"):
+@contextmanager
+def _renamed_to(path: Path) -> Iterator[Path]:
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    start = f".{target.name[:50]}."
+    for left in target.parent.glob(f"{glob.escape(start)}*.partial"):  # by killed processes
         with suppress(OSError):
-            if time.time() - path.stat().st_ctime > ABANDONED_AFTER_SECONDS:
-                path.unlink()
+            if time.time() - left.stat().st_ctime > ABANDONED_AFTER_SECONDS:
+                left.unlink()
+    partial = target.with_name(f"{start}{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("xb") as file:
+            with suppress(FileNotFoundError, PermissionError):
+                partial.chmod(target.stat().st_mode | stat.S_IWUSR)
+                os.chown(partial, -1, target.stat().st_gid)
+            yield partial
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -179,7 +150,8 @@ def replacing(
         return
     names = (output.with_stem(f"{output.stem}.earlier-{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())
-    shutil.copy2(output, copy)
+    with atomic_path(copy) as temporary:
+        shutil.copy2(output, temporary)
     try:
         yield
     finally:
@@ -236,18 +208,24 @@ def numbered_lines(path: Path, member: str | None = None) -> Iterator[tuple[int,
                 raise InputError(f"{path}, line {number}: not UTF-8 text") from error
 
 
+def check_nesting(place: Path | str, text: str) -> None:
+    """Refuse JSON that is nested so deeply that reading or writing it would exhaust the stack."""
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        steps = (1 if bracket in "[{" else -1 for bracket in NOT_BRACKETS.sub("", text))
+        if any(depth > MAX_NESTING for depth in accumulate(steps)):
+            raise InputError(f"{place}: over {MAX_NESTING} levels of nesting, which is the limit")
+
+
 def read_json(path: Path) -> Any:
-    with open_bytes(path) as stream:
-        content = stream.read()
-    if not content.strip():
+    text = "\n".join(line for _, line in numbered_lines(path))
+    if not text.strip():
         raise InputError(f"{path}: the file is empty")
+    check_nesting(path, text)
     try:
-        return json.loads(content)
+        return json.loads(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{path}, {place}: cut off or not JSON ({error.msg})") from error
-    except (UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not JSON text") from error
 
 
 def digest(value: Any) -> str:

@@ -8,7 +8,7 @@ from experiment_kit.user_files.cells import (
     unescape_formula,
 )
 from experiment_kit.user_files.columns import Column, unique_names
-from experiment_kit.user_files.dates import month_of, period_of
+from experiment_kit.user_files.dates import period_of
 from experiment_kit.user_files.reader import ReaderOptions, open_sheet, plain_lines
 from experiment_kit.user_files.sheet import Row, Sheet
 from experiment_kit.user_files.writer import write_rows

@@ -9,7 +9,7 @@ from typing import Any
 MAX_TEXT_CHARACTERS = 100_000
 # This bounds the memory that an unclosed quote or brace can take, in any column.
 MAX_CELL_CHARACTERS = 20_000_000
-EXCEL_MAX_CHARACTERS = 32_767
+MAX_COLUMNS = 16_384  # as in Excel
 
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")

@@ -2,24 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError
 from experiment_kit.user_files.cells import is_blank, quoted
 
-# The header is looked for among this many rows at the top.
+# The header is looked for among this many filled rows at the top.
 TOP_ROWS = 50
 MAX_NAMES_SHOWN = 20
-# A row that could be either a header or a value is a header only under this few title rows.
-MAX_TITLE_ROWS = 5
 
-# What other programs call a column of predictions, which often stands beside the gold `label`.
+# What `predict` calls its column, and what other programs call theirs.
+OUR_PREDICTION = re.compile(r"prediction\d?")
 OTHERS_PREDICTIONS = (
     *("predicted", "predictions", "pred", "preds", "y pred"),
     *("predicted label", "pred label", "predicted class", "predicted frame"),
 )
+# On a forum `comment` holds the texts, but coding tools put the coder's notes there, and the
+# texts under one of these names.
+CODED_TEXTS = ("segment", "quotation", "quotation content", "excerpt", "coded text")
 
 # A line or row number, and the cells found there.
 NumberedCells = tuple[int, list[str]]
@@ -30,7 +33,10 @@ class Column:
     """A column that the caller wants, and will refer to by its `role`.
 
     It is found by its usual `names`, unless the user has `chosen` one with the command's `option`.
-    Where its text is cut off or missing, that of a `fuller` column is read instead.
+    A table in which two of the names occur is refused, or if there is no such option, the earlier
+    of the `names` counts. A name that is `chosen_elsewhere`, for another file of the same command,
+    counts as chosen if this table has it too. Where a text is cut off or missing, that of a
+    `fuller` column is read instead.
     """
 
     role: str
@@ -39,6 +45,7 @@ class Column:
     option: str = ""
     required: bool = True
     fuller: tuple[str, ...] = ()
+    chosen_elsewhere: str | None = None
 
 
 class Header(NamedTuple):
@@ -46,7 +53,7 @@ class Header(NamedTuple):
 
     complete: bool
     matches: int
-    heads_a_table: bool
+    heads_a_table: bool  # It has several cells, and most rows below it have as many.
     earliness: int
     width: int
     cells: list[str]
@@ -76,127 +83,108 @@ def unique_names(header: list[str], added: list[str]) -> list[str]:
 
 def distinct(header: list[str]) -> list[str]:
     """Replace the header's blank and repeated names, so that each name can be a key."""
-    first = {name: position for position, name in reversed(list(enumerate(header))) if name}
-    clashes = [position for position, name in enumerate(header) if first.get(name) != position]
-    wanted = [header[position] or f"column_{position + 1}" for position in clashes]
-    renamed = dict(zip(clashes, unique_names(header, wanted) if clashes else (), strict=True))
-    return [renamed.get(position, name) for position, name in enumerate(header)]
+    names, seen, clashes = list(header), {""}, {}
+    for position, name in enumerate(header):
+        if name in seen:
+            clashes[position] = name or f"column_{position + 1}"
+        seen.add(name)
+    for position, name in zip(clashes, unique_names(header, [*clashes.values()]), strict=True):
+        names[position] = name
+    return names
+
+
+def named(header: list[str], names: Iterable[str]) -> list[int]:
+    """Return the positions of the columns that have any of the names, in the names' order."""
+    keys = list(map(simplified, header))
+    present = (key for key in dict.fromkeys(map(simplified, names)) if key in keys)
+    return [position for key in present for position, each in enumerate(keys) if each == key]
+
+
+def _candidates(header: list[str], columns: Sequence[Column]) -> dict[str, list[int]]:
+    """Return the positions at which each role could be. A chosen column is no other's."""
+    found, names = {}, distinct(header)
+    for column in columns:
+        if name := column.chosen or column.chosen_elsewhere:
+            found[column.role] = [names.index(name)] if name in names else named(names, [name])[:1]
+    for column in columns:
+        if not column.chosen and not found.get(column.role):
+            taken = [positions[0] for positions in found.values() if positions]
+            found[column.role] = [at for at in named(header, column.names) if at not in taken]
+    return found
 
 
 def match(header: list[str], columns: Sequence[Column]) -> dict[str, int]:
     """Return the position of each role for which the header has a column."""
-    keys = list(map(simplified, header))
-    positions: dict[str, int] = {}
+    return {role: found[0] for role, found in _candidates(header, columns).items() if found}
+
+
+def needed(columns: Sequence[Column]) -> list[Column]:
+    return [column for column in columns if column.required or column.chosen]
+
+
+def locate(source: str, header: list[str], columns: Sequence[Column]) -> dict[str, int]:
+    """Like `match`, but refuse a header that has no column for a role, or two."""
+    names, candidates = distinct(header), _candidates(header, columns)
     for column in columns:
-        if column.chosen in header:
-            positions[column.role] = header.index(column.chosen)
-        elif column.chosen and simplified(column.chosen) in keys:
-            positions[column.role] = keys.index(simplified(column.chosen))
-    for column in columns:
-        usual = [keys.index(key) for key in map(simplified, column.names) if key in keys]
-        free = [position for position in usual if position not in positions.values()]
-        if free and not column.chosen:
-            positions[column.role] = free[0]
-    return positions
-
-
-def missing(positions: dict[str, int], columns: Sequence[Column]) -> list[Column]:
-    needed = (column for column in columns if column.required or column.chosen)
-    return [column for column in needed if column.role not in positions]
-
-
-def locate(name: str, header: list[str], columns: Sequence[Column]) -> dict[str, int]:
-    """Like `match`, but refuse a header that lacks a needed column, and warn of repeated names."""
-    names = distinct(header)
-    positions = match(names, columns)
-    for column in missing(positions, columns):
-        sought = " or ".join(map(quoted, [column.chosen] if column.chosen else usual_names(column)))
-        present = ", ".join(map(quoted, names[:MAX_NAMES_SHOWN]))
-        more = ", …" if len(names) > MAX_NAMES_SHOWN else ""
+        found = candidates[column.role]
         advice = f"; name one with {column.option}" if column.option else ""
-        if column.chosen and column.chosen.isdecimal():
-            advice += ", or give --no-header if the file has none"
-        raise InputError(f"{name}: no column {sought}; the columns are {present}{more}{advice}")
-    keys = list(map(simplified, header))
-    for position in positions.values():
-        if keys.count(keys[position]) > 1:
-            message = "%s: several columns are named %s; reading column %d"
-            log.warning(message, name, quoted(header[position]), position + 1)
-    return positions
-
-
-def usual_names(column: Column) -> list[str]:
-    """Return a few of the column's names for a message, leaving out mere variants."""
-    names = (name for name in column.names if name not in OTHERS_PREDICTIONS)
-    return [name for name in names if not re.search(r"_\d$", name)][:5]
-
-
-def first_row(top: list[NumberedCells], columns: Sequence[Column]) -> Header | None:
-    """Like `find_header`, for a user who has said that the table starts in the first row."""
-    if not (filled := [(number, cells) for number, cells in top if not is_blank(cells)]):
-        return None
-    number, cells = filled[0]
-    positions = match(distinct([cell.strip() for cell in cells]), columns)
-    as_wide = sum(len(others) == len(cells) for _, others in filled)
-    heads_a_table = len(cells) > 1 and 2 * as_wide > len(filled)
-    is_complete = not missing(positions, columns)
-    return Header(is_complete, len(positions), heads_a_table, -number, len(cells), cells)
-
-
-def find_header(top: list[NumberedCells], columns: Sequence[Column]) -> Header | None:
-    """Return the likeliest header among the top rows, or None if they are all blank."""
-    candidates: list[Header] = []
-    fullest_above = 0
-    widths_below = Counter(len(cells) for _, cells in top if not is_blank(cells))
-    for index, (number, cells) in enumerate(top):
-        if not (filled := sum(bool(cell.strip()) for cell in cells)):
-            fullest_above = 0
-            continue
-        widths_below[len(cells)] -= 1
-        heads_a_table = filled > 1 and 2 * widths_below[len(cells)] > widths_below.total()
-        positions = match(distinct([cell.strip() for cell in cells]), columns)
-        fullness = filled + (filled > 1 and not cells[0].strip())  # An index has no name.
-        # Under a row that is just as full, one lone "comment" is a value and not a name.
-        is_data = len(positions) == 1 and 1 < fullness <= fullest_above
-        fullest_above = max(fullest_above, fullness)
-        if len(positions) == 1 and candidates and not is_data:
-            [(role, position)] = positions.items()
-            column = next(column for column in columns if column.role == role)
-            is_data = not column.chosen and (
-                _is_repeated_value(top, index, position)
-                if heads_a_table
-                else not _is_under_a_title(top, index, position, column)
+        if not found and needed([column]):
+            usual = (x for x in column.names if not re.search(r"_\d$", x))
+            sought = " or ".join(map(quoted, [column.chosen] if column.chosen else [*usual][:5]))
+            present = ", ".join(map(quoted, names[:MAX_NAMES_SHOWN]))
+            more = ", …" if len(names) > MAX_NAMES_SHOWN else ""
+            if column.chosen and column.chosen.isdecimal():
+                advice += ", or give --no-header if the file has none"
+            raise InputError(
+                f"{source}: no column {sought}; the columns are {present}{more}{advice}"
             )
-        if not is_data:
-            complete = not missing(positions, columns)
-            likelihood = (complete, len(positions), heads_a_table, -number)
-            candidates.append(Header(*likelihood, len(cells), cells))
-    return max(candidates, default=None)
+        if found and advice and len(rivals := _rivals(header, column, found)) > 1:
+            one, other = (quoted(names[position]) for position in rivals[:2])
+            raise InputError(f"{source}: either column {one} or {other} could be meant{advice}")
+    return match(header, columns)
 
 
-def _is_repeated_value(top: list[NumberedCells], index: int, position: int) -> bool:
-    """Whether other rows, which are no copies of this one, have the same word in this place."""
-    row = top[index][1]
-    return any(x != row and x[position : position + 1] == [row[position]] for _, x in top)
+def _rivals(header: list[str], column: Column, found: list[int]) -> list[int]:
+    """Of the columns `found` for a role, those between which only the user can choose.
+
+    Where predictions are wanted, ours outrank those of other programs, and these outrank labels.
+    """
+    first = simplified(header[found[0]])
+    if OUR_PREDICTION.fullmatch(first):
+        return []
+    if first == "comment" and not (column.chosen or column.chosen_elsewhere):
+        return found + named(header, CODED_TEXTS)
+    predictions, fuller = named(header, OTHERS_PREDICTIONS), named(header, column.fuller)
+    return [at for at in found if at in predictions] or [at for at in found if at not in fuller]
 
 
-def _is_under_a_title(top: list[NumberedCells], index: int, position: int, column: Column) -> bool:
-    """Whether the rows above a lone name are a title, and not a column's own name and values."""
-    above = [" ".join(cells).strip() for _, cells in top[:index]]
-    titles = list(filter(None, above))
-    if all(title.startswith("#") for title in titles):
-        return True
-    is_usual = simplified(top[index][1][position]) == simplified(column.names[0])
-    if " " not in titles[0] or titles[0].endswith("?"):  # It is a name, or a survey's question.
-        return is_usual and len(titles) == 1
-    return len(titles) <= MAX_TITLE_ROWS and (is_usual or not above[-1])
+def find_header(
+    rows: Iterable[NumberedCells], columns: Sequence[Column], has_header: bool | None
+) -> Header | None:
+    """Return the first row that names the wanted columns, or else the one that comes nearest.
 
-
-def is_further_header(cells: list[str], names: list[str]) -> bool:
-    """Whether a row just under the header is one that Qualtrics or SurveyMonkey adds to it."""
-    return any(
-        cell.startswith('{"ImportId":')
-        or cell == "Open-Ended Response"
-        or simplified(name) == simplified(cell) in ("startdate", "responseid", "recordeddate")
-        for name, cell in zip(names, cells, strict=False)
-    )
+    If the user has said whether the table `has_header`, it starts in the first row that is filled.
+    """
+    top = list(islice((row for row in rows if not is_blank(row[1])), TOP_ROWS))
+    wanted = {column.role for column in needed(columns) or columns}
+    headers, fullest, previous = [], 0, 0
+    for index, (number, cells) in enumerate(top if has_header is None else top[:1]):
+        below = [row for _, row in top[index + 1 :]]
+        positions = match(cells, columns)
+        filled = sum(bool(cell.strip()) for cell in cells)
+        fullest = fullest if number == previous + 1 else 0
+        # One usual name by itself may be a value, such as `comment` in a column of kinds of post.
+        # As a name it stands under a shorter title or an empty row, and doesn't recur below.
+        if index and len(positions) == 1 and not any(column.chosen for column in columns):
+            [at] = positions.values()
+            is_under_a_title = filled > fullest or index == filled == 1
+            recurs = any(row != cells and row[at : at + 1] == [cells[at]] for row in below)
+            positions = positions if is_under_a_title and not recurs else {}
+        fullest, previous = max(fullest, filled), number + "".join(cells).count("\n")
+        as_wide = sum(len(row) == len(cells) for row in below)
+        heads_a_table = len(cells) > 1 and 2 * as_wide > len(below)
+        complete = wanted <= positions.keys()
+        headers.append(Header(complete, len(positions), heads_a_table, -number, len(cells), cells))
+        if complete and filled > 1:  # A lone name may be the title of a wider table.
+            break
+    return max(headers, default=None)

@@ -1,25 +1,32 @@
 """Reading dates as people write them, and naming the day, month, quarter or year of each.
 
-Within this module a date is a string such as "2024-03-25", or "2024-03" if it has no day.
+Within this module a date is a string such as "2024-03-25", or "2024-03" or "2024" if it says
+no more than that.
 """
 
 import re
+import time
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
 
 from dateutil.parser import parse, parserinfo
 
-from experiment_kit.errors import InputError, log, require_one_of
+from experiment_kit.errors import InputError, require_one_of
 from experiment_kit.user_files.cells import is_missing, quoted
 
-PERIODS = ("day", "month", "quarter", "year")
+# Each period is named by this many characters of a date.
+NAMED_BY = {"day": 10, "month": 7, "quarter": 7, "year": 4}
+PERIODS = tuple(NAMED_BY)
 YEAR_FIRST = re.compile(r"(\d{4})[-/._ 年년] ?(\d\d?)(?!\d)(?:[-/._ 月월] ?(\d\d?)(?![\d:]))?")
 YEAR_LAST = re.compile(r"(?<![\w:./-])(\d\d?)([-/. ] ?)(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
 MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/. ](\d{4})")
 CLOCK = re.compile(r"(?<!\d)\d\d?(:\d\d)+(\.\d+)?( ?[AP]M)?( ?(GMT|UTC)?[+-]\d[\d:]*)?", re.I)
+YEAR = re.compile(r"([12]\d{3})([.,]0)?")
 COUNT = re.compile(r"(\d{5,})([.,]\d+)?")
 MONTH_NAMES = parserinfo()
 EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
+# Excel counts this many days to 1982. Stata and SAS, from 1960, and R, from 1970, count fewer.
+FEWEST_EXCEL_DAYS = 30_000
 
 # What a value means if its day is written first, and if its month is. Mostly they are the same.
 Readings = tuple[str | None, str | None]
@@ -31,14 +38,9 @@ def period_of(values: Collection[str], period: str, *, day_first: bool | None) -
     Unless `day_first` is given, a date such as 25/03/2024 settles how 03/04/2024 is read.
     """
     require_one_of("period", period, PERIODS)
-    readings = {value: both_readings(value, period) for value in values if not is_missing(value)}
-    for value, periods in readings.items():
-        if not any(periods):
-            cause = "names no day" if is_date(value) else "is not a date that can be read"
-            raise InputError(f"{quoted(value)} {cause}; write dates as 2024-03-25")
+    readings = {x: _periods_of(x.strip(), period) for x in values if not is_missing(x)}
     if day_first is None:
-        day_first = infer_day_first(readings)
-    _name_the_origin_of_counts(readings)
+        day_first = _is_day_first(readings)
     chosen = dict.fromkeys(values, "")
     for value, (if_day_first, if_month_first) in readings.items():
         if not (name := if_day_first if day_first else if_month_first):
@@ -48,20 +50,29 @@ def period_of(values: Collection[str], period: str, *, day_first: bool | None) -
     return chosen
 
 
-def month_of(values: Collection[str], *, day_first: bool | None) -> dict[str, str]:
-    return period_of(values, "month", day_first=day_first)
-
-
 def is_date(value: str) -> bool:
-    return any(_dates_of(value.strip()))
+    """Whether the value names at least a month. A year by itself may as well be a number."""
+    return any(_dates_of(value.strip())) and not YEAR.fullmatch(value.strip())
 
 
-def both_readings(value: str, period: str = "month") -> Readings:
-    if_day_first, if_month_first = _dates_of(value.strip())
-    return _period_name(if_day_first, period), _period_name(if_month_first, period)
+def _periods_of(value: str, period: str) -> Readings:
+    dates, count = _dates_of(value), COUNT.fullmatch(value)
+    periods = _period_name(dates[0], period), _period_name(dates[1], period)
+    if not any(periods):
+        cause = f"names no {period}" if any(dates) else "is not a date that can be read"
+    # Seconds since 1960, as Stata and SAS count them, come out ten years late.
+    elif count and (int(count[1]) < FEWEST_EXCEL_DAYS or _is_future_time(count[1])):
+        cause = "is a count that could start in 1899 (Excel), 1960 (Stata, SAS) or 1970 (R, Unix)"
+    else:
+        return periods
+    raise InputError(f"{quoted(value)} {cause}; write dates as 2024-03-25")
 
 
-def infer_day_first(readings: dict[str, Readings]) -> bool:
+def _is_future_time(digits: str) -> bool:
+    return len(digits) in (10, 13) and int(digits[:10]) > time.time()
+
+
+def _is_day_first(readings: dict[str, Readings]) -> bool:
     day_first = next((value for value, periods in readings.items() if not periods[1]), None)
     month_first = next((value for value, periods in readings.items() if not periods[0]), None)
     if day_first and month_first:
@@ -69,47 +80,25 @@ def infer_day_first(readings: dict[str, Readings]) -> bool:
             f"{quoted(day_first)} has the day first and {quoted(month_first)} the month, so "
             "neither --day-first nor --month-first fits; write all dates in one order"
         )
-    if not day_first and not month_first:
-        for value, (one, other) in readings.items():
-            if one != other:
-                raise InputError(
-                    f"{quoted(value)} could be in {one} or {other}; "
-                    "give --day-first or --month-first"
-                )
+    for value, (one, other) in readings.items():
+        if one != other and not (day_first or month_first):
+            raise InputError(
+                f"{quoted(value)} could be in {one} or {other}; give --day-first or --month-first"
+            )
     return bool(day_first)
 
 
-def _name_the_origin_of_counts(values: Collection[str]) -> None:
-    """A count of days or seconds does not say where it starts, and programs differ in that."""
-    counts = sorted(found[1] for value in values if (found := COUNT.fullmatch(value.strip())))
-    if days := next((count for count in counts if len(count) == 5), None):
-        log.warning(
-            f"Dates are read as Excel's counts of days since {EXCEL_EPOCH}, so {days} is "
-            f"{_date_of_count(days)}. Stata and SAS count from 1960, and R from 1970; if the file "
-            "is from one of those, save its dates as 2024-03-25."
-        )
-    if seconds := next((count for count in counts if len(count) in (10, 13)), None):
-        log.warning(
-            f"Dates are read as Unix time since {UNIX_EPOCH}, so {seconds} is "
-            f"{_date_of_count(seconds)} in UTC. Stata and SAS count from 1960; if the file is "
-            "from one of those, save its dates as 2024-03-25."
-        )
-
-
 def _period_name(day: str | None, period: str) -> str | None:
-    if day is None:
+    if day is None or len(day) < NAMED_BY[period]:
         return None
-    year, month = day[:4], day[5:7]
-    if period == "year":
-        return year
     if period == "quarter":
-        return f"{year}-Q{(int(month) + 2) // 3}"
-    if period == "month":
-        return f"{year}-{month}"
-    return day if day.count("-") == 2 else None
+        return f"{day[:4]}-Q{(int(day[5:7]) + 2) // 3}"
+    return day[: NAMED_BY[period]]
 
 
 def _dates_of(text: str) -> Readings:
+    if only_year := YEAR.fullmatch(text):
+        return only_year[1], only_year[1]
     if count := COUNT.fullmatch(text):
         day = _date_of_count(count[1])
     elif numbers := YEAR_FIRST.match(text):

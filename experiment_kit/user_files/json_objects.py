@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from experiment_kit.errors import InputError
+from experiment_kit.storage.files import check_nesting
 from experiment_kit.user_files.cells import MAX_CELL_CHARACTERS, as_text
 from experiment_kit.user_files.columns import Column, distinct
 from experiment_kit.user_files.sheet import Sheet
@@ -17,8 +18,7 @@ NEXT_TOKEN = re.compile(r"[^\s,\ufeff]")
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    unique = dict(pairs)
-    if len(unique) == len(pairs):
+    if len(unique := dict(pairs)) == len(pairs):
         return unique
     keys, values = zip(*pairs, strict=True)
     return dict(zip(distinct(list(keys)), values, strict=True))
@@ -32,28 +32,30 @@ DECODER = json.JSONDecoder(
 def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
     """`json.load` would hold a whole list in memory, so the decoder gets a sliding window."""
     window, start, line, in_list, cause = "", 0, 1, False, ""
-    with file.open() as stream:
-        while True:
-            if token := NEXT_TOKEN.search(window, start):
-                line, start = line + window.count("\n", start, token.start()), token.start()
-                if token[0] == ("]" if in_list else "["):
-                    in_list, start = not in_list, start + 1
-                    continue
-                if token[0] != "{":
-                    cause = 'expected a JSON object such as {"text": "..."}'
-                    break
-                try:
-                    value, end = DECODER.raw_decode(window, start)
-                except (ValueError, RecursionError) as error:
-                    cause = f"the object is cut off or not JSON ({getattr(error, 'msg', error)})"
-                else:
-                    yield line, value
-                    line, start, cause = line + window.count("\n", start, end), end, ""
-                    continue
-            window, start = window[start:], 0
-            if len(window) > MAX_CELL_CHARACTERS or not (more := stream.read(BLOCK + len(window))):
+    stream = file.start()
+    while True:
+        if token := NEXT_TOKEN.search(window, start):
+            line, start = line + window.count("\n", start, token.start()), token.start()
+            if token[0] == ("]" if in_list else "["):
+                in_list, start = not in_list, start + 1
+                continue
+            if token[0] != "{":
+                cause = 'expected a JSON object such as {"text": "..."}'
                 break
-            window += more
+            try:
+                value, end = DECODER.raw_decode(window, start)
+            except (ValueError, RecursionError) as error:
+                cause = f"the object is cut off or not JSON ({getattr(error, 'msg', error)})"
+            else:
+                check_nesting(f"{file.name}, line {line}", window[start:end])
+                yield line, value
+                line, start, cause = line + window.count("\n", start, end), end, ""
+                continue
+        window, start = window[start:], 0
+        if len(window) > MAX_CELL_CHARACTERS or not (more := stream.read(BLOCK + len(window))):
+            break
+        window += more
+    check_nesting(f"{file.name}, line {line}", window[start:])
     if cause or in_list:
         raise InputError(f"{file.name}, line {line}: {cause or 'the list is cut off before its ]'}")
 
@@ -70,9 +72,8 @@ def nested(item: Any, path: str) -> Any:
 
 
 def read_json_objects(file: TextFile, columns: Sequence[Column], is_list: bool) -> Sheet:
-    wanted = {
-        name for x in columns for name in (x.chosen or "", *x.names, *x.fuller) if "." in name
-    }
+    names = (y for x in columns for y in (x.chosen, x.chosen_elsewhere, *x.names, *x.fuller))
+    wanted = {name for name in names if name and "." in name}
     keys: dict[str, Any] = {}
     present: set[str] = set()
     # A key may first appear in the last object, so the header takes a pass of its own.

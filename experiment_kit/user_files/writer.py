@@ -11,9 +11,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError
 from experiment_kit.storage.files import atomic_path, is_stream
-from experiment_kit.user_files.cells import EXCEL_MAX_CHARACTERS, as_text, escape_formula
+from experiment_kit.user_files.cells import as_text, escape_formula
 from experiment_kit.user_files.columns import distinct
 
 Rows = Iterable[list[Any]]
@@ -23,7 +23,7 @@ def write_rows(out: Path | None, header: list[str], rows: Rows, *, as_json: bool
     """Write a file in the format of its suffix, or else CSV or JSON to standard output."""
     if out is None:
         print_text((json_list if as_json else delimited)(header, started(rows)))
-    elif is_excel(out):
+    elif out.suffix.lower() == ".xlsx":
         from experiment_kit.user_files.excel import write_workbook
 
         with atomic_path(out) as temporary:
@@ -35,28 +35,9 @@ def write_rows(out: Path | None, header: list[str], rows: Rows, *, as_json: bool
         raise InputError(f"{out}: the name must end in {', '.join(TEXT_FORMATS)} or .xlsx")
 
 
-def is_excel(out: Path) -> bool:
-    return out.suffix.lower() == ".xlsx"
-
-
 def fitted(out: Path | None, rows: Rows) -> Rows:
-    """Cut any cell that `out` cannot hold, so that rows that were costly to make are not lost."""
-    if out is None or not is_excel(out):
-        yield from rows
-        return
-    cut_rows = []
-    for number, row in enumerate(rows, 2):
-        texts = list(map(as_text, row))
-        if max(map(len, texts)) > EXCEL_MAX_CHARACTERS:
-            cut_rows.append(number)
-            pairs = zip(row, texts, strict=True)
-            row = [x if len(y) <= EXCEL_MAX_CHARACTERS else f"{y[:32_000]} [cut]" for x, y in pairs]
-        yield row
-    if cut_rows:
-        log.warning(
-            f"{out}: an Excel cell holds {EXCEL_MAX_CHARACTERS:,} characters, so cells are cut in "
-            f"{len(cut_rows):,} row(s), first in row {cut_rows[0]}; a .csv keeps them whole."
-        )
+    """No cell is cut to fit any more, so this goes with its last caller."""
+    return rows
 
 
 def started(rows: Rows) -> Rows:

@@ -25,6 +25,15 @@ def test_an_input_is_not_overwritten_through_a_link(tmp_path):
         files.check_output(tmp_path / "link", [None, tmp_path / "input"])
 
 
+def test_json_may_be_nested_50_levels_deep(tmp_path):
+    (path := tmp_path / "a.json").write_text("[" * 50 + '"\\"[[["' + "]" * 50)
+    assert '"[[[' in str(files.read_json(path))
+    for depth in (51, 40_000):
+        path.write_text("[" * depth + "]" * depth)
+        with pytest.raises(InputError, match="over 50 levels of nesting"):
+            files.read_json(path)
+
+
 def test_a_remembered_checksum_follows_the_file(tmp_path, cache, monkeypatch):
     monkeypatch.setattr(files, "REMEMBER_CHECKSUM_BYTES", 0)
     path = tmp_path / "large"

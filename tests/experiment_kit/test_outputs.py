@@ -3,6 +3,7 @@
 import gzip
 import os
 import pty
+import shutil
 import stat
 import subprocess
 import sys
@@ -14,12 +15,6 @@ from experiment_kit.storage import files
 from experiment_kit.user_files import write_rows
 
 ROWS = (["text"], [["a"]])
-
-
-@pytest.fixture(params=["nameless", "named"])
-def either_kind_of_scratch(request, monkeypatch):
-    if request.param == "named":
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
 
 
 @pytest.fixture
@@ -35,7 +30,69 @@ def python(tests_folder, tmp_path):
     return run
 
 
-def test_a_link_is_written_through_and_the_mode_is_kept(tmp_path, either_kind_of_scratch):
+@pytest.fixture
+def commands(inputs, tests_folder, tmp_path):
+    """Each lacks only the name of the file to write."""
+    framed, posts = inputs / "sheet/framed.csv", inputs / "posts.csv"
+    model = tests_folder / "formats/framing-model-1.safetensors"
+    run = ("run", "lstm", "--profile", "sample", "--seeds", 1, "--max-epochs", 1, "--jobs", 1)
+    for name, label in (("a.csv", "A"), ("b.csv", "B")):
+        header = ["seed", "split", "item", "text", "gold", "prediction", "stand_ins"]
+        write_rows(tmp_path / name, header, [[1, "test", 1, "A text", "A", label, ""]])
+    return {
+        "contrast": ("contrast", tmp_path / "a.csv", tmp_path / "b.csv", "--out"),
+        "predict": ("predict", model, posts, "--out"),
+        "train": ("train", posts, "--profile", "sample", "--out"),
+        "sample": ("sample", framed, "--size", 10, "--out"),
+        "summarize": ("summarize", framed, "--tidy"),
+        "run": (*run, "--out", tmp_path / "results", "--save"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("predict", "posts.csv"),
+        ("predict", "two-tabs.xlsx"),
+        ("train", "two-tabs.xlsx"),
+        ("sample", "two-tabs.xlsx"),
+        ("summarize", "posts.csv"),
+        ("run", "posts.csv"),
+        ("contrast", "two-tabs.xlsx"),
+    ],
+)
+def test_a_file_that_is_replaced_is_kept_once(cli, commands, inputs, tmp_path, command, name):
+    (folder := tmp_path / "mine").mkdir()
+    out = Path(shutil.copy(inputs / name, folder))
+    copy = out.with_stem(f"{out.stem}.earlier-1")
+    assert f"kept as {copy}" in cli("issue-framing", *commands[command], out).stderr
+    written = out.read_bytes()
+    cli("issue-framing", *commands[command], out)
+    assert copy.read_bytes() == (inputs / name).read_bytes() != written
+    out.write_text("mine")
+    cli("issue-framing", *commands[command], out, "--overwrite")
+    assert (out.read_bytes(), set(folder.iterdir())) == (written, {out, copy})
+
+
+def test_each_earlier_version_has_its_own_copy_and_a_failure_leaves_none(tmp_path):
+    out = tmp_path / "out.csv"
+    for version in "abc":
+        with files.replacing(out):
+            files.write_text(out, version)
+    with pytest.raises(KeyboardInterrupt), files.replacing(out):
+        raise KeyboardInterrupt
+    held = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert held == {"out.earlier-1.csv": "a", "out.earlier-2.csv": "b", "out.csv": "c"}
+
+
+def test_a_model_replaces_a_model_without_a_copy(cli, commands, tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    out = shutil.copyfile(commands["predict"][1], folder / "model")
+    cli("issue-framing", *commands["train"], out)
+    assert list(folder.iterdir()) == [out]
+
+
+def test_a_link_is_written_through_and_the_mode_is_kept(tmp_path):
     (real := tmp_path / "real").touch(0o600)
     (link := tmp_path / "link.csv").symlink_to("real")
     write_rows(link, *ROWS)
@@ -44,7 +101,7 @@ def test_a_link_is_written_through_and_the_mode_is_kept(tmp_path, either_kind_of
     assert set(tmp_path.iterdir()) == {real, link}
 
 
-def test_a_new_file_gets_the_usual_mode(tmp_path, either_kind_of_scratch):
+def test_a_new_file_gets_the_usual_mode(tmp_path):
     (usual := tmp_path / "usual").touch()
     files.write_text(new := tmp_path / ("n" * 255), "")
     assert new.stat().st_mode == usual.stat().st_mode
@@ -87,16 +144,13 @@ with open_sheet(sys.argv[1], [Column("text", ("text",))]) as sheet:
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
-@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
-def test_a_killed_process_leaves_neither_output_nor_unpacked_input(python, tmp_path, name):
+def test_a_killed_process_leaves_neither_output_nor_unpacked_input(python, tmp_path):
     (source := tmp_path / "posts.csv.gz").write_bytes(gzip.compress(b"text\n" + b"a\n" * 500))
-    assert python(KILLED, source, tmp_path / name).returncode == -9
-    assert list(tmp_path.iterdir()) == [source]
+    assert python(KILLED, source, tmp_path / "out.csv").returncode == -9
+    assert [file for file in tmp_path.iterdir() if file.suffix != ".partial"] == [source]
 
 
-def test_elsewhere_the_next_write_clears_away_what_has_lain_still(tmp_path, monkeypatch):
-    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+def test_the_next_write_clears_away_what_has_lain_still(tmp_path, monkeypatch):
     (litter := tmp_path / ".out[1].csv.0123abcd.partial").touch()
     write_rows(out := tmp_path / "out[1].csv", *ROWS)
     assert litter.exists()

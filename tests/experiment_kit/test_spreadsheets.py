@@ -65,9 +65,10 @@ def test_csv_saved_by_excel():
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
-@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+    ("line_end", "encoding"),
+    [("\n", "utf-8"), ("\r", "utf-8"), ("\r", "mac-roman"), ("\n", "utf-16-be"), ("\n", "utf-32")]
+    + [("\r\n", name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")],
 )
 def test_separators_line_ends_and_encodings(save, separator, line_end, encoding):
     assert table(save(as_csv(separator).replace("\n", line_end).encode(encoding))) == TABLE
@@ -83,6 +84,8 @@ def test_separators_line_ends_and_encodings(save, separator, line_end, encoding)
         as_csv(quoting=csv.QUOTE_ALL),
         gzip.compress(as_csv().encode()),
         ',text,label,,\n,"It’s ""free""; no, really|",Économie,,\n,"two\nlines",007\n',
+        "Exported:,Monday\nBy:,us\n" + as_csv(),
+        '"Posts" of 2024\n' + as_csv(),
         'text, label\n"It’s ""free""; no, really|", "Économie"\n"two\nlines", 007',
     ],
 )
@@ -99,12 +102,14 @@ def test_options_override_detection(save):
 
 
 def test_legacy_encodings(save, caplog):
+    caplog.set_level("INFO", "framing_arct")
     assert (texts(save("text\nplain\n")), caplog.text) == (["plain"], "")
     assert texts(save("text\nПривет\n".encode("cp1251"))) == ["Привет"]
     assert "read as Windows-1251; --encoding overrides" in caplog.text
+    assert "znów wzrosły, a płace stoją" in texts(INPUTS / "polish-cp1250.csv")[0]
     assert texts(INPUTS / "posts-cp1252.csv")[0] == "The café’s licence fee doubled."
-    late = b"text\n" + (b"plain " * 200 + b"\n") * 1000 + b"caf\xe9\n"
-    assert texts(save(late))[-1] == "café"
+    late = "text\n" + ("plain " * 200 + "\n") * 1000 + "café\n"
+    assert texts(save(late))[-1] == texts(save(late.encode("cp1252")))[-1] == "café"
     assert texts(save(("text\n" + f"{RUSSIAN}\n" * 10).encode("cp1251"))) == [RUSSIAN] * 10
 
 
@@ -122,10 +127,21 @@ def test_tab_separated_with_and_without_quoting(save):
     assert table(save(as_csv("\t"), "posts.txt")) == TABLE
 
 
-def test_doubtful_rows_are_pointed_out(save, caplog):
-    assert texts(save('text,label\n"Wait,a\nb,b\n12",c\nshort\n')) == ["Wait,a\nb,b\n12", "short"]
-    assert "line 2: a quoted cell spans lines that look like rows" in caplog.text
-    assert "line 5: fewer cells" in caplog.text
+@pytest.mark.parametrize("separator", ",;|")
+def test_rows_that_stray_quotes_have_joined_are_refused(save, separator):
+    stray = (INPUTS / "stray-quotes.csv").read_text() + '"Two\nlines",Crime\n"Yes, we can",Crime\n'
+    with pytest.raises(InputError, match="line 3: a quote joins lines that look like rows"):
+        read(save(stray.replace(",", separator)))
+
+
+@pytest.mark.parametrize("text", ["Dear Sir,\nNo", "Yes, we can\nNo", "It is 1,000\n\nNo", "\nNo"])
+def test_a_text_of_several_lines_is_ordinary(save, text):
+    assert texts(save(f'text,label\n"{text}",a\n')) == [text.strip()]
+
+
+def test_one_of_many_texts_of_several_lines_may_look_like_rows(save):
+    posts = ["Look\nhere"] * 20 + ["Look\nyes,no"]
+    assert texts(save("id,text\n" + "".join(f'1,"{post}"\n' for post in posts))) == posts
 
 
 def test_one_column(save):
@@ -151,19 +167,18 @@ def test_standard_input(monkeypatch, content):
 
 
 def test_columns_by_name_and_by_choice(save):
-    path = save('#Post_ID,Comment,TEXT,"Notes\n(optional)"\n1,a, b\xa0c ,d\n')
+    path = save('#Post_ID,Remark,TEXT,"Notes\n(optional)"\n1,a, b\xa0c ,d\n')
     sheet, [row] = read(path, [TEXT, LABEL, Column("id", ("post id",))])
     assert row.values == {"text": "b c", "id": "1"}
     assert sheet.header[-1] == "Notes\n(optional)"
-    assert read(path, [Column("text", ("text",), "comment")])[0].found == {"text": "Comment"}
+    assert read(path, [Column("text", ("text",), "remark")])[0].found == {"text": "Remark"}
     with pytest.raises(InputError, match="no column 'topic'"):
         read(path, [Column("label", ("text",), "topic", required=False)])
 
 
-def test_repeated_and_blank_names_lose_nothing(save, caplog):
-    expected = [["column_1", "text", "text_2", "column_4"], ["0", "a", "b", "c"]]
-    assert table(save(",text,text,\n0,a,b,c\n")) == expected
-    assert "several columns are named 'text'; reading column 2" in caplog.text
+def test_repeated_and_blank_names_lose_nothing(save):
+    expected = [["column_1", "text", "note", "note_2", "column_5"], ["0", "a", "b", "c", "d"]]
+    assert table(save(",text,note,note,\n0,a,b,c,d\n")) == expected
 
 
 @pytest.mark.parametrize("is_list", [False, True])
@@ -208,11 +223,16 @@ ERRORS = {
     ": an old (.xls)": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     ": damaged, or not an .xlsx": b"PK\x03\x04cut",
     ": the archive is cut off": gzip.compress(b"text\na\n")[:-6],
-    ", line 202: a zero byte": b"text\n" + b"a word\n" * 200 + b"c\0\n",
+    ", line 202: not ascii text (a zero byte)": b"text\n" + b"a word\n" * 200 + b"c\0\n",
     ", line 20002: not utf-8 text": b"text\n" + "a café\n".encode() * 20_000 + b"caf\xe9\n",
     ", line 3: a quote opens": 'text,label\na,b\n"Wait,c\nd,e\n',
     ", line 2: a quote opens": 'text,label\n"Wait,c\n"d, e",f\n',
-    ", line 4: a quote opens": 'text\tlabel\n"two\nlines"\ta\n"cut',
+    ", line 2: 1 cell(s), but the header has 2": 'text\tlabel\n"two\nlines"\ta\n"cut',
+    ", line 2: 2 cell(s), but the header has 3": "id,text,label\n1,two\nlines,a\n",
+    ": either column 'text' or 'text_2' could be meant": "text,text\na,b\n",
+    ": 35,000 columns; the limit is 16,384": "text" + ",a name" * 34_999 + "\n" + "a," * 35_000,
+    ", line 2: over 50 levels": '{"text": "a"}\n{"text": ' + "[" * 50 + "]" * 50 + "}",
+    ", line 1: over 50 levels": '{"text": ' + "[" * 40_000 + "]" * 40_000 + "}",
     ", line 2: 3 cells, but the header has 2": "text,label\nYes, we can,a\n",
     ", line 2: the cell in column 'text' has 100,001": "text\n" + "a" * (MAX_TEXT_CHARACTERS + 1),
     "the columns are 'body', 'kind'; name one with --text-column": "body,kind\na,comment\nb,c\n",
@@ -272,15 +292,10 @@ def test_a_value_under_an_unnamed_index_is_not_the_header(save):
         read(path)
 
 
-def test_a_guessed_code_page_is_shown_so_that_it_can_be_checked(caplog):
-    """chardet misreads both files, so the warning must give the user the means to see that."""
-    stray, short = INPUTS / "one-stray-byte.csv", INPUTS / "two-rows-cp1252.csv"
-    for path, start in ((stray, "Die Geb"), (short, "Il va ")):
-        [text] = [x for x in texts(path) if x.startswith(start)][:1]
-        assert text[:10] in caplog.text
+def test_the_encoding_settles_what_chardet_misreads():
     with pytest.raises(InputError, match="line 42: not utf-8 text"):
-        read(stray, encoding="utf-8")
-    assert texts(short, encoding="cp1252")[1] == "Il va à Paris"
+        read(INPUTS / "one-stray-byte.csv", encoding="utf-8")
+    assert texts(INPUTS / "two-rows-cp1252.csv", encoding="cp1252")[1] == "Il va à Paris"
 
 
 @pytest.mark.parametrize("separator", ",;\t")

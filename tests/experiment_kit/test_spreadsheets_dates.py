@@ -1,9 +1,13 @@
 """Dates as people write them."""
 
+from functools import partial
+
 import pytest
 
 from experiment_kit.errors import InputError
-from experiment_kit.user_files import month_of, period_of
+from experiment_kit.user_files import period_of
+
+month_of = partial(period_of, period="month")
 
 MARCH = [
     *("2024-03-04", "2024-03", "2024/3/4", "2024年3月4日", "20240304", "03/2024", "3/3/24"),
@@ -42,9 +46,12 @@ def test_order_comes_from_the_column_or_the_option(other, day_first, month):
         (["03.04.2024"], None, "'03.04.2024' could be in 2024-04 or 2024-03; give --day-first or"),
         (["25/03/2024", "03/25/2024"], None, "neither --day-first nor --month-first"),
         (["25/03/2024"], False, "'25/03/2024' is not a date when read with --month-first"),
+        (["2024"], None, "'2024' names no month"),
+        (["45355", "23380"], None, "'23380' is a count that could start in 1899 .* 1960"),
+        (["9025000000000"], None, "is a count that could start in"),
         *(
             ([value], None, f"'{value}' is not a date")
-            for value in ["yesterday", "2024", "2024-02-30", "3 March", "24-03-25", "wave 1 2020"]
+            for value in ["yesterday", "2024-02-30", "3 March", "24-03-25", "wave 1 2020"]
         ),
     ],
 )
@@ -72,12 +79,16 @@ def test_only_what_changes_the_period_must_be_known():
             period_of([value], "day", day_first=None)
 
 
-def test_the_origin_of_a_count_is_named(inputs, caplog):
-    month_of(["2024-03-25", "20240325"], day_first=None)
-    assert not caplog.text
-    counts = [line.split(",")[0] for line in (inputs / "day-counts.csv").read_text().split()[1:]]
-    month_of(counts, day_first=None)
-    [warning] = caplog.messages
-    assert "days since 1899-12-30, so 23380 is 1964-01-04. Stata" in warning
-    month_of(["1709546400"], day_first=None)
-    assert "Unix time since 1970-01-01, so 1709546400 is 2024-03-04" in caplog.text
+def test_a_column_of_years_is_a_column_of_dates(cli, inputs):
+    assert period_of(["2004", "2005.0"], "year", day_first=None) == {
+        "2004": "2004",
+        "2005.0": "2005",
+    }
+    command = ("issue-framing", "summarize", inputs / "years.csv", "--by", "year")
+    assert "2004" in cli(*command, "--period", "year").stdout
+    assert "2004" in cli(*command).stdout
+
+
+def test_statas_days_are_not_taken_for_excels(cli, inputs):
+    error = cli.error("issue-framing", "summarize", inputs / "stata-day-counts.csv", "--by", "date")
+    assert "'23380' is a count that could start in" in error

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import zipfile
 from dataclasses import replace
 
 import pytest
@@ -10,7 +11,8 @@ from openpyxl import Workbook, load_workbook
 from experiment_kit.errors import InputError
 from experiment_kit.user_files import Column, open_sheet
 from experiment_kit.user_files import columns as header_code
-from issue_framing.applied.reading import TEXT
+from issue_framing.applied.labels import PREDICTION_NAMES
+from issue_framing.applied.reading import LABEL, TEXT
 
 GROUP = Column("group", ("group", "condition"))
 
@@ -37,10 +39,7 @@ def test_reddits_selftext_is_the_text(save):
     "content",
     [
         "reply\nTaxes rose\ncomment\nNo\n",
-        "reply\nTaxes rose\n\ntext\nNo\n",
-        "What worries you?\nTaxes rose\n\ncomment\nNo\n",
-        "Taxes rose again\ncomment\nNo\n",
-        "reply\nTaxes rose\nNo,comment\nNo\n",
+        "reply,kind\nTaxes rose,text\nNo,link\n",
         "reply,score\nTaxes rose,1\ncomment,\nNo,2\n",
         "reply,kind\nTaxes rose,link\n\nNo,comment\nYes,comment\n",
     ],
@@ -50,7 +49,7 @@ def test_a_post_is_never_taken_for_the_header(save, content):
         values(save(content))
 
 
-@pytest.mark.parametrize("top", ["My posts\n\ncomment", "My posts\ntext", "#a\n#b\ncomment"])
+@pytest.mark.parametrize("top", ["My posts\n\ncomment", "My posts\ntext", "#a\n#b\n\ncomment"])
 def test_a_title_may_stand_above_one_column(save, top):
     assert values(save(f"{top}\nTaxes rose\n")) == ["Taxes rose"]
 
@@ -80,7 +79,7 @@ def test_further_header_rows_are_no_answers(inputs, save):
     assert values(save("id,text\n1,a\n\ufeffid,text\n2,b\n")) == ["a", "b"]
 
 
-def test_the_whole_of_a_cut_off_tweet_is_read(inputs, caplog):
+def test_the_whole_of_a_cut_off_tweet_is_read(inputs):
     path = inputs / "tweets-extended.jsonl"
     whole = json.loads(path.read_text().splitlines()[1])["text"]
     assert values(path) == [whole, whole]
@@ -90,23 +89,92 @@ def test_the_whole_of_a_cut_off_tweet_is_read(inputs, caplog):
     assert [row.values["text"] for row in rows] == [whole, ""]
     assert sheet.header == ["id", "created_at", "text", "truncated", "extended_tweet"]
     assert len(rows[0].cells) == 5
-    assert "line 2: the text is missing, but 'text' holds more" in caplog.text
 
 
-def test_another_column_is_used_only_if_it_is_known_to_be_fuller(save, caplog):
-    path = save("text,full_text,comment\nTax…,Taxes rose,\n,Rents rose,\nNo,No way,\n,,A note\n")
-    assert values(path) == ["Taxes rose", "Rents rose", "No", ""]
-    assert "line 5: the text is missing, but 'comment' holds more" in caplog.text
+def test_a_fuller_column_completes_the_texts_unless_one_is_chosen(save):
+    path = save("text,full_text\nTax…,Taxes rose\n,Rents rose\nNo,No way\n")
+    assert values(path) == ["Taxes rose", "Rents rose", "No"]
+    assert values(path, [replace(TEXT, chosen="text")]) == ["Tax…", "", "No"]
 
 
-def test_merged_cells_belong_to_each_row_and_errors_are_empty(inputs):
-    assert values(inputs / "merged.xlsx", [GROUP]) == ["g1"] * 4
-    assert values(inputs / "merged.xlsx", [Column("x", ("label",))]) == [
-        "Economic",
-        "Crime",
-        "",
-        "",
-    ]
+PREDICTION = Column("label", PREDICTION_NAMES, option="--prediction-column")
+
+
+@pytest.mark.parametrize(
+    ("header", "column", "found"),
+    [
+        ("label,prediction", LABEL, "label"),
+        ("label,gold,prediction", PREDICTION, "prediction"),
+        ("prediction,prediction_2", PREDICTION, "prediction_2"),
+        ("label,y_pred", PREDICTION, "y_pred"),
+        ("body,selftext", TEXT, "body"),
+        ("text,segment", TEXT, "text"),
+        ("label,gold", replace(LABEL, chosen="gold"), "gold"),
+        ("label,gold", replace(LABEL, chosen_elsewhere="gold"), "gold"),
+        ("label,id", replace(LABEL, chosen_elsewhere="gold"), "label"),
+        ("label,gold", LABEL, None),
+        ("Label,label", LABEL, None),
+        ("pred,predicted,label", PREDICTION, None),
+        ("text,body", TEXT, None),
+        ("comment,quotation", TEXT, None),
+    ],
+)
+def test_a_column_is_read_only_if_no_other_could_be_meant(save, header, column, found):
+    path = save(f"{header}\n{header.replace(',', ' cell,')} cell\n")
+    if found:
+        assert values(path, [column]) == [f"{found} cell"]
+    else:
+        with pytest.raises(InputError, match=f"could be meant; name one with {column.option}"):
+            values(path, [column])
+
+
+def test_a_column_that_is_chosen_for_one_role_is_no_rival_for_another(save):
+    columns = [LABEL, Column("gold", (), "gold")]
+    assert values(save("label,gold\na,b\n"), columns) == ["b", "a"]
+
+
+def test_two_sheets_with_the_wanted_columns_are_refused(inputs, tmp_path):
+    with pytest.raises(InputError, match="sheets 'pilot' and 'final' have the wanted columns"):
+        values(inputs / "two-tabs.xlsx")
+    workbook = load_workbook(inputs / "two-tabs.xlsx")
+    workbook.active, workbook["pilot"].sheet_state = 1, "hidden"
+    workbook.save(tmp_path / "hidden.xlsx")
+    final = [row[0] for row in workbook["final"].values][1:]
+    assert values(inputs / "two-tabs.xlsx", sheet="final") == final
+    assert values(tmp_path / "hidden.xlsx") == final
+
+
+def edited(source, target, *changes):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            part = old.read(name)
+            for before, after in changes:
+                part = part.replace(before, after)
+            new.writestr(name, part)
+    return target
+
+
+def test_a_formula_needs_a_saved_value(inputs, tmp_path):
+    unsaved, path = inputs / "unsaved-formulas.xlsx", tmp_path / "book.xlsx"
+    zeros, computed = (b"<v />", b"<v>0</v>"), (b'fullCalcOnLoad="1"', b"")
+    for changes in ([], [computed], [zeros], [(b"<v />", b"")]):
+        with pytest.raises(InputError, match="cell B17: a formula with no saved value; open"):
+            values(edited(unsaved, path, *changes))
+    assert values(edited(unsaved, path, zeros, computed), [LABEL])[-1] == "0"
+    assert values(edited(unsaved, path, (b"><f>", b' t="str"><f>'), computed), [LABEL])[-1] == ""
+
+
+def test_a_workbook_that_unpacks_to_far_more_than_its_size_is_refused(inputs, tmp_path):
+    padding = (b"<sheetData>", b"<sheetData>" + b" " * 50_000_000)
+    with pytest.raises(InputError, match="above 50 MB, the limit is 100 times its packed size"):
+        values(edited(inputs / "merged.xlsx", tmp_path / "book.xlsx", padding))
+
+
+def test_merged_cells_belong_to_each_row_and_errors_are_empty(inputs, tmp_path):
+    saved = [(b"><f>", b' t="e"><f>'), (b"<v />", b"<v>#N/A</v>")]
+    path = edited(inputs / "merged.xlsx", tmp_path / "book.xlsx", *saved)
+    assert values(path, [GROUP]) == ["g1"] * 4
+    assert values(path, [LABEL]) == ["Economic", "Crime", "", ""]
 
 
 def test_merged_headers_and_tall_rows_are_not_repeated(tmp_path):
@@ -146,21 +214,7 @@ def test_half_an_emoji_in_a_key_is_replaced(save):
 
 
 def test_a_coders_comments_are_not_taken_for_the_texts(inputs):
-    with pytest.raises(InputError, match="'Comment', which is partly empty, or in 'Segment'; name"):
+    with pytest.raises(InputError, match="'Comment' or 'Segment' could be meant; name"):
         values(inputs / "qda-comment.xlsx")
     segments = values(inputs / "qda-comment.xlsx", [replace(TEXT, chosen="Segment")])
     assert (len(segments), segments[0]) == (24, "Vandals were caught and jailed.")
-
-
-@pytest.mark.parametrize(
-    ("header", "is_doubtful"),
-    [
-        ("comment,quotation", True),
-        ("post,excerpt", True),
-        ("text,article", False),
-        ("title,body", False),
-    ],
-)
-def test_a_doubtful_column_of_texts_is_pointed_out(save, caplog, header, is_doubtful):
-    values(save(f"{header}\nsee this,Taxes rose again this year\ngood one,The thief was jailed\n"))
-    assert ("but they could be in" in caplog.text) == is_doubtful

@@ -2,6 +2,7 @@
 
 import io
 import json
+import time
 
 import numpy as np
 import pytest
@@ -80,6 +81,19 @@ def test_a_failure_leaves_the_old_file(tmp_path, suffix):
     with pytest.raises(InputError, match="bad row"):
         write_rows(path, ["text"], rows())
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_same_table_gives_the_same_bytes(tmp_path):
+    paths = [tmp_path / f"out{suffix}" for suffix in SUFFIXES]
+
+    def written():
+        for path in paths:
+            write_rows(path, ["text", "share"], [["a", 0.5]])
+        return [path.read_bytes() for path in paths]
+
+    first = written()
+    time.sleep(2)  # An archive states its times to two seconds.
+    assert written() == first
 
 
 def test_unknown_suffix(tmp_path):
