@@ -57,16 +57,15 @@ def read_delimited(
         raise InputError(f"{file.name}: the file is empty")
     mark = max(headers, key=headers.__getitem__)
     header = headers[mark]
+    _, line = next(islice(file.lines(), header.number - 1, None))
 
     if len(wanted) == 1 and not wanted[0].chosen:
-        is_prose = mark not in PUNCTUATION.sub("", first)
-        is_table = header.heads_a_table and (header.complete or not is_prose)
-        is_plain = has_header is False or (may_be_plain and not separator and not has_header)
-        is_named = header.complete and header.number == start and has_header is None
-        if is_plain and not is_table and not is_named:
+        is_table = header.heads_a_table and mark in PUNCTUATION.sub("", line)
+        is_first = header.number == start
+        is_header = (is_first and header.complete) or (is_table and (is_first or header.complete))
+        if (has_header is False and not is_table) or (may_be_plain and not is_header):
             return _plain_sheet(file, wanted[0])
 
-    _, line = next(islice(file.lines(), header.number - 1, None))
     padded = mark not in "\t " and f"{mark} " in line
     mark = mark if header.width > 1 else ONE_COLUMN
     read = partial(_records, file, header.number, mark, skipinitialspace=padded, strict=True)

@@ -110,7 +110,8 @@ def candidate_tabs(name: str, tabs: list[Any], title: str | None) -> list[Any]:
 def scan(tab: Any) -> tuple[Merged, dict[str, str]]:
     """Take from the sheet's XML what openpyxl skips: merged ranges, and bare formulas' values."""
     merged: Merged = {}
-    formulas, text = {}, ""
+    formulas: dict[str, str] = {}
+    text = ""
     with tab._get_source() as source:
         while block := source.read(BLOCK):
             text = text[-LONGEST_CELL:] + block.decode("latin-1")
@@ -177,9 +178,9 @@ def cell_text(value: Any) -> str:
 class TimelessArchive(ZipFile):
     """Its parts do not say when they were written, so the same table gives the same bytes."""
 
-    def open(self, part: Any, *arguments: Any, **options: Any) -> IO[bytes]:
-        part.date_time = NO_TIME
-        return super().open(part, *arguments, **options)
+    def open(self, *arguments: Any, **options: Any) -> IO[bytes]:
+        arguments[0].date_time = NO_TIME
+        return super().open(*arguments, **options)
 
 
 def write_workbook(name: str, path: Path, rows: Iterable[list[Any]]) -> None:

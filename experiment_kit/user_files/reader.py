@@ -82,7 +82,8 @@ def open_sheet(
         elif suffix in JSON_SUFFIXES or JSON_START.match(start):
             yield read_json_objects(file, columns, is_list=start.startswith("["))
         else:
-            yield read_delimited(file, columns, separator, suffix in PLAIN_SUFFIXES, header)
+            may_be_plain = suffix in PLAIN_SUFFIXES and not (separator or header)
+            yield read_delimited(file, columns, separator, may_be_plain, header)
 
 
 def plain_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:

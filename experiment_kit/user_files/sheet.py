@@ -118,7 +118,7 @@ def grid_sheet(
     kept = [position for position in range(len(names)) if position not in unused]
 
     def records() -> Iterator[NumberedCells]:
-        rows = islice(read(), has_header is not False, None)
+        rows: Iterator[NumberedCells] = islice(read(), has_header is not False, None)
         if len(names) > 1 and has_header is None:
             rows = _without_headers(header, rows)
         gaps: list[int] = []

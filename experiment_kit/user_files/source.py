@@ -39,7 +39,7 @@ def open_source(path: Path | str) -> Iterator[tuple[str, IO[bytes]]]:
             else:
                 stream = copied(sys.stdin.buffer)
             if stream.read(2) == GZIP_START:
-                stream = copied(gzip.open(rewound(stream)))
+                stream = copied(gzip.GzipFile(mode="rb", fileobj=rewound(stream)))
         yield name, rewound(stream)
 
 
