@@ -7,14 +7,13 @@ from typing import Any
 import click
 
 from embeddings.options import VectorChoice, vector_options
-from embeddings.vectors.sources import GLOVE_840B
+from embeddings.vectors.sources import ARCHIVES, GLOVE_840B
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, report_checks
 from experiment_kit.cli.program import Program
 from experiment_kit.engine import Engine
 from experiment_kit.storage import downloads
-from experiment_kit.storage.files import check_output
 
 version_option = click.option(
     "--infersent-version",
@@ -100,15 +99,13 @@ def encode(
     """
     from embeddings.encoder.conneau import SentenceEncoder
     from embeddings.encoder.files import load_encoder
-    from embeddings.vectors.sources import ARCHIVES
     from embeddings.vectors.table import load_vectors
     from experiment_kit.storage.tensor_files import save_blocks
     from experiment_kit.user_files import plain_lines
 
     loaded = load_encoder(encoder_file, infersent_version)
-    preferred = loaded.expected_vectors if loaded.expected_vectors in ARCHIVES else None
-    source = choice.locate(preferred or GLOVE_840B)
-    check_output(out, [sentences, encoder_file, source.path])
+    trained_with = loaded.vectors_name if loaded.vectors_name in ARCHIVES else None
+    source = choice.locate(trained_with or loaded.published_vectors or GLOVE_840B)
     encoder = SentenceEncoder(loaded, load_vectors(source), zero_padded)
     lines = (line.split() if pretokenized else line for line in plain_lines(sentences))
     rows = save_blocks(out, encoder.stream(lines), encoder.dimension)
@@ -133,12 +130,12 @@ def convert(file: Path, vectors: str | None, infersent_version: int | None, out:
     """
     from embeddings.encoder.files import load_encoder
 
-    check_output(out, [file, vectors])
     encoder = load_encoder(file, infersent_version)
     if vectors:
         table = VectorChoice(vectors).load()
+        if not encoder.fingerprint:
+            encoder = encoder.with_vectors(table)
         encoder.check_vectors(table)
-        encoder = encoder.with_vectors(table)
     encoder.save(out)
     click.echo(f"Wrote an encoder of size {encoder.size} to {out}")
 
@@ -207,21 +204,16 @@ def pretrain(
 
     After an interruption, the same command continues from the last finished epoch.
     """
-    from embeddings.nli.corpora import ARCHIVES, NliFiles, locate_nli
+    from embeddings.nli.corpora import ARCHIVES as CORPORA
+    from embeddings.nli.corpora import NliFiles, locate_nli
     from embeddings.nli.pretraining import Pretraining
     from embeddings.nli.recipe import PretrainingRecipe
 
     engine.check()
     data, source = choice.data, choice.locate()
-    snli, multinli = ARCHIVES
-    archives = []
-    if not train:
-        archives = [snli, multinli]
-    elif not dev:
-        archives = [snli]
-    downloads.fetch(data.downloadable(archives) + source.downloads)
     files = NliFiles(train or locate_nli(data).train, dev or locate_nli(data).dev)
-    check_output(out, [*files.train, files.dev, source.path])
+    archives = [name for name in CORPORA if data / name in (*files.train, files.dev)]
+    downloads.fetch(data.downloadable(archives) + source.downloads)
     job = Pretraining(PretrainingRecipe(**recipe), files, source, engine, tuple(data.stand_ins([])))
     origin = job.run(out, progress=True).origin
     notes = "".join(f"\nStand-in: {note}" for note in origin["stand_ins"])
@@ -234,7 +226,7 @@ def pretrain(
 def compare(reference: Path, as_json: bool) -> None:
     """Check that our encoder gives the same vectors as InferSent's own code did.
 
-    The folder tests/reference holds small encoders, sentences and the vectors to expect.
+    The package holds small encoders, sentences and the vectors to expect.
     """
     from embeddings.encoder.reference import compare as replay
 

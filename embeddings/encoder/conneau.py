@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from embeddings.encoder.packing import pack
 from embeddings.options import word_vectors
 from embeddings.tokens import tokenize
 from embeddings.vectors.table import MISSING, WordVectors
-from embeddings.vectors.vocabulary import Boundaries, Sentence, Vocabulary, vectors_or_random
+from embeddings.vectors.vocabulary import Sentence, Vocabulary, vectors_or_random
 from experiment_kit.errors import log
 
 CHUNK_SENTENCES = 1024  # This many sentences are held at once, which bounds the memory.
@@ -35,7 +34,7 @@ def bilstm_max(weights: Weights, matrix: np.ndarray, sentences: Sequence[Sentenc
 
 
 def _groups_of_like_length(sentences: Sequence[Sentence]) -> list[np.ndarray]:
-    lengths = np.array([len(sentence) for sentence in sentences], int)
+    lengths = np.array(list(map(len, sentences)), int)
     order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
     passes = np.cumsum(lengths[order]) // PASS_TOKENS
     return [order[passes == number] for number in np.unique(passes)]
@@ -81,6 +80,7 @@ class SentenceEncoder:
 
     def __post_init__(self) -> None:
         self.encoder.check_vectors(self.vectors)
+        self._boundaries = self.encoder.boundaries_with(self.vectors)
 
     @classmethod
     def load(
@@ -125,14 +125,10 @@ class SentenceEncoder:
             unreadable += numbered.count(())
             encoded = bilstm_max(self.encoder.weights, matrix, numbered)
             if self.zero_padded:
-                _floor_padded(encoded, np.array([len(sentence) for sentence in numbered]))
+                _floor_padded(encoded, np.array(list(map(len, numbered))))
             yield encoded
         if unreadable:
             log.warning(f"{unreadable} sentence(s) had no token with a vector and became zeros.")
-
-    @cached_property
-    def _boundaries(self) -> Boundaries:
-        return self.encoder.boundaries_with(self.vectors)
 
     def _look_up(self, chunk: list[Sequence[str]]) -> tuple[np.ndarray, list[Sentence]]:
         vocabulary, rules = Vocabulary(), self.encoder.tokens

@@ -1,6 +1,8 @@
 """Replaying InferSent's stored outputs through our readers and the NumPy encoder."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from embeddings.encoder.conneau import SentenceEncoder
@@ -17,19 +19,18 @@ def compare(reference: Path) -> Iterator[Check]:
     sentences = [line.split() for _, line in numbered_lines(folder / "sentences.txt")]
     if not (files := sorted(folder.glob("weights*"))):
         raise InputError(f"{folder}: no weights… file")
-    for path in files:
-        for version in (1, 2):
-            encoder = SentenceEncoder.load(path, folder / "vectors.txt", infersent_version=version)
-            independent = encoder.encode(sentences)
-            encoder.zero_padded = version == 1
-            for case, key, ours in (
-                ("one batch", "one_batch", encoder.encode(sentences)),
-                ("one at a time", "one_at_a_time", [encoder.encode([x])[0] for x in sentences]),
-                ("our default pooling", "one_at_a_time", independent),
-            ):
-                try:
-                    error = largest_error(ours, expected[f"version{version}"][key])
-                except (KeyError, TypeError, ValueError) as cause:
-                    place = f"{folder / 'expected.json'}, version{version}"
-                    raise InputError(f"{place}: no matrix {key}") from cause
-                yield Check(f"{path.name}: version {version}: {case}", error, TOLERANCE)
+    for path, version in product(files, (1, 2)):
+        encoder = SentenceEncoder.load(path, folder / "vectors.txt", infersent_version=version)
+        theirs = replace(encoder, zero_padded=version == 1)
+        for case, key, ours in (
+            ("one batch", "one_batch", theirs.encode(sentences)),
+            ("one at a time", "one_at_a_time", [theirs.encode([x])[0] for x in sentences]),
+            ("our default pooling", "one_at_a_time", encoder.encode(sentences)),
+        ):
+            try:
+                error = largest_error(ours, expected[f"version{version}"][key])
+            except (KeyError, TypeError, ValueError) as cause:
+                raise InputError(
+                    f"{folder}/expected.json: version{version} has no {key}"
+                ) from cause
+            yield Check(f"{path.name}: version {version}: {case}", error, TOLERANCE)

@@ -46,7 +46,7 @@ class PairClassifier:
     def accuracy(self, pairs: EncodedPairs) -> float:
         correct = 0
         for start in range(0, len(pairs), EVALUATION_BATCH):
-            fields, labels = pairs.batch(np.arange(len(pairs))[start : start + EVALUATION_BATCH])
+            fields, labels = pairs.batch(slice(start, start + EVALUATION_BATCH))
             scores = graphs.forward(self.engine, partial(self.scores, fields))
             correct += int((scores.argmax(axis=1) == labels).sum())
         return correct / len(pairs)
@@ -65,12 +65,11 @@ def train_epoch(
     rate: float,
     epoch: int,
     engine: Engine,
-    *,
-    part: slice | None = None,
+    part: slice,
 ) -> tuple[Weights, float]:
-    """Train for one shuffled pass, and return the new weights and their dev accuracy.
+    """Train on `part` of one shuffled pass, and return the new weights and their dev accuracy.
 
-    `part` selects some of the pass's pairs. The accuracy is NaN unless that part ends the pass.
+    The accuracy is NaN unless that part ends the pass.
     """
     graphs.start(engine, recipe.seed)
     model = PairClassifier(weights, inputs.matrix, engine, recipe.tanh)
@@ -79,12 +78,11 @@ def train_epoch(
     else:
         trainer = dy.SimpleSGDTrainer(model.collection, rate)
     trainer.set_clip_threshold(CLIP_NORM)
-    order = np.random.default_rng([recipe.seed, epoch]).permutation(len(inputs.train))
-    is_last = not part or part.stop >= len(order)
-    order = order[part] if part else order
+    order = np.random.default_rng([recipe.seed, epoch]).permutation(len(inputs.train))[part]
     for start in range(0, len(order), recipe.batch_size):
         fields, labels = inputs.train.batch(order[start : start + recipe.batch_size])
         graphs.backward(engine, partial(model.loss, fields, labels))
         trainer.update()
         report_progress(len(labels))
+    is_last = part.stop >= len(inputs.train)
     return model.weights(), model.accuracy(inputs.dev) if is_last else math.nan

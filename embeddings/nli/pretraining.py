@@ -4,8 +4,8 @@ Each epoch runs in a fresh process, from weights alone. DyNet cannot save Adam's
 they start anew in every epoch, and a job that was interrupted ends like one that was not.
 """
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,6 @@ from embeddings.vectors.vocabulary import Vocabulary, arct_boundaries, vectors_o
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
-from experiment_kit.runs.sweeps import Call
 from experiment_kit.storage.files import digest
 from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 
@@ -32,6 +31,7 @@ from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 REVISION = 2
 MINIMUM_RATE = 1e-5
 BATCHES_PER_PROCESS = 1500
+TRAIN_EPOCH = "embeddings.nli.model:train_epoch"  # by name, as only the child may import DyNet
 
 
 def next_rate(recipe: PretrainingRecipe, accuracies: list[float]) -> float | None:
@@ -67,13 +67,6 @@ def parts_of_epoch(recipe: PretrainingRecipe, pairs: int) -> list[slice]:
     return [slice(start, start + length) for start in range(0, pairs, length)]
 
 
-def _train_part(part: slice, *arguments: Any) -> tuple[Weights, float]:
-    """This runs in the child process, which alone may import DyNet."""
-    from embeddings.nli.model import train_epoch
-
-    return train_epoch(*arguments, part=part)
-
-
 @dataclass(frozen=True)
 class Pretraining:
     """One job of pre-training."""
@@ -89,7 +82,9 @@ class Pretraining:
         inputs = [self.files.checksums(), self.vectors.checksum()]
         return digest([asdict(self.recipe), asdict(self.engine), inputs, revision])
 
-    def run(self, out: Path, call: Call = call_in_process, *, progress: bool = False) -> Encoder:
+    def run(
+        self, out: Path, call: Callable[..., Any] = call_in_process, *, progress: bool = False
+    ) -> Encoder:
         """Train, or continue from the state file beside `out`, and save the best epoch there."""
         vectors, vocabulary = load_vectors(self.vectors), Vocabulary()
         train, dev = self._read(vocabulary)
@@ -105,9 +100,8 @@ class Pretraining:
             epoch = len(accuracies) + 1
             with tqdm(total=len(train), unit="pair", leave=False, disable=not progress) as bar:
                 for part in parts_of_epoch(recipe, len(train)):
-                    arguments = (recipe, inputs, weights, rate, epoch, self.engine)
-                    function = partial(_train_part, part)
-                    weights, accuracy = call(function, *arguments, on_progress=bar.update)
+                    arguments = (recipe, inputs, weights, rate, epoch, self.engine, part)
+                    weights, accuracy = call(TRAIN_EPOCH, *arguments, on_progress=bar.update)
             if accuracy > max(accuracies, default=-1):
                 best = under_prefix("encoder.", weights)
             accuracies.append(accuracy)
@@ -116,8 +110,8 @@ class Pretraining:
             save_tensors(state_path, "pretraining state", tensors, state)
             log.info(f"NLI, d = {recipe.size}, epoch {epoch}: dev accuracy {accuracy:.4f}")
         origin = self._origin(recipe, len(train), accuracies)
-        encoder = Encoder(best, origin=origin, boundaries=boundaries)
-        encoder.with_vectors(vectors).save(out)
+        encoder = Encoder(best, origin=origin, boundaries=boundaries).with_vectors(vectors)
+        encoder.save(out)
         state_path.unlink(missing_ok=True)
         return encoder
 
@@ -136,11 +130,7 @@ class Pretraining:
     def _resume(self, state_path: Path) -> tuple[Weights, Weights, list[float], int]:
         if not state_path.exists():
             return {}, {}, [], REVISION
-        try:
-            tensors, state = load_tensors(state_path, "pretraining state")
-        except InputError as error:
-            log.warning(f"{error}; starting again.")
-            return {}, {}, [], REVISION
+        tensors, state = load_tensors(state_path, "pretraining state")
         revisions = {self._resume_key(x): x for x in range(1, REVISION + 1)}
         if state["key"] not in revisions:
             raise InputError(

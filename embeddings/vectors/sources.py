@@ -52,8 +52,8 @@ class VectorSource:
 
 def locate_vectors(spec: str | None, data: DataFolder, preferred: str) -> VectorSource:
     """Find the vectors that `spec` names. The default is `preferred`, or else the data folder's."""
-    if spec is None:
-        return _default_vectors(data, preferred)
+    if spec is None or spec in ARCHIVES:
+        return _by_name(spec or preferred, data, or_any=spec is None)
     if spec.startswith("spacy:"):
         return VectorSource(spec, _spacy_vocabulary(spec.removeprefix("spacy:")))
     path = Path(spec)
@@ -64,36 +64,25 @@ def locate_vectors(spec: str | None, data: DataFolder, preferred: str) -> Vector
         if _stem(spec) not in map(_stem, zip_members(path.parent)):
             raise InputError(f"{path.parent}: holds no {path.name}")
         return VectorSource(_stem(spec), path.parent)
-    if spec in ARCHIVES:
-        return _in_data_folder(spec, data) or _by_download(spec)
     raise InputError(f"{spec}: no such vector file, nor one of {', '.join(ARCHIVES)} or spacy:…")
 
 
-def _default_vectors(data: DataFolder, preferred: str) -> VectorSource:
-    if data.may_download:
-        return _by_download(preferred)
-    if source := _in_data_folder(preferred, data):
-        return source
-    if not (files := _vector_files(data)):
-        raise InputError(f"{data / 'vectors'}: no word vectors here; name some with --vectors")
-    # A slice of the preferred vectors is the next best thing.
-    path = min(files, key=lambda file: not file.name.startswith(preferred))
-    return VectorSource(GLOVE_6B if path.name == "glove.6B.zip" else _stem(path.name), path)
-
-
-def _vector_files(data: DataFolder) -> list[Path]:
-    return sorted(path for path in (data / "vectors").glob("[!.]*") if path.suffix in SUFFIXES)
-
-
-def _in_data_folder(name: str, data: DataFolder) -> VectorSource | None:
-    for path in _vector_files(data):
-        if _stem(path.name) == name or path == data / ARCHIVES[name]:
-            return VectorSource(name, path)
-    return None
-
-
-def _by_download(name: str) -> VectorSource:
-    return VectorSource(name, downloads.sources()[ARCHIVES[name]].path, ARCHIVES[name])
+def _by_name(name: str, data: DataFolder, or_any: bool) -> VectorSource:
+    archive = ARCHIVES[name]
+    if not data.may_download:
+        files = sorted(path for path in (data / "vectors").glob("[!.]*") if path.suffix in SUFFIXES)
+        for path in files:
+            if _stem(path.name) == name or path == data / archive:
+                return VectorSource(name, path)
+        if or_any:
+            if not files:
+                raise InputError(
+                    f"{data / 'vectors'}: no word vectors here; name some with --vectors"
+                )
+            # A slice of the preferred vectors is the next best thing.
+            path = min(files, key=lambda file: not file.name.startswith(name))
+            return VectorSource(GLOVE_6B if path.name == "glove.6B.zip" else _stem(path.name), path)
+    return VectorSource(name, downloads.sources()[archive].path, archive)
 
 
 def _stem(file_name: str) -> str:
@@ -104,12 +93,8 @@ def _stem(file_name: str) -> str:
 
 
 def _spacy_vocabulary(pipeline: str) -> Path:
-    folder = Path(pipeline)
-    if not folder.is_dir():
-        package = find_spec(pipeline) if pipeline.isidentifier() else None
-        if package is None or package.origin is None:
-            raise InputError(f"spacy:{pipeline}: neither an installed pipeline nor a folder")
-        folder = Path(package.origin).parent
+    package = pipeline.isidentifier() and not Path(pipeline).is_dir() and find_spec(pipeline)
+    folder = Path(package.origin).parent if package and package.origin else Path(pipeline)
     for vectors in [*folder.glob("vocab/vectors"), *folder.glob("*/vocab/vectors")]:
         return vectors.parent
-    raise InputError(f"{folder}: this pipeline has no table of word vectors")
+    raise InputError(f"spacy:{pipeline}: no installed pipeline or folder with word vectors")

@@ -3,18 +3,27 @@
 import hashlib
 import mmap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from embeddings.vectors.formats import Block, read_spacy_vectors, read_text_vectors
+from embeddings.vectors.formats import read_spacy_vectors, read_text_vectors
 from embeddings.vectors.sources import VectorSource
 from experiment_kit.errors import InputError, log
-from experiment_kit.storage import files
-from experiment_kit.storage.files import atomic_path, cache_folder, digest, read_json, write_json
+from experiment_kit.storage.files import (
+    atomic_path,
+    cache_folder,
+    checksum,
+    digest,
+    numbered_lines,
+    read_json,
+    write_json,
+)
 
 CACHE_FORMAT = 1
 MISSING = -1
@@ -43,13 +52,11 @@ class WordVectors:
     matrix: np.ndarray
     index: np.ndarray
     words: Callable[[], Iterator[str]]  # in the order of the rows
-    has_capitals: bool
     mapping: mmap.mmap | None = None
 
     @classmethod
     def from_words(cls, name: str, words: Sequence[str], matrix: np.ndarray) -> "WordVectors":
-        has_capitals = any(word != word.lower() for word in words)
-        return cls(name, matrix, _index(word_hashes(words)), words.__iter__, has_capitals)
+        return cls(name, matrix, _index(word_hashes(words)), words.__iter__)
 
     def __len__(self) -> int:
         return self.index.shape[1]
@@ -57,6 +64,10 @@ class WordVectors:
     @property
     def dimension(self) -> int:
         return self.matrix.shape[1]
+
+    @cached_property
+    def has_capitals(self) -> bool:
+        return any(word != word.lower() for word in self.words())
 
     def rows(self, words: Sequence[str], *, fold_case: bool = True) -> np.ndarray:
         """Find each word's row as it is written, and then in lower case, or give `MISSING`."""
@@ -70,8 +81,7 @@ class WordVectors:
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Return a copy of these rows, with zeros for `MISSING`."""
         taken = np.zeros((len(rows), self.dimension), np.float32)
-        present = np.flatnonzero(rows != MISSING)
-        present = present[np.argsort(rows[present])]
+        present = np.argsort(rows)[np.count_nonzero(rows == MISSING) :]
         for start in range(0, len(present), 128):
             places = present[start : start + 128]
             taken[places] = self.matrix[rows[places]]
@@ -103,57 +113,48 @@ class WordVectors:
 
 def load_vectors(source: VectorSource) -> WordVectors:
     stem = cache_folder() / "vectors" / digest([CACHE_FORMAT, source.checksum()])
+    described = stem.with_suffix(".json")
+    matrix, words, index = paths = [stem.with_suffix(x) for x in (".matrix", ".words", ".index")]
     try:
-        return _open_cache(stem, source.name)
-    except (InputError, OSError, ValueError, KeyError, TypeError, AttributeError):
-        pass  # not parsed yet, or the cache is damaged
-    if source.path.is_dir():
-        _write_cache(stem, read_spacy_vectors(source.path))
-    else:
-        if source.path.stat().st_size > 10_000_000:
-            log.info(f"Parsing {source.path.name}; this happens once.")
-        _write_cache(stem, read_text_vectors(source.path, source.member()))
-    return _open_cache(stem, source.name)
-
-
-def _write_cache(stem: Path, blocks: Iterable[Block]) -> None:
-    hashes, has_capitals = [], False
-    with (
-        atomic_path(stem.with_suffix(".matrix")) as matrix_path,
-        atomic_path(stem.with_suffix(".words")) as words_path,
-        matrix_path.open("wb") as matrix_file,
-        words_path.open("wb") as words_file,
-    ):
-        for words, matrix in blocks:
-            matrix_file.write(matrix.astype("<f4").tobytes())
-            text = "\n".join(words) + "\n"
-            words_file.write(text.encode())
-            hashes.append(word_hashes(words))
-            has_capitals = has_capitals or text != text.lower()
-        shape, words_bytes = (sum(map(len, hashes)), matrix.shape[1]), words_file.tell()
-    with atomic_path(stem.with_suffix(".index")) as index_path, index_path.open("wb") as index_file:
-        np.save(index_file, _index(np.concatenate(hashes)))
-    manifest = {"shape": shape, "words_bytes": words_bytes, "has_capitals": has_capitals}
-    write_json(stem.with_suffix(".json"), manifest | {"checksum": _cache_checksum(stem, manifest)})
-
-
-def _cache_checksum(stem: Path, manifest: dict[str, Any]) -> str:
-    """Hash the cache's files. A large one is read again only after it has been touched."""
-    parts = [files.checksum(stem.with_suffix(part)) for part in (".matrix", ".words", ".index")]
-    return digest([manifest, parts])
-
-
-def _open_cache(stem: Path, name: str) -> WordVectors:
-    manifest = read_json(stem.with_suffix(".json"))
-    if manifest.pop("checksum") != _cache_checksum(stem, manifest):
-        raise ValueError("the cache is damaged")
-    with stem.with_suffix(".matrix").open("rb") as file:
+        manifest = read_json(described)
+        is_sound = manifest.pop("checksum", None) == _cache_checksum(manifest, paths)
+    except InputError:
+        is_sound = False
+    if not is_sound:
+        manifest = {"shape": (-1, _write_cache(source, paths))}
+        write_json(described, manifest | {"checksum": _cache_checksum(manifest, paths)})
+    with matrix.open("rb") as file:
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     return WordVectors(
-        name,
+        source.name,
         np.frombuffer(mapping, "<f4").reshape(manifest["shape"]),
-        np.asarray(np.load(stem.with_suffix(".index"), mmap_mode="r", allow_pickle=False)),
-        lambda: (word for _, word in files.numbered_lines(stem.with_suffix(".words"))),
-        manifest["has_capitals"],
+        np.asarray(np.load(index, mmap_mode="r")),
+        lambda: (word for _, word in numbered_lines(words)),
         mapping,
     )
+
+
+def _write_cache(source: VectorSource, paths: list[Path]) -> int:
+    """Write the matrix, the words and the index, and return the dimension."""
+    if source.path.stat().st_size > 10_000_000:
+        log.info(f"Parsing {source.path.name}; this happens once.")
+    if source.path.is_dir():
+        blocks = read_spacy_vectors(source.path)
+    else:
+        blocks = read_text_vectors(source.path, source.member())
+    hashes = []
+    with ExitStack() as stack:
+        matrix_file, words_file, index_file = (
+            stack.enter_context(stack.enter_context(atomic_path(path)).open("wb")) for path in paths
+        )
+        for words, matrix in blocks:
+            matrix_file.write(matrix.astype("<f4").tobytes())
+            words_file.write("\n".join(words).encode() + b"\n")
+            hashes.append(word_hashes(words))
+        np.save(index_file, _index(np.concatenate(hashes)))
+    return matrix.shape[1]
+
+
+def _cache_checksum(manifest: dict[str, Any], paths: list[Path]) -> str:
+    """Hash the cache's files. A large one is read again only after it has been touched."""
+    return digest([manifest, list(map(checksum, paths))])

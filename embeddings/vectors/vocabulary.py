@@ -66,26 +66,24 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._ids: dict[str, int] = {}
-        self._counts: Counter[int] = Counter()
+        self._counts: Counter[str] = Counter()
 
     @property
     def words(self) -> list[str]:
         return list(self._ids)
 
     def add(self, tokens: Iterable[str]) -> Sentence:
-        ids = self._ids
-        sentence = tuple([ids.setdefault(token, len(ids)) for token in tokens])
-        self._counts.update(sentence)
-        return sentence
+        ids, tokens = self._ids, list(tokens)
+        self._counts.update(tokens)
+        return tuple([ids.setdefault(token, len(ids)) for token in tokens])
 
     def add_wrapped(self, tokens: Iterable[str]) -> Sentence:
         return self.add([START, *tokens, END])
 
     def coverage(self, vectors: WordVectors) -> str:
-        words = self.words
-        real = np.array([word not in (START, END) for word in words], bool)
-        known = (vectors.rows(words) != MISSING)[real]
-        counts = np.array([self._counts[number] for number in range(len(words))])[real]
+        words = [word for word in self._ids if word not in (START, END)]
+        known = vectors.rows(words) != MISSING
+        counts = np.array([self._counts[word] for word in words])
         share = counts[known].sum() / max(counts.sum(), 1)
         return (
             f"{vectors.name} covers {share:.1%} of {counts.sum():,} tokens "

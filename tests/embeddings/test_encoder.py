@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import experiment_kit
 from embeddings.encoder.conneau import SentenceEncoder
 from embeddings.encoder.files import Encoder, load_encoder
 from embeddings.encoder.foreign_weights import LEGACY_MAGIC
@@ -17,13 +19,14 @@ from embeddings.encoder.initialisers import pytorch_bilstm, with_prefix
 from experiment_kit.errors import InputError
 from experiment_kit.storage.tensor_files import load_tensors
 
+REFERENCE = Path(experiment_kit.__file__).with_name("reference")
 FILES = ("weights-numpy-dict.pkl", "weights-torch-legacy.pkl", "weights-torch-zip.pkl")
 WEIGHTS = pytorch_bilstm(np.random.default_rng(0), 8, 3)
 
 
 @pytest.fixture
-def folder(reference):
-    return reference / "infersent"
+def folder():
+    return REFERENCE / "infersent"
 
 
 @pytest.fixture
@@ -42,9 +45,9 @@ def assert_same(weights, expected):
     assert all((weights[name] == expected[name]).all() for name in expected)
 
 
-def test_compare_passes_and_notices_a_mismatch(cli, reference, tmp_path):
-    assert len(cli.json("embeddings", "compare", "--reference", reference)["cases"]) == 18
-    path = shutil.copytree(reference, tmp_path / "copy") / "infersent/expected.json"
+def test_compare_passes_and_notices_a_mismatch(cli, tmp_path):
+    assert len(cli.json("embeddings", "compare")["cases"]) == 18
+    path = shutil.copytree(REFERENCE, tmp_path / "copy") / "infersent/expected.json"
     expected = json.loads(path.read_text())
     expected["version1"]["one_batch"][0][0] += 1e-3
     path.write_text(json.dumps(expected))
@@ -136,7 +139,7 @@ def test_views_of_one_cuda_storage(tmp_path):
     (tmp_path / "e.pkl").write_bytes(legacy_cuda_file(WEIGHTS))
     assert_same(load_encoder(tmp_path / "e.pkl").weights, WEIGHTS)
     (tmp_path / "e.pkl").write_bytes(legacy_cuda_file(WEIGHTS, shift=1))
-    with pytest.raises(InputError, match="reaches outside its storage"):
+    with pytest.raises(InputError, match="not a pickle of plain data"):
         load_encoder(tmp_path / "e.pkl")
 
 
@@ -154,11 +157,11 @@ def test_files_that_pytorch_writes_at_the_real_size(tmp_path, monkeypatch, is_zi
         monkeypatch.setattr(torch.serialization, "location_tag", lambda _, tag=device: tag)
         torch.save(
             with_prefix("enc_lstm.", tensors),
-            tmp_path / "e.pkl",
+            tmp_path / "infersent1.pkl",
             _use_new_zipfile_serialization=is_zip,
         )
-        assert device.encode() in (tmp_path / "e.pkl").read_bytes()[:5000]
-        assert_same(load_encoder(tmp_path / "e.pkl").weights, expected)
+        assert device.encode() in (tmp_path / "infersent1.pkl").read_bytes()[:5000]
+        assert_same(load_encoder(tmp_path / "infersent1.pkl").weights, expected)
 
 
 def test_a_pickle_that_would_run_code_is_refused(cli, tmp_path):
@@ -174,7 +177,16 @@ def test_a_pickle_that_would_run_code_is_refused(cli, tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [[1], {}, {"a": 1}, {"weight_ih_l0": np.array([object])}, {"weight_ih_l0": np.zeros((4, 2))}],
+    [
+        [1],
+        {},
+        {"a": 1},
+        {"weight_ih_l0": np.array([object])},
+        {"weight_ih_l0": np.zeros((4, 2))},
+        WEIGHTS | {"bias_ih_l0": np.array([1] * 12, object)},
+        WEIGHTS | {"bias_ih_l0": np.full(12, np.nan)},
+        WEIGHTS | {"weight_ih_l1": WEIGHTS["weight_ih_l0"]},
+    ],
 )
 def test_other_pickles_are_refused(cli, tmp_path, content):
     (tmp_path / "e.pkl").write_bytes(pickle.dumps(content))

@@ -19,6 +19,7 @@ from experiment_kit.storage.data_folder import DataFolder
 
 RECIPE = PretrainingRecipe(3, "sgd", classifier_size=4, batch_size=4)
 WEIGHTS = initial_weights(RECIPE, 5)
+WHOLE = slice(0, 10)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,7 @@ def test_a_step_of_sgd_is_the_rate_times_the_clipped_gradient(pairs, tanh, growt
     gradients = [each.grad_as_array().ravel() for each in model.collection.parameters_list()]
     norm = np.linalg.norm(np.concatenate(gradients))
     recipe = replace(RECIPE, batch_size=10, tanh=tanh)
-    after, _ = train_epoch(recipe, pairs, weights, 0.3, 1, Engine())
+    after, _ = train_epoch(recipe, pairs, weights, 0.3, 1, Engine(), WHOLE)
     assert (norm > 5) == is_clipped
     step = np.linalg.norm(flat(after) - flat(weights))
     assert step == pytest.approx(0.3 * min(norm, 5), rel=1e-4)
@@ -81,7 +82,7 @@ def test_a_step_of_sgd_is_the_rate_times_the_clipped_gradient(pairs, tanh, growt
 
 def test_a_first_step_of_adam_moves_every_array_by_the_rate(pairs):
     recipe = replace(RECIPE, optimizer="adam", batch_size=10)
-    after, _ = train_epoch(recipe, pairs, WEIGHTS, 0.01, 1, Engine())
+    after, _ = train_epoch(recipe, pairs, WEIGHTS, 0.01, 1, Engine(), WHOLE)
     steps = [np.abs(after[name] - WEIGHTS[name]).max() for name in WEIGHTS]
     assert steps == pytest.approx([0.01] * len(WEIGHTS), rel=0.01)
 
@@ -93,7 +94,7 @@ def test_each_epoch_and_seed_takes_all_pairs_in_its_own_order(pairs, monkeypatch
         monkeypatch.setattr(
             pairs.train, "batch", lambda rows: taken.append(list(rows)) or watched.batch(rows)
         )
-        train_epoch(replace(RECIPE, seed=seed), pairs, WEIGHTS, 0.1, epoch, Engine())
+        train_epoch(replace(RECIPE, seed=seed), pairs, WEIGHTS, 0.1, epoch, Engine(), WHOLE)
         monkeypatch.undo()
         assert list(map(len, taken)) == [4, 4, 2]
         return tuple(np.concatenate(taken).tolist())
@@ -105,7 +106,7 @@ def test_each_epoch_and_seed_takes_all_pairs_in_its_own_order(pairs, monkeypatch
 
 def test_an_epoch_ends_with_its_accuracy_on_all_of_dev(pairs, monkeypatch):
     monkeypatch.setattr("embeddings.nli.model.EVALUATION_BATCH", 3)
-    weights, accuracy = train_epoch(RECIPE, pairs, WEIGHTS, 0.1, 1, Engine())
+    weights, accuracy = train_epoch(RECIPE, pairs, WEIGHTS, 0.1, 1, Engine(), WHOLE)
     fields, labels = pairs.dev.batch(np.arange(7))
     guesses = scores_in_numpy(weights, pairs.matrix, fields).argmax(axis=1)
     assert accuracy == np.mean(guesses == labels)
@@ -114,7 +115,7 @@ def test_an_epoch_ends_with_its_accuracy_on_all_of_dev(pairs, monkeypatch):
 def test_each_epoch_gets_the_last_weights_and_the_scheduled_rate(sample, tmp_path):
     data, calls = DataFolder(sample), []
 
-    def scripted(function, recipe, inputs, weights, rate, epoch, engine, **_):
+    def scripted(function, recipe, inputs, weights, rate, epoch, *_, **__):
         calls.append((weights["first.bias"][0], rate, len(inputs.train), len(inputs.dev)))
         return {name: x * 0 + epoch for name, x in weights.items()}, [0.6, 0.5, 0.7][epoch - 1]
 

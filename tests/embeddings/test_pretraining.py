@@ -109,7 +109,7 @@ def test_an_interrupted_job_continues_to_the_same_encoder(sample, tmp_path):
 def test_the_best_epoch_is_saved(sample, tmp_path):
     data, accuracies = DataFolder(sample), [0.5, 0.9, 0.7]
 
-    def scripted(function, recipe, inputs, weights, rate, epoch, engine, **_):
+    def scripted(function, recipe, inputs, weights, rate, epoch, *_, **__):
         return {name: values * 0 + epoch for name, values in weights.items()}, accuracies[epoch - 1]
 
     job = Pretraining(

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from embeddings.encoder.files import INFERSENT_RULES, load_encoder
 from embeddings.nli.corpora import LABELS, read_pairs
 from experiment_kit.errors import InputError
 
@@ -31,41 +30,45 @@ def test_glues_rows_may_have_fewer_annotators_but_no_stray_tab(tmp_path):
 
 
 @pytest.fixture
-def encode(cli, inputs, tmp_path):
-    """Encode with the example's files under other names, and return the warnings."""
+def encoding(inputs, tmp_path):
+    """Give the command that encodes with the example's files under other names."""
     folder = inputs / "infersent-other-vectors"
 
-    def encode(encoder, vectors, *flags):
-        shutil.copy(folder / "infersent2.pkl", tmp_path / encoder)
+    def command(encoder, vectors):
+        if not (tmp_path / encoder).exists():
+            shutil.copy(folder / "infersent2.pkl", tmp_path / encoder)
         if vectors.startswith("glove"):
             (tmp_path / vectors).write_text(GLOVE)
         else:
             shutil.copy(folder / "crawl-300d-2M-subword.vec", tmp_path / vectors)
-        words = ["--encoder", tmp_path / encoder, "--vectors", tmp_path / vectors, *flags]
-        words += ["--pretokenized", "--out", tmp_path / "out.npy"]
-        said = cli("embeddings", "encode", folder / "sentences.txt", *words).stderr
-        return [line for line in said.splitlines() if f"{encoder}: " in line]
+        words = ["--encoder", tmp_path / encoder, "--vectors", tmp_path / vectors, "--pretokenized"]
+        return "embeddings", "encode", folder / "sentences.txt", *words, "--out", tmp_path / "o.npy"
 
-    return encode
+    return command
 
 
-@pytest.mark.parametrize("name", ["infersent2.pkl", "infersent2.pickle", "InferSent_v2 (1).pth"])
-def test_infersent_2_warns_of_all_vectors_but_its_own(encode, name):
+@pytest.mark.parametrize("name", ["infersent2.pkl", "InferSent_v2 (1).pth"])
+def test_infersent_2_refuses_all_vectors_but_its_own(cli, encoding, name):
     for vectors in ("crawl-300d-2M-subword.vec", "wiki-news-300d-1M.vec", "glove.txt"):
-        (warning,) = encode(name, vectors)
-        assert "trained with" in warning and "crawl-300d-2M" in warning
-    assert encode(name, "crawl-300d-2M.vec") == []
+        assert "trained with crawl-300d-2M," in cli.error(*encoding(name, vectors))
+    cli(*encoding(name, "crawl-300d-2M.vec"))
 
 
-@pytest.mark.parametrize("name", ["infersent1.pkl", "infersent1.pickle", "infersent.allnli.pickle"])
-def test_infersent_1_warns_of_all_vectors_but_glove(encode, name):
-    (warning,) = encode(name, "crawl-300d-2M.vec")
-    assert "trained with" in warning and "glove.840B.300d" in warning
-    assert encode(name, "glove.txt") == []
+@pytest.mark.parametrize("name", ["infersent1.pkl", "infersent.allnli.pickle"])
+def test_infersent_1_refuses_all_vectors_but_glove(cli, encoding, name):
+    assert "trained with glove.840B.300d" in cli.error(*encoding(name, "crawl-300d-2M.vec"))
+    cli(*encoding(name, "glove.txt"))
 
 
-def test_a_version_that_is_assumed_is_announced(encode, tmp_path):
-    assert encode("model.pkl", "crawl-300d-2M.vec", "--infersent-version", 2) == []
-    (warning,) = encode("model.pkl", "glove.txt")
-    assert "taken for InferSent 1" in warning
-    assert load_encoder(tmp_path / "model.pkl").tokens == INFERSENT_RULES[1]
+def test_a_name_that_gives_no_version_needs_the_option(cli, encoding):
+    command = encoding("model.pkl", "crawl-300d-2M.vec")
+    assert "give --infersent-version" in cli.error(*command)
+    cli(*command, "--infersent-version", 2)
+
+
+def test_convert_settles_which_vectors_a_pickle_was_trained_with(cli, encoding, tmp_path):
+    assert "embeddings convert --vectors" in cli.error(*encoding("infersent2.pkl", "own.vec"))
+    flags = ("--vectors", tmp_path / "own.vec", "--out", tmp_path / "own")
+    cli("embeddings", "convert", tmp_path / "infersent2.pkl", *flags)
+    cli(*encoding("own", "own.vec"))
+    assert "was trained with own, but glove differs" in cli.error(*encoding("own", "glove.txt"))

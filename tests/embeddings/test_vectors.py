@@ -30,6 +30,12 @@ def test_tokens_may_hold_anything_and_the_first_wins(lookup, inputs):
     assert found["at"] is None
 
 
+def test_a_token_may_be_blank_or_end_in_a_whole_number(tmp_path):
+    (path := tmp_path / "v.txt").write_bytes(TEXT + b" 1 2\nroute 66 3 4\n3.5 5 6\n")
+    ((words, matrix),) = read_text_vectors(path)
+    assert (words[3:], matrix[3:].tolist()) == (["", "route 66", "3.5"], [[1, 2], [3, 4], [5, 6]])
+
+
 def test_a_header_trailing_spaces_and_crlf(lookup, inputs):
     found = lookup(inputs / "vectors-header-crlf.vec", "naïve", "2019", "3")
     assert found == {"naïve": [0.4, 0.5, 0.6], "2019": [0.7, 0.8, 0.9], "3": None}
@@ -46,8 +52,11 @@ def test_a_truncated_file_is_refused_and_leaves_no_cache(cli, inputs, cache):
     [
         ("v.txt", b"", "empty"),
         ("v.txt", b"just words\n", "line 1: expected a word and its numbers"),
-        ("v.txt", TEXT + b"x 0.1 nan\n", "line 4: expected 2 finite"),
-        ("v.txt", TEXT + b"x 0.1 0.2 0.3\n", "line 4: more than 2"),
+        ("v.txt", TEXT + b"x 0.1 nan\n", "line 4: expected a word and 2 finite"),
+        ("v.txt", TEXT + b"x 0.1 0.2 0.3\n", "line 4: expected a word and 2 finite"),
+        ("v.txt", TEXT + b"x\n", "line 4: expected a word and 2 finite"),
+        ("v.txt", TEXT + b"0.1 0.2\n", "line 4: expected a word and 2 finite"),
+        ("v.vec", b"5 2\n", "line 1: expected a word"),
         ("v.vec", b"5 2\n" + TEXT, "promises 5 words, but 3 follow"),
         ("v.txt", (TEXT * 20)[:-2], "line 60: no line end"),
         ("v.txt.gz", gzip.compress(TEXT, mtime=0)[:-9], "cut off"),
@@ -129,14 +138,14 @@ def test_spaces_that_align_columns_belong_to_no_word(inputs, tmp_path):
         np.testing.assert_allclose(matrix, [[0.1, -0.2, 0.3], [-0.4, 0.5, 0.6]], 1e-6)
 
 
-def test_other_formats_are_refused_by_name(cli, inputs, tmp_path):
+def test_other_formats_are_refused(cli, inputs, tmp_path):
     causes = {
-        (inputs / "word2vec.bin").read_bytes(): "word2vec's binary format cannot be read",
-        b"\xba\x16\x4f\x2f\x0c\0\0\0": "a fastText model",
-        pickle.dumps({"tax": [0.1]}): "a pickle, such as a gensim model",
-        b"tax 0.1, 0.2, 0.3\n": "only spaces between numbers",
-        TEXT.replace(b"\n", b"\r"): "lines end in carriage returns",
-        b"0.1\t0.2\t0.3\n": "expected a word first",
+        (inputs / "word2vec.bin").read_bytes(): "numbers, as text",
+        b"\xba\x16\x4f\x2f\x0c\0\0\0": "a binary file",
+        pickle.dumps({"tax": [0.1]}): "a binary file",
+        b"tax 0.1, 0.2, 0.3\n": "only spaces between",
+        TEXT.replace(b"\n", b"\r"): "on each line",
+        b"0.1\t0.2\t0.3\n": "expected a word and",
     }
     for content, cause in causes.items():
         (tmp_path / "v.bin").write_bytes(content)
