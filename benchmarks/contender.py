@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,14 +43,30 @@ def stepper(workload: Workload, contender: str) -> Callable[[int], object]:
     return ours.stepper(replace(workload, batches=batches), engine, whole="whole" in contender)
 
 
+def wait_for_device() -> None:
+    """A GPU's kernels run after their call returns, in order. Reading a value waits for all."""
+    import _dynet as dy
+
+    dy.renew_cg(autobatching=0)
+    dy.zeros(1).scalar_value()
+
+
+def seconds_of(step: Callable[[], object], on_gpu: bool) -> float:
+    """CPU time, or on a GPU the time that passes until it has finished the step."""
+    clock = time.perf_counter if on_gpu else time.process_time
+    started = clock()
+    step()
+    if on_gpu:
+        wait_for_device()
+    return clock() - started
+
+
 def main() -> None:
     workload, contender = pickle.loads(Path(sys.argv[1]).read_bytes())
     step = stepper(workload, contender)
-    clock = time.perf_counter if "cuda" in contender else time.process_time
     for line in sys.stdin:
-        started = clock()
-        step(int(line))
-        print(clock() - started, peak_megabytes(), flush=True)
+        seconds = seconds_of(partial(step, int(line)), "cuda" in contender)
+        print(seconds, peak_megabytes(), flush=True)
 
 
 if __name__ == "__main__":

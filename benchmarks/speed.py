@@ -16,9 +16,10 @@ from embeddings.vectors.vocabulary import Vocabulary, vectors_or_random
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import POSITIVE
 from experiment_kit.cli.printing import report_checks, text_table
-from experiment_kit.engine import BATCHING_MODES, Engine
+from experiment_kit.engine import BATCHING_MODES, DEVICES, Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError
+from experiment_kit.reference_checks import Check
 
 HERE = Path(__file__).parents[1]
 ENGINES = ("packed, whole", "auto", "pytorch")
@@ -102,22 +103,26 @@ def training(
     race(names or workloads.NAMES, contenders, choice, steps, rounds)
 
 
+def check_device(device: str, reference: Path) -> None:
+    """Replay both papers' stored outputs and train with dropout, in both batching modes."""
+    engines = [Engine(batching, device) for batching in BATCHING_MODES]
+    checks: list[Check] = call_in_process("benchmarks.dropout:check", engines)
+    for paper in ("issue_framing", "arct_dynet"):
+        checks += call_in_process(f"{paper}.original.reference:compare", reference, engines)
+    click.echo(f"On {device}:")
+    report_checks(checks, as_json=False)
+
+
 @click.command()
-@click.option("--reference", type=commands.PATH, default="tests/reference")
+@commands.reference_option
 @steps_option
 @rounds_option
 @vector_options
 def gpu(reference: Path, steps: int | None, rounds: int, choice: VectorChoice) -> None:
-    """Check that GPU and CPU both give the original code's outputs, then time both."""
+    """Check the CPU and the GPU against the original code and with dropout, then time both."""
     Engine(device="cuda").check()
-    for device in ("cpu", "cuda"):
-        engines = [Engine(batching, device) for batching in BATCHING_MODES]
-        for function in (
-            "issue_framing.original.reference:compare",
-            "arct_dynet.original.reference:compare",
-        ):
-            click.echo(f"{device}, {function}")
-            report_checks(call_in_process(function, reference, engines), as_json=False)
+    for device in DEVICES:
+        check_device(device, reference)
     contenders = dict.fromkeys(["packed", "auto", "cuda packed", "cuda auto"], HERE)
     race(workloads.NAMES, contenders, choice, steps, rounds)
 

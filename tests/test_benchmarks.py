@@ -1,13 +1,20 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import _dynet as dy
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import contender, headlines, speed, workloads
+import experiment_kit
+from benchmarks import contender, dropout, headlines, speed, workloads
 from benchmarks.__main__ import main
 from benchmarks.labels_on_codebook import Trial, read_task
 from embeddings.options import VectorChoice
+from experiment_kit.engine import Engine, graphs
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import RunError
 
+DROPOUT = dy.dropout
 SAMPLE = VectorChoice(profile="sample")
 
 
@@ -32,6 +39,38 @@ def test_each_contender_runs_the_code_of_its_own_checkout(tmp_path):
     (tmp_path / "arct_dynet/__init__.py").write_text("raise ImportError('the other one')")
     with pytest.raises(RunError, match="x failed on framing: ImportError: the other one"):
         race(tmp_path)
+
+
+def test_on_a_gpu_the_clock_is_read_only_after_the_wait(monkeypatch):
+    graphs.start(Engine(), 1)
+    events, wait = [], contender.wait_for_device
+    clock = SimpleNamespace(perf_counter=lambda: events.append("clock") or len(events))
+    monkeypatch.setattr(contender, "time", clock)
+    monkeypatch.setattr(contender, "wait_for_device", lambda: events.append("wait") or wait())
+    assert contender.seconds_of(lambda: events.append("step"), on_gpu=True) == 3
+    assert events == ["clock", "step", "wait", "clock"]
+
+
+def test_the_cpu_passes_the_checks_that_are_meant_for_a_gpu(capsys):
+    speed.check_device("cpu", Path(experiment_kit.__file__).with_name("reference"))
+    lines = capsys.readouterr().out.splitlines()
+    assert [sum(f"dropout: {x}" in line for line in lines) for x in ("packed", "auto")] == [6, 6]
+
+
+@pytest.mark.parametrize(
+    ("broken", "case"),
+    [
+        (lambda x, rate: x, "the share dropped"),
+        (lambda x, rate: DROPOUT(x, rate) * (1 - rate), "scaled up"),
+        (lambda x, rate: dy.cmult(x, DROPOUT(dy.ones(x.dim()[0]), rate)), "each item"),
+        (lambda x, rate: x + dy.nobackprop(DROPOUT(x, rate) - x), "the gradient"),
+        (lambda x, rate: x * 0, "can be learnt"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_broken_dropout_is_noticed(monkeypatch, broken, case):
+    monkeypatch.setattr(dy, "dropout", broken)
+    assert [x.passed for x in dropout.check([Engine()]) if case in x.case] == [False]
 
 
 def test_a_folder_that_is_no_checkout_is_refused(tmp_path):
