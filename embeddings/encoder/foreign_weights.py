@@ -42,10 +42,11 @@ def _from_buffer(content: bytes, kind: _NumpyType, shape: Any, order: Any) -> np
 
 def _tensor(storage: np.ndarray, offset: int, shape: Any, strides: Any, *_: object) -> np.ndarray:
     """Return a view of the storage. NumPy refuses one that reaches outside it."""
-    if math.prod(shape) > storage.size:
+    rest = storage[offset:]
+    if math.prod(shape) > len(rest):  # which NumPy does not check if nothing is left
         raise ValueError("a tensor is larger than its storage")
     strides = [storage.itemsize * int(stride) for stride in strides]
-    return np.ndarray(shape, storage.dtype, storage[offset:], strides=strides)
+    return np.ndarray(shape, storage.dtype, rest, strides=strides)
 
 
 BUILDERS: Builders = {

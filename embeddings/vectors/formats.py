@@ -19,9 +19,8 @@ Block = tuple[list[str], np.ndarray]
 BLOCK_LINES = 2000
 NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 FRACTION = re.compile(rb"\d[.,]\d")
-ENDS_IN_FRACTION = re.compile(
-    rb"\s[-+]?(\d+\.\d*|\.\d+)([eE][-+]?\d+)?$"
-)  # as a row that is too long does
+# A row with too many numbers leaves one of them at the end of its token.
+ENDS_IN_FRACTION = re.compile(rb"\s[-+]?(\d+\.\d*|\.\d+)([eE][-+]?\d+)?$")
 
 
 def read_text_vectors(path: Path, member: str | None = None) -> Iterator[Block]:

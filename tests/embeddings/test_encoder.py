@@ -138,9 +138,10 @@ def legacy_cuda_file(weights, shift=0):
 def test_views_of_one_cuda_storage(tmp_path):
     (tmp_path / "e.pkl").write_bytes(legacy_cuda_file(WEIGHTS))
     assert_same(load_encoder(tmp_path / "e.pkl").weights, WEIGHTS)
-    (tmp_path / "e.pkl").write_bytes(legacy_cuda_file(WEIGHTS, shift=1))
-    with pytest.raises(InputError, match="not a pickle of plain data"):
-        load_encoder(tmp_path / "e.pkl")
+    for shift in (1, 10_000):  # partly and wholly beyond its end
+        (tmp_path / "e.pkl").write_bytes(legacy_cuda_file(WEIGHTS, shift))
+        with pytest.raises(InputError, match="not a pickle of plain data"):
+            load_encoder(tmp_path / "e.pkl")
 
 
 @pytest.mark.pretrained
