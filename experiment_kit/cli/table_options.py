@@ -1,6 +1,8 @@
 """Command-line options for reading users' tables and for writing results."""
 
+from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import click
 
@@ -12,7 +14,21 @@ READING_KEYS = ("encoding", "separator", "sheet", "header")
 def _reader_options(**given: Any) -> Any:
     from experiment_kit.user_files import ReaderOptions
 
+    if given["sheet"] and not any(map(_may_be_a_workbook, _input_files())):
+        raise click.UsageError("--sheet is for an .xlsx workbook, but no input is one.")
     return ReaderOptions(**given)
+
+
+def _input_files() -> list[Path]:
+    context = click.get_current_context()
+    given = (
+        context.params.get(x.name or "") for x in context.command.params if x.type is not OUTPUT
+    )
+    return [y for x in given for y in (x if isinstance(x, tuple) else [x]) if isinstance(y, Path)]
+
+
+def _may_be_a_workbook(path: Path) -> bool:
+    return not path.is_file() or path.suffix == ".gz" or is_zipfile(path)
 
 
 # `run` takes these as they are, so that it loads no reader unless the user names a file.
@@ -31,7 +47,8 @@ plain_reading_options = stack(
     click.option(
         "--sheet",
         metavar="NAME",
-        help="The sheet to read from an .xlsx workbook. Default: the one whose columns fit best.",
+        help="The sheet to read from an .xlsx workbook. Default: the only visible one that has "
+        "the wanted columns.",
     ),
     click.option(
         "--header/--no-header",

@@ -1,14 +1,13 @@
 """Strict readers for published corpora. Users' own tables go through `user_files`."""
 
 import csv
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.storage.files import check_nesting, numbered_lines, reading
+from experiment_kit.storage.files import numbered_lines, parse_json, reading
 
 # Only a file this short may lack its last line end; a longer one was written by a program.
 HAND_TYPED_LINES = 50
@@ -63,12 +62,7 @@ def json_rows(path: Path, member: str | None = None) -> Iterator[PlacedRow]:
     for number, line in numbered_lines(path, member):
         if line.strip():
             place, count = f"{path}, line {number}", count + 1
-            check_nesting(place, line)
-            try:
-                row = json.loads(line)
-            except json.JSONDecodeError as error:
-                raise InputError(f"{place}: cut off or not JSON ({error.msg})") from error
-            if not isinstance(row, dict):
+            if not isinstance(row := parse_json(path, line, number), dict):
                 raise InputError(f"{place}: expected a JSON object")
             yield place, row
     if not count:

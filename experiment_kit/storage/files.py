@@ -212,20 +212,29 @@ def check_nesting(place: Path | str, text: str) -> None:
     """Refuse JSON that is nested so deeply that reading or writing it would exhaust the stack."""
     if text.count("[") + text.count("{") > MAX_NESTING:
         steps = (1 if bracket in "[{" else -1 for bracket in NOT_BRACKETS.sub("", text))
-        if any(depth > MAX_NESTING for depth in accumulate(steps)):
-            raise InputError(f"{place}: over {MAX_NESTING} levels of nesting, which is the limit")
+        check_depth(place, max(accumulate(steps, initial=0)))
+
+
+def check_depth(place: Path | str, depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(f"{place}: over {MAX_NESTING} levels of nesting, which is the limit")
+
+
+def parse_json(path: Path, text: str, line: int = 1, **hooks: Any) -> Any:
+    """Parse a text that starts in this `line` of the file."""
+    check_nesting(f"{path}, line {line}", text)
+    try:
+        return json.loads(text, **hooks)
+    except json.JSONDecodeError as error:
+        place = f"line {line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{path}, {place}: cut off or not JSON ({error.msg})") from error
 
 
 def read_json(path: Path) -> Any:
     text = "\n".join(line for _, line in numbered_lines(path))
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
-    check_nesting(path, text)
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{path}, {place}: cut off or not JSON ({error.msg})") from error
+    return parse_json(path, text)
 
 
 def digest(value: Any) -> str:

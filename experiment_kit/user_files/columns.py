@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from experiment_kit.errors import InputError
 from experiment_kit.user_files.cells import is_blank, quoted
 
-# The header is looked for among this many filled rows at the top.
+# The header is looked for among this many rows, from the first that is filled.
 TOP_ROWS = 50
 MAX_NAMES_SHOWN = 20
 
@@ -165,24 +165,23 @@ def find_header(
 
     If the user has said whether the table `has_header`, it starts in the first row that is filled.
     """
-    top = list(islice((row for row in rows if not is_blank(row[1])), TOP_ROWS))
+    top = list(islice(dropwhile(lambda row: is_blank(row[1]), rows), TOP_ROWS))
     wanted = {column.role for column in needed(columns) or columns}
-    headers, fullest, previous = [], 0, 0
+    headers, fullest = [], 0
     for index, (number, cells) in enumerate(top if has_header is None else top[:1]):
-        below = [row for _, row in top[index + 1 :]]
+        below = [row for _, row in top[index + 1 :] if row]
         positions = match(cells, columns)
         filled = sum(bool(cell.strip()) for cell in cells)
-        fullest = fullest if number == previous + 1 else 0
         # One usual name by itself may be a value, such as `comment` in a column of kinds of post.
-        # As a name it stands under a shorter title or an empty row, and doesn't recur below.
+        # As a name it stands under a shorter title, a `# ` or an empty row, and doesn't recur below.
         if index and len(positions) == 1 and not any(column.chosen for column in columns):
             [at] = positions.values()
             is_under_a_title = filled > fullest or index == filled == 1
             recurs = any(row != cells and row[at : at + 1] == [cells[at]] for row in below)
             positions = positions if is_under_a_title and not recurs else {}
-        fullest, previous = max(fullest, filled), number + "".join(cells).count("\n")
+        fullest = max(fullest, filled) if filled and not cells[0].startswith("# ") else 0
         as_wide = sum(len(row) == len(cells) for row in below)
-        heads_a_table = len(cells) > 1 and 2 * as_wide > len(below)
+        heads_a_table = filled > 0 and len(cells) > 1 and 2 * as_wide > len(below)
         complete = wanted <= positions.keys()
         headers.append(Header(complete, len(positions), heads_a_table, -number, len(cells), cells))
         if complete and filled > 1:  # A lone name may be the title of a wider table.

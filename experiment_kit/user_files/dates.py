@@ -1,7 +1,7 @@
 """Reading dates as people write them, and naming the day, month, quarter or year of each.
 
 Within this module a date is a string such as "2024-03-25", or "2024-03" or "2024" if it says
-no more than that.
+no more than that. What is no date becomes "".
 """
 
 import re
@@ -29,7 +29,8 @@ EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 FEWEST_EXCEL_DAYS = 30_000
 
 # What a value means if its day is written first, and if its month is. Mostly they are the same.
-Readings = tuple[str | None, str | None]
+Readings = tuple[str, str]
+OPTIONS = ("--day-first", "--month-first")
 
 
 def period_of(values: Collection[str], period: str, *, day_first: bool | None) -> dict[str, str]:
@@ -39,15 +40,17 @@ def period_of(values: Collection[str], period: str, *, day_first: bool | None) -
     """
     require_one_of("period", period, PERIODS)
     readings = {x: _periods_of(x.strip(), period) for x in values if not is_missing(x)}
-    if day_first is None:
-        day_first = _is_day_first(readings)
-    chosen = dict.fromkeys(values, "")
-    for value, (if_day_first, if_month_first) in readings.items():
-        if not (name := if_day_first if day_first else if_month_first):
-            option = "--day-first" if day_first else "--month-first"
-            raise InputError(f"{quoted(value)} is not a date when read with {option}")
-        chosen[value] = name
-    return chosen
+    orders = (0, 1) if day_first is None else (int(not day_first),)
+    misfits = {order: x for x, both in readings.items() for order in orders if not both[order]}
+    if not (fitting := [order for order in orders if order not in misfits]):
+        causes = (f"{quoted(misfits[x])} is not a date when read with {OPTIONS[x]}" for x in orders)
+        raise InputError(f"{', and '.join(causes)}; write all dates in one order")
+    for value, (one, other) in readings.items():
+        if len(fitting) > 1 and one != other:
+            raise InputError(
+                f"{quoted(value)} could be in {one} or {other}; give --day-first or --month-first"
+            )
+    return {x: readings[x][fitting[0]] if x in readings else "" for x in values}
 
 
 def is_date(value: str) -> bool:
@@ -61,36 +64,18 @@ def _periods_of(value: str, period: str) -> Readings:
     if not any(periods):
         cause = f"names no {period}" if any(dates) else "is not a date that can be read"
     # Seconds since 1960, as Stata and SAS count them, come out ten years late.
-    elif count and (int(count[1]) < FEWEST_EXCEL_DAYS or _is_future_time(count[1])):
+    elif (
+        count and len(count[1]) < 14 and not FEWEST_EXCEL_DAYS <= int(count[1][:10]) <= time.time()
+    ):
         cause = "is a count that could start in 1899 (Excel), 1960 (Stata, SAS) or 1970 (R, Unix)"
     else:
         return periods
     raise InputError(f"{quoted(value)} {cause}; write dates as 2024-03-25")
 
 
-def _is_future_time(digits: str) -> bool:
-    return len(digits) in (10, 13) and int(digits[:10]) > time.time()
-
-
-def _is_day_first(readings: dict[str, Readings]) -> bool:
-    day_first = next((value for value, periods in readings.items() if not periods[1]), None)
-    month_first = next((value for value, periods in readings.items() if not periods[0]), None)
-    if day_first and month_first:
-        raise InputError(
-            f"{quoted(day_first)} has the day first and {quoted(month_first)} the month, so "
-            "neither --day-first nor --month-first fits; write all dates in one order"
-        )
-    for value, (one, other) in readings.items():
-        if one != other and not (day_first or month_first):
-            raise InputError(
-                f"{quoted(value)} could be in {one} or {other}; give --day-first or --month-first"
-            )
-    return bool(day_first)
-
-
-def _period_name(day: str | None, period: str) -> str | None:
-    if day is None or len(day) < NAMED_BY[period]:
-        return None
+def _period_name(day: str, period: str) -> str:
+    if len(day) < NAMED_BY[period]:
+        return ""
     if period == "quarter":
         return f"{day[:4]}-Q{(int(day[5:7]) + 2) // 3}"
     return day[: NAMED_BY[period]]
@@ -106,7 +91,7 @@ def _dates_of(text: str) -> Readings:
     elif numbers := YEAR_LAST.search(text):
         first, separator, second, year = numbers.groups()
         if separator == "-" and len(year) == 2:  # In 24-03-25 the year is as often first as last.
-            return None, None
+            return "", ""
         return _date_of_parts(year, second, first), _date_of_parts(year, first, second)
     elif numbers := MONTH_AND_YEAR.fullmatch(text):
         day = _date_of_parts(numbers[2], numbers[1])
@@ -122,18 +107,18 @@ def _without_other_words(text: str) -> str:
     return "" if all(map(str.isdecimal, kept)) else " ".join(kept)
 
 
-def _date_in_words(text: str) -> str | None:
+def _date_in_words(text: str) -> str:
     """dateutil fills in the parts that a date lacks. Two different defaults show which they are."""
     try:
         one, other = (parse(text, default=datetime(x, x, x), ignoretz=True) for x in (1, 3))
     except (ValueError, ArithmeticError):
-        return None
+        return ""
     if (one.year, one.month) != (other.year, other.month) or one.year < 1000:
-        return None
+        return ""
     return f"{one:%Y-%m-%d}" if one.day == other.day else f"{one:%Y-%m}"
 
 
-def _date_of_count(digits: str) -> str | None:
+def _date_of_count(digits: str) -> str:
     """Read 20240325, Excel's count of days, or Unix seconds or milliseconds."""
     match len(digits):
         case 5:
@@ -142,16 +127,14 @@ def _date_of_count(digits: str) -> str | None:
             return _date_of_parts(digits[:4], digits[4:6], digits[6:8])
         case 10 | 13:
             return str(UNIX_EPOCH + timedelta(seconds=int(digits[:10])))
-    return None
+    return ""
 
 
-def _date_of_parts(year: str, month: str, day: str | None = None) -> str | None:
-    """None if there is no such date. Two-digit years run from 1969 to 2068, as in POSIX."""
-    century = 0
-    if len(year) != 4:
-        century = 1900 if int(year) >= 69 else 2000
+def _date_of_parts(year: str, month: str, day: str | None = None) -> str:
+    """Empty if there is no such date. Two-digit years run from 1969 to 2068, as in POSIX."""
     try:
-        written = date(century + int(year), int(month), int(day or 1)).isoformat()
+        number = datetime.strptime(year, "%y").year if len(year) == 2 else int(year)
+        written = date(number, int(month), int(day or 1)).isoformat()
     except ValueError:
-        return None
+        return ""
     return written if day else written[:7]

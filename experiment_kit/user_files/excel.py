@@ -73,7 +73,7 @@ def read_workbook(
     headers = {
         tab: header
         for tab in candidate_tabs(name, tabs, title)
-        if (header := find_header(filled_rows(name, tab), columns, has_header))
+        if (header := find_header(records(name, tab, 1, {}), columns, has_header))
     }
     if not headers:
         raise InputError(f"{name}: the sheet is empty")

@@ -8,25 +8,14 @@ from typing import Any
 from experiment_kit.errors import InputError
 from experiment_kit.storage.files import check_nesting
 from experiment_kit.user_files.cells import MAX_CELL_CHARACTERS, as_text
-from experiment_kit.user_files.columns import Column, distinct
+from experiment_kit.user_files.columns import Column
 from experiment_kit.user_files.sheet import Sheet
 from experiment_kit.user_files.source import TextFile
 
 BLOCK = 1 << 16
 # Joining files leaves byte-order marks between objects.
 NEXT_TOKEN = re.compile(r"[^\s,\ufeff]")
-
-
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(unique := dict(pairs)) == len(pairs):
-        return unique
-    keys, values = zip(*pairs, strict=True)
-    return dict(zip(distinct(list(keys)), values, strict=True))
-
-
-DECODER = json.JSONDecoder(
-    object_pairs_hook=without_repeats, parse_constant=lambda _: None, strict=False
-)
+DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
 
 def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -44,7 +44,11 @@ def test_order_comes_from_the_column_or_the_option(other, day_first, month):
     ("values", "day_first", "message"),
     [
         (["03.04.2024"], None, "'03.04.2024' could be in 2024-04 or 2024-03; give --day-first or"),
-        (["25/03/2024", "03/25/2024"], None, "neither --day-first nor --month-first"),
+        (
+            ["25/03/2024", "03/25/2024"],
+            None,
+            "--day-first, and .* --month-first; write all dates in",
+        ),
         (["25/03/2024"], False, "'25/03/2024' is not a date when read with --month-first"),
         (["2024"], None, "'2024' names no month"),
         (["45355", "23380"], None, "'23380' is a count that could start in 1899 .* 1960"),

@@ -49,7 +49,7 @@ def test_a_post_is_never_taken_for_the_header(save, content):
         values(save(content))
 
 
-@pytest.mark.parametrize("top", ["My posts\n\ncomment", "My posts\ntext", "#a\n#b\n\ncomment"])
+@pytest.mark.parametrize("top", ["My posts\n\ncomment", "My posts\ntext", "# a\n# b\ncomment"])
 def test_a_title_may_stand_above_one_column(save, top):
     assert values(save(f"{top}\nTaxes rose\n")) == ["Taxes rose"]
 
@@ -142,6 +142,12 @@ def test_two_sheets_with_the_wanted_columns_are_refused(inputs, tmp_path):
     final = [row[0] for row in workbook["final"].values][1:]
     assert values(inputs / "two-tabs.xlsx", sheet="final") == final
     assert values(tmp_path / "hidden.xlsx") == final
+
+
+def test_a_sheet_needs_a_workbook(cli, inputs):
+    command = ("issue-framing", "agreement", "--sheet", "final")
+    assert "no input is one" in cli.error(*command, inputs / "posts.csv", inputs / "private.csv")
+    assert "no sheet 'final'" in cli.error(*command, inputs / "posts.csv", inputs / "typed.xlsx")
 
 
 def edited(source, target, *changes):

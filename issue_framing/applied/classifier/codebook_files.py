@@ -1,15 +1,13 @@
 """The forms in which people keep a codebook: lines, tables, YAML, JSON and LIWC's .dic."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError
+from experiment_kit.storage.files import check_depth, parse_json
 from experiment_kit.user_files import Column, ReaderOptions, plain_lines
 from issue_framing.applied.labels import is_catch_all
 
@@ -32,36 +30,27 @@ COLUMNS = (
 # Further columns of seeds, such as `word1` and `Keyword 2`. A column without a name is `column 3`.
 FURTHER_WORDS = re.compile(r"(?i)((key|seed)?[ _]?words?|seeds?|terms?|column)[ _.]?\d+")
 COMMENT = re.compile(r"^\s*#.*|\s#\s.*")  # within a line of text, #metoo is a seed
-HASHTAG = re.compile(r"#\w+")
-HASHTAG_AS_FRAME = re.compile(r"#\w+\s*:")
+# In YAML, a hashtag that follows something else on its line and is not in quotes.
+HASHTAG = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')+ (#\w+)""")
 
 
 def read_entries(path: Path, reading: ReaderOptions) -> Iterable[Entry]:
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv", ".xlsx", ".jsonl"):
         return _table(path, reading)
-    if suffix == ".json":
-        with suppress(json.JSONDecodeError):
-            text = "\n".join(plain_lines(path, reading.encoding))
-            # As a number, the code 1.10 would become 1.1.
-            tree = json.loads(text, parse_float=str, object_pairs_hook=partial(_mapping, path))
-            if isinstance(tree, dict):
-                return tree_entries(str(path), tree)
-        return _table(path, reading)
     lines = list(plain_lines(path, reading.encoding))
+    text = "\n".join(lines)
     if suffix in (".yml", ".yaml"):
-        return tree_entries(str(path), _yaml(path, "\n".join(lines)))
-    is_liwc = next(filter(None, map(str.strip, lines)), "") == "%"
-    return _liwc(path, lines) if is_liwc else _lines(path, lines)
+        return tree_entries(str(path), _yaml(path, text))
+    if suffix != ".json":
+        return _liwc(path, lines) if text.split()[:1] == ["%"] else _lines(path, lines)
+    # As a number, the code 1.10 would become 1.1.
+    tree = parse_json(path, text, parse_float=str, object_pairs_hook=partial(_mapping, path))
+    return tree_entries(str(path), tree) if isinstance(tree, dict) else _table(path, reading)
 
 
 def _lines(path: Path, lines: list[str]) -> Iterator[Entry]:
     for number, line in enumerate(lines, 1):
-        if HASHTAG_AS_FRAME.match(line.strip()):
-            log.warning(
-                f"{path}, line {number}: {line.partition(':')[0].strip()} starts a comment, so the "
-                "line is left out. If it is a frame, write its name without the #."
-            )
         if line := COMMENT.sub("", line).strip():
             frame, *rest = map(str.strip, re.split("[:：\t]", line, maxsplit=1))
             if not rest and not is_catch_all(frame):
@@ -136,28 +125,25 @@ def _yaml(path: Path, text: str) -> Any:
             _mapping(path, ((key.value, value) for key, value in node.value))
             return mapping
 
+    for number, line in enumerate(text.split("\n"), 1):
+        if hashtag := HASHTAG.match(line.strip()):
+            raise InputError(
+                f"{path}, line {number}: YAML reads {hashtag[1]} as a comment; put it in quotes if "
+                "it is a seed, or else put a space after the #"
+            )
     try:
-        _warn_of_hashtags(path, text, yaml.scan(text, AsWritten))
+        depth = 0
+        for event in yaml.parse(text):  # Deep nesting makes the parser slow, so it is stopped.
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            check_depth(path, depth)
         return yaml.load(text, AsWritten)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not YAML ({error.problem})") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not YAML ({str(error).splitlines()[0]})") from error
-
-
-def _warn_of_hashtags(path: Path, text: str, tokens: Iterable[Any]) -> None:
-    """YAML takes an unquoted #metoo for a comment. Comments lie in the gaps between its tokens."""
-    for before, after in pairwise(tokens):
-        gap = text[before.end_mark.index : after.start_mark.index]
-        for offset, part in enumerate(gap.split("\n")):
-            starts_line = (offset > 0 or before.end_mark.column == 0) and part.startswith("#")
-            hashtag = HASHTAG.match(part.strip())
-            if hashtag and (not starts_line or HASHTAG_AS_FRAME.match(part)):
-                log.warning(
-                    f"{path}, line {before.end_mark.line + offset + 1}: YAML reads {hashtag[0]} "
-                    "as a comment, so it is left out. To keep it, put it in quotes."
-                )
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", error)
+        raise InputError(
+            f"{path}, line {mark.line + 1 if mark else 1}: not YAML ({cause})"
+        ) from error
 
 
 def tree_entries(source: str, tree: Any) -> list[Entry]:
