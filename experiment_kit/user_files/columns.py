@@ -8,7 +8,7 @@ from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from experiment_kit.errors import InputError
-from experiment_kit.user_files.cells import is_blank, quoted
+from experiment_kit.user_files.cells import MAX_COLUMNS, is_blank, quoted
 
 # The header is looked for among this many rows, from the first that is filled.
 TOP_ROWS = 50
@@ -102,9 +102,10 @@ def named(header: list[str], names: Iterable[str]) -> list[int]:
 
 def _candidates(header: list[str], columns: Sequence[Column]) -> dict[str, list[int]]:
     """Return the positions at which each role could be. A chosen column is no other's."""
-    found, names = {}, distinct(header)
+    found = {}
     for column in columns:
         if name := column.chosen or column.chosen_elsewhere:
+            names = distinct(header)
             found[column.role] = [names.index(name)] if name in names else named(names, [name])[:1]
     for column in columns:
         if not column.chosen and not found.get(column.role):
@@ -184,6 +185,7 @@ def find_header(
         heads_a_table = filled > 0 and len(cells) > 1 and 2 * as_wide > len(below)
         complete = wanted <= positions.keys()
         headers.append(Header(complete, len(positions), heads_a_table, -number, len(cells), cells))
-        if complete and filled > 1:  # A lone name may be the title of a wider table.
+        # A lone name may be the title of a wider table, so there the search goes on.
+        if (complete and filled > 1) or len(cells) > MAX_COLUMNS:
             break
     return max(headers, default=None)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
+from unicodedata import normalize
 
 from experiment_kit.errors import InputError
 from experiment_kit.storage.files import check_depth, parse_json
@@ -66,7 +67,8 @@ def _merged(cells: Iterable[Entry]) -> list[Entry]:
     """One entry for each frame, however many rows or cells it has."""
     frames: dict[str, tuple[str, str, list[str]]] = {}
     for place, frame, text in cells:
-        frames.setdefault(frame.lower(), (place, frame, []))[2].extend(filter(None, [text]))
+        key = normalize("NFKC", frame).lower()
+        frames.setdefault(key, (place, frame, []))[2].extend(filter(None, [text]))
     return [(place, frame, ", ".join(texts)) for place, frame, texts in frames.values()]
 
 
