@@ -58,7 +58,8 @@ class Sheet:
         self.header = names[: len(names) - derived]
         self._positions = locate(name, header, columns)
         self.found = {role: names[position] for role, position in self._positions.items()}
-        self._fuller = {x.role: named(header, x.fuller) for x in columns if not x.chosen}
+        by_name = (x for x in columns if not (x.chosen or x.chosen_elsewhere))
+        self._fuller = {column.role: named(header, column.fuller) for column in by_name}
         self.empty_rows = 0
         self._records = records
         self._unit = unit
