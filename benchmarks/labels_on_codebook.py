@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 
 import click
@@ -30,6 +31,7 @@ from issue_framing.data.corpora import FRAMES, Corpora
 
 CORPORA = ("headlines", "forum", "tweets", "tweets-14", "headlines-other")
 OTHER_SHARE = 0.15  # of the texts in `headlines-other`
+SKEWED_SHARE = 0.8
 # Each draw chooses from this share of the pool, or the uncertain rows would always be the same.
 CANDIDATE_SHARE = 0.8
 
@@ -60,6 +62,13 @@ def read_task(data: Path, corpus: str, part: str, multi_label: bool) -> Task:
     rows = [(text, tuple(names[code] for code in gold)) for text, gold in distinct.items()]
     codebook = {names[code]: shipped[names[code]] for code in codes}
     return Task(codebook, headlines.hold_out(part, rows))
+
+
+def skewed(examples: Examples, frame: str) -> Examples:
+    """Keep all texts of this frame, and so few others that it has `SKEWED_SHARE` of them."""
+    chosen = [example for example in examples if frame in example[1]]
+    others = [example for example in examples if frame not in example[1]]
+    return chosen + others[: round(len(chosen) / SKEWED_SHARE) - len(chosen)]
 
 
 class Trial:
@@ -127,6 +136,7 @@ def _posts(examples: Examples) -> list[Post]:
 @click.option("--labels", "counts", type=POSITIVE, multiple=True, default=(5, 20, 100, 300))
 @click.option("--sentence-encoder", "name", help="Use this encoder in place of word vectors.")
 @click.option("--multi-label", is_flag=True, help="Predict any number of frames.")
+@click.option("--skew", is_flag=True, help="Drop texts until the commonest frame has 80% of them.")
 def codebook(
     data: Path,
     part: str,
@@ -135,6 +145,7 @@ def codebook(
     counts: tuple[int, ...],
     name: str | None,
     multi_label: bool,
+    skew: bool,
 ) -> None:
     """Held-out accuracy and macro-F of a codebook, alone and with random or uncertain labels."""
     use(data)
@@ -142,6 +153,10 @@ def codebook(
     first = "micro-F" if multi_label else "accuracy"
     header = ["labels", "rows", first, "macro-F", "sd", "draws below the codebook", "no frame"]
     for corpus in corpora:
-        trial = Trial(read_task(data, corpus, part, multi_label), vectors, multi_label)
+        book, split = read_task(data, corpus, part, multi_label)
+        if skew:
+            frame = mode(labels[0] for _, labels in split.pool)
+            split = Split(*(skewed(examples, frame) for examples in split))
+        trial = Trial(Task(book, split), vectors, multi_label)
         sizes = f"a pool of {len(trial.pool):,} texts, and {len(trial.held_out):,} held out"
         click.echo(f"{corpus}: {sizes}\n{text_table(header, list(trial.rows(counts, draws)))}\n")

@@ -33,6 +33,9 @@ class FakeSentenceTransformer:
         self.labels = list(json.loads((folder / "config.json").read_text())["id2label"].values())
         self.seen.devices.append(device)
 
+    def vocabulary(self):
+        return ["▁tax", "police", "##ing"]
+
     def token_starts(self, text):
         return [word.start() for word in re.finditer(r"\w+", text)]
 

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import metadata
@@ -124,6 +124,9 @@ class SentenceTransformer:
             prompt = self.model.prompts.get(self.model.default_prompt_name or "") or ""
             added = len(self.model.tokenizer(prompt).input_ids)
             self.window: int = self.model.max_seq_length - added  # in tokens of the text itself
+
+    def vocabulary(self) -> Iterable[str]:
+        return self.model.tokenizer.get_vocab()
 
     def token_starts(self, text: str) -> list[int]:
         tokens = self.model.tokenizer(

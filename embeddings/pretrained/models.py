@@ -178,6 +178,10 @@ class SentenceModel(Transformer):
             return self.vectors([""], cached=cached)[:0]
         return self._rows(list(map(_encodable, texts)), self._compute, cached)
 
+    def words(self) -> list[str]:
+        """The tokeniser's own words, without the marks that stand for a space before them."""
+        return [x.lstrip("▁Ġ") for x in _loaded(self, backend.SentenceTransformer).vocabulary()]
+
     def _compute(self, texts: Sequence[str]) -> np.ndarray:
         encoder = _loaded(self, backend.SentenceTransformer)
         windows = [_windows(text, encoder.token_starts(text), encoder.window) for text in texts]

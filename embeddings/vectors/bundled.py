@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from experiment_kit.errors import InputError, log
 # Vector files list frequent words first. This many take 120 MB at 300 dimensions.
 FREQUENT_WORDS = 200_000
 BLOCK_ROWS = 20_000  # Only this many rows are held in single precision at once.
+
+Word = TypeVar("Word", str, int)
 
 
 def subset(
@@ -47,6 +50,16 @@ def from_tensors(name: str, tensors: Weights) -> WordVectors:
 def is_word(token: str) -> bool:
     """Tell a word from punctuation, which has vectors too but says nothing by itself."""
     return any(map(str.isalnum, token))
+
+
+def shared_words(texts: Iterable[tuple[Word, ...]]) -> set[Word]:
+    """The words that are in at least two different texts.
+
+    Any other may be a phone number or an address, so a model keeps it only if a public vector
+    shows that it is no secret.
+    """
+    counts = Counter(chain(*map(set, set(texts))))
+    return {word for word in counts if counts[word] > 1}
 
 
 def check_coverage(tokens: Iterable[str], vectors: WordVectors) -> None:

@@ -21,6 +21,8 @@ from issue_framing.data.inputs import Inputs, encode
 from issue_framing.metric import scored_by_probability, target_splits
 from issue_framing.settings import Settings
 
+# Raise this when the classifier's answers change, so that older records are not reused.
+REVISION = 2
 ENCODER = SentenceModel(
     "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 )

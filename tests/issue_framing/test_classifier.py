@@ -318,7 +318,7 @@ def test_too_many_labels_are_refused_at_once(cli, sample_vectors, tmp_path):
 
 def test_many_labels_get_fewer_terms_so_that_memory_stays_in_bounds(sample_vectors, monkeypatch):
     monkeypatch.setattr("issue_framing.applied.classifier.members.MAX_TERM_WEIGHTS", 600)
-    texts = [f"tax word{number}" for number in range(90)]
+    texts = [f"tax word{number} word{number + 1}" for number in range(90)]
     model = FrameClassifier(sample_vectors).fit(texts, np.arange(90) % 30).model_
     assert model.members["linear"].arrays["weight"].shape == (30, 600 // 30 + 16)
 

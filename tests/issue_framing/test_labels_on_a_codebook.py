@@ -66,6 +66,16 @@ def test_labels_of_a_single_frame_do_no_harm(train, posts):
     assert right(train(posts[:15:3])) >= right(train([])) > 80
 
 
+def test_a_frame_that_dominates_is_predicted_as_often_as_it_occurs(vectors, posts):
+    skewed = posts[::3] * 4 + [post for post in posts[:45] if post.labels != ("Money",)]
+    random = np.random.default_rng(1)
+    texts = [[*post.tokens, *random.choice(FILLERS, 3).tolist()] for post in skewed]
+    data = TrainingData(unlabelled=texts, codebook=CODEBOOK)
+    model = fit_classifier(data, vectors, ClassifierSettings(size=0))
+    assert len({*model.members["seeds"].arrays["mean"]}) == 1
+    assert model.predict(map(" ".join, texts)).count("Money") == pytest.approx(120, abs=3)
+
+
 def test_labels_correct_a_mistake_of_the_codebook(train, posts):
     swapped = CODEBOOK | {"Money": CODEBOOK["Law"], "Law": CODEBOOK["Money"]}
     assert train([], swapped).predict(["court", "tax", "police"]) == ["Money", "Law", "Crime"]
@@ -122,7 +132,7 @@ def test_rows_without_a_label_serve_as_unlabelled_texts(cli, posts, sample_vecto
 
 
 def test_a_word_of_unlabelled_texts_alone_is_not_known(vectors, posts):
-    unlabelled = [*(post.tokens for post in posts), ["qwzx"]]
+    unlabelled = [*(post.tokens for post in posts), ["qwzx"], ["qwzx", "xylq"]]
     data = TrainingData([Post(["xylq", "tax"], ("Money",))], None, (), unlabelled, CODEBOOK)
     probabilities = fit_classifier(data, vectors, ClassifierSettings(size=0)).probabilities(
         ["qwzx", "xylq"]

@@ -246,7 +246,7 @@ class _Fitter:
     @cached_property
     def _untrained_regression(self) -> Regression:
         """The tf-idf comes from all the texts, as a few cannot show which words are rare."""
-        return Regression.untrained(self.codebook_texts, len(self.labels))
+        return Regression.untrained(self.codebook_texts, len(self.labels), self._public)
 
     def _strengths(self, dev_size: int) -> Sequence[float]:
         if self.multi_label and dev_size >= SMALL_DEV:
@@ -320,8 +320,17 @@ class _Fitter:
         return train, dev
 
     def _regression(self, posts: Sequence[Post], strength: float, balanced: bool) -> Regression:
-        examples = self._texts(posts), self._gold(posts)
-        return Regression.fit(*examples, len(self.labels), strength, balanced, self.multi_label)
+        texts, classes = self._texts(posts), len(self.labels)
+        untrained = Regression.untrained(texts, classes, self._public)
+        gold = self._gold(posts)
+        return untrained.fitted(texts, gold, classes, strength, balanced, self.multi_label)
+
+    @cached_property
+    def _public(self) -> set[str]:
+        """The words that have a public vector. Beside a codebook, an encoder's add nothing."""
+        if self.has_encoder and self.data.codebook:
+            return set()
+        return set(map(str.lower, self.vectors.words()))
 
     def _network(
         self, train: Sequence[Post], dev: Sequence[Post], target: Sequence[Tokens]

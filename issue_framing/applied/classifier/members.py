@@ -1,19 +1,19 @@
 """A classifier adds up the scores of its members. Each predicts in NumPy, from its arrays alone."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress, pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix
-from embeddings.vectors.bundled import is_word
-from experiment_kit.user_files.regression import logistic_regression
-from issue_framing.applied.classifier.phrases import PhraseMatches
-from issue_framing.applied.classifier.texts import Texts, unit_rows
+from embeddings.vectors.bundled import is_word, shared_words
+from issue_framing.applied.classifier.texts import Texts, count_matrix, unit_rows
 from issue_framing.applied.labels import indicators
 
 MAX_TERMS = 50_000
@@ -25,9 +25,9 @@ UNSEEN_SCORE = -4.0  # without a codebook, a label that has no example stays unl
 Gold = Sequence[Sequence[int]]
 
 
+@dataclass
 class Member:
-    def __init__(self, arrays: Weights) -> None:
-        self.arrays = arrays
+    arrays: Weights
 
     def scores(self, texts: Texts) -> np.ndarray:
         """A row for each text and a column for each label."""
@@ -35,21 +35,24 @@ class Member:
 
 
 class Standardised(Member):
-    """Scores are standardised frame by frame, or the frame with the most everyday seeds would win.
+    """Similarities on one scale for all frames: in standard deviations from their common mean.
 
-    A frame without seeds always scores `SEEDLESS_SCORE`, so it leads where no other stands out.
+    A scale for each frame would make all frames about equally common. A frame without seeds always
+    scores `SEEDLESS_SCORE`, so it leads where no other stands out.
     """
 
-    def _raw_scores(self, texts: Texts) -> np.ndarray:
+    def similarities(self, texts: Texts) -> np.ndarray:
         raise NotImplementedError
 
-    def standardise(self, texts: Texts, has_seeds: Sequence[bool]) -> None:
-        raw = self._raw_scores(texts)
-        self.arrays["mean"] = np.where(has_seeds, raw.mean(axis=0), -SEEDLESS_SCORE)
-        self.arrays["spread"] = np.where(has_seeds, np.maximum(raw.std(axis=0), 1e-3), 1)
+    def standardised(self, texts: Texts, has_seeds: Sequence[bool], factors: Any = 1) -> Member:
+        """Each frame's similarities are first multiplied by its entry in `factors`."""
+        found = (self.similarities(texts) * factors)[:, has_seeds]
+        self.arrays["mean"] = np.where(has_seeds, found.mean() / factors, -SEEDLESS_SCORE)
+        self.arrays["spread"] = np.where(has_seeds, max(found.std(), 1e-3) / factors, 1)
+        return self
 
     def scores(self, texts: Texts) -> np.ndarray:
-        return (self._raw_scores(texts) - self.arrays["mean"]) / self.arrays["spread"]
+        return (self.similarities(texts) - self.arrays["mean"]) / self.arrays["spread"]
 
 
 class Seeds(Standardised):
@@ -59,62 +62,78 @@ class Seeds(Standardised):
     """
 
     @classmethod
-    def fit(
-        cls,
-        seeds: Sequence[np.ndarray],
-        texts: Texts,
-        phrases: Sequence[tuple[int, np.ndarray]] = (),
-    ) -> "Seeds":
-        """`seeds` has a matrix for each frame. A phrase is its frame and its words' vectors."""
+    def fit(cls, seeds: Sequence[Sequence[np.ndarray]], texts: Texts) -> Member:
+        """For each seed of each frame, `seeds` has a matrix with the vectors of its words."""
         centre = texts.mean_vector()
-        # A frame without seeds gets the centre, which resembles nothing once it is subtracted.
-        blocks = [each if len(each) else centre[None] for each in seeds]
-        starts = np.cumsum([0, *map(len, blocks)])[:-1]
-        arrays = {"centre": centre, "seeds": unit_rows(np.concatenate(blocks) - centre)}
-        frames = [frame for frame, _ in phrases]
-        if phrases:
-            arrays["phrases"] = unit_rows(np.concatenate([x for _, x in phrases]) - centre)
-            arrays["phrase_ends"] = np.cumsum([len(words) for _, words in phrases])
+        # A frame without single words gets the centre, which resembles nothing once subtracted.
+        words = [[seed[0] for seed in each if len(seed) == 1] or [centre] for each in seeds]
+        arrays = {
+            "centre": centre,
+            "seeds": unit_rows(np.concatenate(words) - centre),
+            "starts": np.cumsum([0, *map(len, words[:-1])]),
+        }
+        if found := [(frame, x) for frame, each in enumerate(seeds) for x in each if len(x) > 1]:
+            frames, phrases = zip(*found, strict=True)
+            arrays["phrases"] = unit_rows(np.concatenate(phrases) - centre)
+            arrays["phrase_ends"] = np.cumsum(list(map(len, phrases)))
             arrays["phrase_frames"] = np.array(frames)
-        member = cls(arrays | {"starts": starts})
-        member.standardise(texts, [len(x) > 0 or frame in frames for frame, x in enumerate(seeds)])
-        return member
+        # A phrase takes one of the two places, so it counts twice if no word can take the other.
+        factors = np.array([1 if 1 in map(len, each) else BEST_WORDS for each in seeds])
+        return cls(arrays).standardised(texts, list(map(bool, seeds)), factors)
 
-    def _matches(self, texts: Texts) -> tuple[np.ndarray, PhraseMatches]:
-        """Each word's similarity to each frame's nearest seed word, and the same for phrases."""
+    def _matches(self, texts: Texts) -> tuple[np.ndarray, dict[int, list[tuple[float, str]]]]:
+        """Each word's similarity to each frame's nearest seed word, and each text's best runs."""
         arrays, words = self.arrays, unit_rows(texts.matrix - self.arrays["centre"])
         blocks = np.split(arrays["seeds"], arrays["starts"][1:])
         similarities = np.column_stack([(words @ block.T).max(axis=1) for block in blocks])
-        phrases = np.split(arrays.get("phrases", []), arrays.get("phrase_ends", []))[:-1]
-        frames = arrays.get("phrase_frames", np.zeros(0)).tolist()
-        return similarities, PhraseMatches(texts, words, zip(frames, phrases, strict=True))
+        return similarities, self._best_runs(texts, words) if "phrases" in arrays else {}
 
-    def _raw_scores(self, texts: Texts) -> np.ndarray:
-        similarities, phrases = self._matches(texts)
-        scores = np.zeros((len(texts), similarities.shape[1]))
+    def _best_runs(self, texts: Texts, vectors: np.ndarray) -> dict[int, list[tuple[float, str]]]:
+        """For each frame that has phrases, each text's run of words that is most like one of them.
+
+        A run is as like a phrase as its least alike word is to the word in that place. So "minimum
+        salary" is near "minimum wage", and "our house" is far from "white house".
+        """
+        # All texts in a row, each ended by an empty word, which like an unknown one matches none.
+        ended = [[*filter(is_word, tokens), ""] for tokens in texts.tokens]
+        words, bounds = list(chain(*ended)), np.cumsum([0, *map(len, ended)])
+        ids = np.array([texts.ids.get(word, -1) for word in words], int)
+        phrases = np.split(self.arrays["phrases"], self.arrays["phrase_ends"])
+        frames, runs = self.arrays["phrase_frames"], {}
+        for frame in set(frames):
+            best, lengths = np.full(len(ids), -1.0), np.zeros_like(ids)
+            for phrase in compress(phrases, frames == frame):
+                cosines = np.pad(phrase @ vectors.T, [(0, 0), (0, 1)], constant_values=-1)
+                worst = np.min([row[np.roll(ids, -at)] for at, row in enumerate(cosines)], axis=0)
+                lengths[worst > best] = len(phrase)
+                best = np.maximum(best, worst)
+            starts = [start + best[start:end].argmax() for start, end in pairwise(bounds)]
+            runs[frame] = [(best[at], " ".join(words[at : at + lengths[at]])) for at in starts]
+        return runs
+
+    def similarities(self, texts: Texts) -> np.ndarray:
+        of_words, runs = self._matches(texts)
+        scores = np.zeros((len(texts.tokens), of_words.shape[1]))
         for number, sentence in enumerate(texts.sentences):
             if sentence:
-                best = np.sort(similarities[list(set(sentence))], axis=0)[-BEST_WORDS:]
-                for frame, found in phrases.similarities.items():
-                    best[:, frame] = np.sort([*best[:, frame], found[number]])[1:]
-                scores[number] = best.sum(axis=0) / len(best)
+                best = np.sort(of_words[list(set(sentence))], axis=0)[-BEST_WORDS:]
+                for frame in runs:  # the run takes the place of the weaker word, if it is better
+                    best[0, frame] = max(best[0, frame], runs[frame][number][0])
+                scores[number] = best.mean(axis=0)
         return scores
 
-    def evidence(self, texts: Texts, frames: Sequence[int]) -> list[list[str]]:
-        """The words of each text that make up its score for the given frame."""
-        return self.evidence_for_each(texts, [[frame] for frame in frames])
-
-    def evidence_for_each(self, texts: Texts, frames: Gold) -> list[list[str]]:
-        """As `evidence`, with any number of frames for each text."""
-        (similarities, phrases), found = self._matches(texts), []
-        for number, (tokens, chosen) in enumerate(zip(texts.tokens, frames, strict=True)):
+    def evidence(self, texts: Texts, chosen: np.ndarray) -> list[str]:
+        """The words of each text that make up its scores for the frames that are `chosen`."""
+        (of_words, runs), found = self._matches(texts), []
+        for number, tokens in enumerate(texts.tokens):
             words, shown = {texts.ids[x]: x for x in tokens if x in texts.ids and is_word(x)}, []
-            for frame in chosen:
-                pairs = zip(similarities[list(words), frame], words.values(), strict=True)
-                matches = [*pairs, *phrases.best(number, frame)]
-                ranked = sorted((-cosine, word) for cosine, word in matches if cosine)
+            for frame in np.flatnonzero(chosen[number]).tolist():
+                matches = list(zip(of_words[list(words), frame], words.values(), strict=True))
+                if frame in runs:
+                    matches.append(runs[frame][number])
+                ranked = sorted((-cosine, word) for cosine, word in matches if cosine and word)
                 shown += [word for _, word in ranked[:BEST_WORDS]]
-            found.append(list(dict.fromkeys(shown)))
+            found.append(", ".join(dict.fromkeys(shown)))
         return found
 
 
@@ -122,46 +141,46 @@ class Prototypes(Standardised):
     """With a sentence encoder: the cosine of a whole text to the mean of a frame's seeds."""
 
     @classmethod
-    def fit(cls, seeds: Sequence[np.ndarray], texts: Texts) -> "Prototypes":
+    def fit(cls, seeds: Sequence[np.ndarray], texts: Texts) -> Member:
         centre = texts.centre()
         means = np.array([each.mean(axis=0) if len(each) else centre for each in seeds])
         member = cls({"centre": centre, "prototypes": unit_rows(means - centre)})
-        member.standardise(texts, [len(each) > 0 for each in seeds])
-        return member
+        return member.standardised(texts, [len(each) > 0 for each in seeds])
 
-    def _raw_scores(self, texts: Texts) -> np.ndarray:
+    def similarities(self, texts: Texts) -> np.ndarray:
         return texts.summaries(self.arrays["centre"]) @ self.arrays["prototypes"].T
-
-
-def _lower(tokens: Sequence[str]) -> list[str]:
-    return [token.lower() for token in tokens]
 
 
 class Regression(Member):
     """Logistic regression on tf-idf and one vector for the text, which needs few examples."""
 
     @classmethod
-    def untrained(cls, texts: Texts, classes: int) -> "Regression":
-        """A regression whose features suit these texts, but which has no weights yet."""
-        most_terms = min(MAX_TERMS, MAX_TERM_WEIGHTS // classes)
-        counted = TfidfVectorizer(analyzer=_lower, max_features=most_terms).fit(texts.tokens)
-        terms = counted.get_feature_names_out()
-        stored = np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8)
-        return cls({"terms": stored, "idf": counted.idf_, "centre": texts.centre()})
+    def untrained(cls, texts: Texts, classes: int, public: Container[str]) -> "Regression":
+        """A regression whose features suit these texts, but which has no weights yet.
 
-    @classmethod
-    def fit(
-        cls,
+        Its terms are saved, so each must be in two different texts, or be among the `public` words.
+        """
+        lowered = [tuple(map(str.lower, tokens)) for tokens in texts.tokens]
+        counts, shared = Counter(chain(*map(dict.fromkeys, lowered))), shared_words(lowered)
+        terms = [term for term, _ in counts.most_common() if term in shared or term in public]
+        terms = terms[: min(MAX_TERMS, MAX_TERM_WEIGHTS // classes)]
+        idf = 1 + np.log([(1 + len(lowered)) / (1 + counts[term]) for term in terms])
+        stored = np.frombuffer("\n".join(terms).encode(errors="replace"), np.uint8)
+        return cls({"terms": stored, "idf": idf, "centre": texts.centre()})
+
+    def fitted(
+        self,
         texts: Texts,
         gold: Gold,
         classes: int,
         strength: float,
-        balanced: bool = False,
-        multi_label: bool = False,
+        balanced: bool,
+        multi_label: bool,
     ) -> "Regression":
         """Learn from the labels alone. `strength` is scikit-learn's C."""
-        untrained = cls.untrained(texts, classes)
-        features = sparse.hstack(untrained.features(texts), format="csr")
+        from experiment_kit.user_files.regression import logistic_regression
+
+        features = sparse.hstack(self.features(texts), format="csr")
         weighting = "balanced" if balanced else None
         regression = logistic_regression(strength, max_iter=300, class_weight=weighting)
         weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, UNSEEN_SCORE)
@@ -180,11 +199,11 @@ class Regression(Member):
             signs = np.array([-0.5, 0.5]) if len(regression.classes_) == 2 else np.ones(1)
             weight[regression.classes_] = regression.coef_ * signs[:, None]
             bias[regression.classes_] = regression.intercept_ * signs
-        return cls(untrained.arrays | {"weight": weight, "bias": bias})
+        return Regression(self.arrays | {"weight": weight, "bias": bias})
 
     @cached_property
     def terms(self) -> dict[str, int]:
-        terms = self.arrays["terms"].tobytes().decode().split("\n")
+        terms = self.arrays["terms"].tobytes().decode().splitlines()
         return {term: column for column, term in enumerate(terms)}
 
     @cached_property
@@ -192,14 +211,12 @@ class Regression(Member):
         """The terms that have a weight. A term that is only in unlabelled texts has none."""
         return set(compress(self.terms, np.count_nonzero(self.arrays["weight"], axis=0)))
 
-    @cached_property
-    def _vectoriser(self) -> TfidfVectorizer:
-        vectoriser = TfidfVectorizer(analyzer=_lower, vocabulary=self.terms, sublinear_tf=True)
-        vectoriser.idf_ = self.arrays["idf"]
-        return vectoriser
-
     def features(self, texts: Texts) -> tuple[sparse.csr_array, np.ndarray]:
-        tf_idf = sparse.csr_array(self._vectoriser.transform(texts.tokens or [[]]))[: len(texts)]
+        """Each text's tf-idf, as scikit-learn computes it with `sublinear_tf`, and its vector."""
+        terms, lowered = self.terms, (map(str.lower, tokens) for tokens in texts.tokens)
+        tf_idf = count_matrix([[terms[x] for x in each if x in terms] for each in lowered], terms)
+        tf_idf.data = (1 + np.log(tf_idf.data)) * self.arrays["idf"][tf_idf.indices]
+        tf_idf.data /= np.sqrt(tf_idf.power(2).sum(axis=1)).repeat(np.diff(tf_idf.indptr))
         return tf_idf, texts.summaries(self.arrays["centre"])
 
     def scores(self, texts: Texts) -> np.ndarray:

@@ -78,8 +78,7 @@ class FrameModel(FramePredictor):
         probabilities[[known.isdisjoint(tokens) for tokens in texts.tokens]] = np.nan
         chosen, evidence = self.choose(probabilities, threshold), None
         if isinstance(seeds := self.members.get("seeds"), Seeds):
-            frames = [np.flatnonzero(row).tolist() for row in chosen]
-            evidence = list(map(", ".join, seeds.evidence_for_each(texts, frames)))
+            evidence = seeds.evidence(texts, chosen)
         coverage = Coverage.of(chain(*texts.tokens), known.__contains__)
         answers = Answers(probabilities, evidence, coverage, chosen if self.multi_label else None)
         return replace(answers, trained_on=self._has_seen(texts.tokens))

@@ -48,10 +48,7 @@ def seed_members(codebook: Codebook, texts: Texts, vectors: Vectors) -> dict[str
     """Their scores are standardised on `texts`."""
     table = word_table(" ".join(chain(*codebook.values())).split(), vectors)
     found = [_seed_vectors(frame, seeds, table) for frame, seeds in codebook.items()]
-    nothing = np.zeros((0, table.dimension))
-    words = [np.concatenate([nothing, *(x for x in each if len(x) == 1)]) for each in found]
-    phrases = [(frame, x) for frame, each in enumerate(found) for x in each if len(x) > 1]
-    members: dict[str, Member] = {"seeds": Seeds.fit(words, texts, phrases)}
+    members = {"seeds": Seeds.fit(found, texts)}
     if isinstance(texts, EncodedTexts):
         whole_seeds = list(map(texts.encoder.vectors, codebook.values()))
         members["prototypes"] = Prototypes.fit(whole_seeds, texts)

@@ -1,7 +1,7 @@
 """Texts as a classifier reads them: first as tokens, then through word vectors or an encoder."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
@@ -85,7 +85,7 @@ class Texts:
     @cached_property
     def counts(self) -> "csr_array":
         """How often each text has each row of `matrix`."""
-        return count_matrix(self.sentences, len(self.matrix))
+        return count_matrix(self.sentences, self.matrix)
 
     def mean_vector(self) -> np.ndarray:
         totals = self.counts.sum(axis=0)
@@ -179,12 +179,12 @@ def _passages(tokens: Tokens) -> list[str]:
     return [SPACE_ADDED_BY_TOKENISER.sub("", passage) for passage in passages] or [""]
 
 
-def count_matrix(rows: Sequence[Sequence[int]], width: int) -> "csr_array":
+def count_matrix(rows: Sequence[Sequence[int]], columns: Sized) -> "csr_array":
     from scipy.sparse import csr_array  # here, so that --help need not wait for SciPy
 
-    columns = np.array([column for row in rows for column in row], np.int32)
+    found = np.fromiter(chain(*rows), np.int32)
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    counts = csr_array((np.ones(len(columns)), columns, starts), (len(rows), width))
+    counts = csr_array((np.ones(len(found)), found, starts), (len(rows), len(columns)))
     counts.sum_duplicates()
     return counts
 
