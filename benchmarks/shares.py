@@ -14,11 +14,13 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import binomtest, hypergeom
 
+from benchmarks import headlines
 from benchmarks.scale import data_option
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.errors import RunError
 from experiment_kit.user_files import write_rows
+from issue_framing import FrameClassifier, summarize
 from issue_framing.applied.analysis.correction import (
     TAIL,
     Correction,
@@ -34,6 +36,9 @@ MODEL_PAIRS = [*((kind, kind) for kind in MODELS), MODELS[:2], MODELS[3:]]
 SHARE_PAIRS = ((0.01, 0.01), (0.005, 0.05), (0.3, 0.02), (0.5, 0.4))
 # For each of the two groups, how many texts are labelled and how many there are.
 SIZE_PAIRS = (((30, 300),) * 2, ((100, 1000),) * 2, ((400, 2000),) * 2, ((30, 200), (200, 250)))
+ARTICLE_SHARES = ((0.05, 0.05), (0.3, 0.3), (0.3, 0.05), (0.5, 0.4))
+CORRELATIONS = (0, 0.2, 0.5, 1)  # between the labels of two sentences of one article
+LABELLED = ("100 random sentences", "10 whole articles", "everything")
 BATCH = 50  # Draws are estimated side by side, as the columns of a matrix.
 COMPARED = ["method", "coverage", "worst case's", "mean width", "mean miss"]
 
@@ -60,15 +65,14 @@ def shares(data: Path, out: Path, draws: int, ppi: bool) -> None:
     texts, codebook = data / "gun-violence/headlines.csv", data / "gun-violence/codebook.txt"
     model, framed, sheet = out / "frames.model", out / "framed.csv", out / "sheet.csv"
     _run("train", "--codebook", codebook, "--unlabelled", texts, "--data", data, "--out", model)
-    _run("predict", model, texts, "--out", framed)
-    sheet.unlink(missing_ok=True)
-    _run("sample", framed, "--size", 200, "--out", sheet)
+    _run("predict", model, texts, "--out", framed, "--overwrite")
+    _run("sample", framed, "--size", 200, "--seed", 1, "--out", sheet, "--overwrite")
     rows, drawn = _read(framed), _read(sheet)
     labels = [tuple(row["label"].split("; ")) for row in rows]
     main_frame = {row["text"]: each[0] for row, each in zip(rows, labels, strict=True)}
     filled = [list((row | {"gold": main_frame[row["text"]]}).values()) for row in drawn]
     write_rows(sheet, list(drawn[0]), filled)
-    options = ("--gold", sheet, "--model", model, "--plot", out / "shares.png")
+    options = ("--gold", sheet, "--plot", out / "shares.png", "--overwrite")
     found = _run("summarize", framed, *options)["overall"]
 
     frames = list(found["shares"])
@@ -113,6 +117,93 @@ def differences(draws: int, ppi: bool) -> None:
         name = " and ".join(f"{size} of {texts}" for size, texts in dict.fromkeys(sizes))
         table += [[name, *line] for line in _over_cases(cases)]
     click.echo(text_table(["labelled", *COMPARED], table))
+
+
+@click.command()
+@draws_option
+@click.option("--articles", type=POSITIVE, default=30, help="The number of articles in a group.")
+def clusters(draws: int, articles: int) -> None:
+    """Simulate two groups of articles, whose sentences have similar frames and model errors."""
+    table = []
+    for labelled in LABELLED:
+        cases = [
+            simulate_articles(articles, labelled, correlation, truths, draws)
+            for correlation, truths in product(CORRELATIONS, ARTICLE_SHARES)
+        ]
+        table += [[labelled, *line] for line in _over_cases(cases)]
+    click.echo(text_table(["labelled in a group", *COMPARED], table))
+
+
+@click.command()
+@data_option
+@click.option("--draws", type=POSITIVE, default=100, help="The number of times to draw the labels.")
+def label_budget(data: Path, draws: int) -> None:
+    """Spend 600 labels on the shares alone, or half of them on training a model first."""
+    texts, labels = zip(*headlines.main_frames(headlines.read(data, "headlines")), strict=True)
+    frames = sorted({label for [label] in labels})
+    truth = dict(zip(frames, indicators(labels, frames).mean(axis=0), strict=True))
+    vectors = str(next((data / "vectors").glob("glove*")))
+    found: dict[str, list[tuple[float, float, bool]]] = {}
+    for seed in range(draws):
+        order = np.random.default_rng(seed).permutation(len(texts))
+        gold = {row: labels[row][0] for row in order[:600]}
+        model = FrameClassifier(vectors, size=0, random_state=seed)
+        model.fit([texts[row] for row in order[:300]], [gold[row] for row in order[:300]])
+        table = [
+            {"text": text, "gold": gold.get(row), "prediction": frames[0]}
+            for row, text in enumerate(texts)
+        ]
+        for name, classifier in (("600 alone", None), ("300 to train, 300 to correct", model)):
+            for row in summarize(table, classifier=classifier, gold_column="gold"):
+                share, low, high = truth[row["frame"]], row["low"], row["high"]
+                figures = abs(row["share"] - share), high - low, low <= share <= high
+                found.setdefault(name, []).append(figures)
+    lines = []
+    for name, each in found.items():
+        misses = np.reshape(each, (draws, -1, 3))[:, :, 0].mean(axis=1)
+        miss, width, coverage = np.mean(each, axis=0)
+        error = misses.std() / draws**0.5
+        lines.append([name, *(f"{figure:.2%}" for figure in (miss, error, width, coverage))])
+    click.echo(text_table(["labels", "mean miss", "its error", "mean width", "coverage"], lines))
+
+
+def simulate_articles(
+    articles: int, labelled: str, correlation: float, truths: Sequence[float], draws: int
+) -> dict[str, np.ndarray]:
+    """Every draw makes new labels for both groups. An article has 15 sentences on average."""
+    random = np.random.default_rng(1)
+    differences, shares = list[dict[str, Interval]](), list[dict[str, Interval]]()
+    for start in range(0, draws, BATCH):
+        groups, in_file, columns = [], [], min(BATCH, draws - start)
+        for truth in truths:
+            article = np.repeat(
+                np.arange(articles), 1 + random.negative_binomial(3, 3 / 17, articles)
+            )
+            # Some sentences take their article's label, and the model errs alike in an article.
+            own, common = (random.random((x, columns)) < truth for x in (len(article), articles))
+            follows = random.random(own.shape) < correlation**0.5
+            gold = np.where(follows, common[article], own).astype(float)
+            noise = random.normal(size=own.shape) + random.normal(size=common.shape)[article]
+            model = expit(2 * (noise / 2**0.5 + 2 * gold) - 2 + logit(np.mean(truths)))
+            rows = np.arange(len(article))
+            size = {LABELLED[0]: 100, LABELLED[1]: (article < 10).sum()}.get(labelled, len(rows))
+            rows = random.permutation(rows) if labelled == LABELLED[0] else rows
+            groups.append(
+                (gold[rows[:size]], model[rows[:size]], model[rows[size:]], article[rows])
+            )
+            in_file.append(gold.mean(axis=0))
+        weight = model_weight(*(np.vstack([group[part] for group in groups]) for part in (0, 1)))
+        differences.append({})
+        shares.append({})
+        for name, is_clustered in (("with --cluster", True), ("without", False)):
+            both = [
+                Correction(*x[:3], weight, None, x[3] if is_clustered else None) for x in groups
+            ]
+            found = difference(*(each.share_in_population() for each in both))
+            differences[-1][f"difference, {name}"] = found
+            share = both[0].share_in_file(by_clusters=labelled != LABELLED[0])
+            shares[-1][f"share, {name}"] = Interval(*(np.array(share) - in_file[0]).round(12))
+    return _judge(differences, truths[0] - truths[1]) | _judge(shares, 0)
 
 
 def made_up_probabilities(

@@ -8,7 +8,7 @@ import click
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit
-from experiment_kit.cli.table_options import pairing_options
+from experiment_kit.cli.table_options import missing_option, pairing_options
 
 
 @commands.command()
@@ -35,6 +35,7 @@ from experiment_kit.cli.table_options import pairing_options
     help="The column that holds the predictions. Default: found by its name.",
 )
 @pairing_options
+@missing_option
 @commands.json_option
 def score(gold: Path, predictions: Path, as_json: bool, **reading: Any) -> None:
     """Score a file of predictions against the correct labels.

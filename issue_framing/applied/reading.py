@@ -1,11 +1,10 @@
 """Reading users' texts and labels from their files, and saying what was read."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
+from typing import NamedTuple
 
 from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
@@ -13,34 +12,36 @@ from experiment_kit.user_files import Column, ReaderOptions
 from experiment_kit.user_files.cells import quoted
 from issue_framing.applied.classifier.codebook import Codebook
 from issue_framing.applied.classifier.inputs import Post, TrainingData
-from issue_framing.applied.classifier.texts import canonical_text, tokens_of
+from issue_framing.applied.classifier.texts import tokens_of
 from issue_framing.applied.label_files import (
     SAMPLE_KEY,
     VERDICT,
-    indicator_columns,
     labels_of_columns,
     labels_of_rows,
 )
 from issue_framing.applied.labels import (
     FULLER_TEXT_NAMES,
     LABEL_NAMES,
-    NO_SEPARATOR,
     TEXT_NAMES,
     Labels,
     check_label_count,
     is_catch_all,
-    means_no_frame,
-    split_labels,
+    respelled,
+    with_full_names,
 )
 
-LISTED_LABELS, LISTED_DOUBTS = 20, 5
-# A label looks mistyped if it is this similar to one that is at least this many times as common.
-TYPO_SIMILARITY, TYPO_RARITY = 0.85, 3
+LISTED_LABELS = 20
 # Unless the texts are few, a column with nearly a label for each text holds something else.
 FEW_TEXTS, MOST_LABELS_A_TEXT = 8, 0.8
-GROUP_IN_KEY = re.compile(r"-g\d+n\d+-")  # as `sample --by` writes it
 TEXT = Column("text", TEXT_NAMES, option="--text-column", fuller=FULLER_TEXT_NAMES)
 LABEL = Column("label", LABEL_NAMES, option="--label-column")
+
+
+class TextRow(NamedTuple):
+    place: str
+    text: str
+    labels: Labels
+    key: str  # if the file is a sheet from `sample`
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class PostReader:
     text: Column = TEXT
     label: Column = LABEL
     label_separator: str | None = None
-    one_hot: tuple[str, ...] = ()  # in place of `label`, a column of 0 and 1 for each label
+    one_hot: tuple[Column, ...] = ()  # in place of `label`, a column of 0 and 1 for each label
 
     @classmethod
     def from_options(
@@ -63,109 +64,77 @@ class PostReader:
         names = [label_column] if isinstance(label_column, str) else label_column or []
         names = list(dict.fromkeys(names))
         text = replace(TEXT, chosen=text_column)
-        if len(names) > 1:
-            return cls(reading, text, one_hot=tuple(names))
-        return cls(reading, text, replace(LABEL, chosen=next(iter(names), None)), label_separator)
+        if len(names) < 2:
+            label = replace(LABEL, chosen=next(iter(names), None))
+            return cls(reading, text, label, label_separator)
+        if label_separator:
+            raise InputError("with a column for each label, --label-separator is of no use")
+        columns = (replace(LABEL, role=f"label {name}", chosen=name) for name in names)
+        return cls(reading, text, one_hot=tuple(columns))
 
     def for_other_files(self) -> "PostReader":
         """The columns that the user named for the main file may have their usual names here."""
-
-        def lenient(column: Column) -> Column:
-            names = (*filter(None, [column.chosen]), *column.names)
-            return replace(column, names=names, chosen=None)
-
-        return replace(self, text=lenient(self.text), label=lenient(self.label))
+        text, label = (
+            replace(x, chosen=None, chosen_elsewhere=x.chosen) for x in (self.text, self.label)
+        )
+        return replace(self, text=text, label=label)
 
     def texts(self, path: Path) -> list[str]:
         with self.reading.open(path, [self.text]) as sheet:
             cells = [row.values["text"] for row in sheet]
         if not (texts := list(filter(clean, cells))):
             raise InputError(f"{path}: no texts")
-        log.info(f"{path}: {len(texts):,} texts in column {sheet.found['text']!r}.")
-        if skipped := len(cells) - len(texts):
-            log.warning(f"{path}: skipped {skipped:,} row(s) with no text.")
+        column = sheet.found["text"]
+        log.info(f"{path}: {len(texts):,} of {len(cells):,} rows have a text in column {column!r}.")
         return texts
 
     def labelled(
-        self, path: Path, known: Sequence[str] = (), strict: bool = True, scoring: bool = False
+        self, path: Path, known: Sequence[str] = (), strict: bool = False
     ) -> list[tuple[str, Labels]]:
-        """Return the rows that have a text and a label.
+        """Return the rows that have a text and a label, spelled as in `known` where it is known."""
+        return [(row.text, row.labels) for row in self.rows(path, known) if row.labels]
 
-        If any labels are `known`, then `strict` refuses all others. With `scoring`, a sheet that
-        is no random sample is refused.
-        """
-        rows = self._rows_with_text(path, known, strict, scoring)
-        if skipped := sum(not labels for _, labels in rows):
-            log.warning(f"{path}: skipped {skipped:,} row(s) with no label.")
-        return [(text, labels) for text, labels in rows if labels]
-
-    def _rows_with_text(
-        self, path: Path, known: Sequence[str], strict: bool = True, scoring: bool = False
-    ) -> list[tuple[str, Labels]]:
-        wanted = indicator_columns(self.one_hot) or [self.label]
+    def rows(
+        self, path: Path, known: Sequence[str] = (), codebook: Collection[str] = ()
+    ) -> list[TextRow]:
+        """Return the rows that have a text. A label may shorten a frame of the `codebook`."""
+        wanted, known = self.one_hot or [self.label], [*codebook, *known]
         with self.reading.open(path, [self.text, *wanted, VERDICT, SAMPLE_KEY]) as sheet:
             rows = [replace(row, cells=[]) for row in sheet]
-        if scoring and any(row.values.get("key", "").startswith("uncertain") for row in rows):
-            raise InputError(
-                f"{path}: drawn with --uncertain, so its scores would be too low; train on it, "
-                "and draw another without --uncertain"
-            )
-        if scoring and any(GROUP_IN_KEY.search(row.values.get("key", "")) for row in rows):
-            log.warning(
-                f"{path}: drawn with --by, so in these scores a small group weighs as much as a "
-                "large one. For the scores on all your texts, draw a sample without --by."
-            )
-        columns = [sheet.found[column.role] for column in wanted]
         if self.one_hot:
-            labels = _as_known(labels_of_columns(sheet, rows, self.one_hot), known)
+            labels = respelled(labels_of_columns(sheet, rows, wanted, self.reading.missing), known)
         else:
-            labels = labels_of_rows(sheet, rows, known, self.label_separator)
-        if strict:
-            labels = _with_one_catch_all(labels, known)
-        found, labelled = [], []
-        for row, each in zip(rows, labels, strict=True):
-            for label in each if strict and known else ():
-                if label not in known and not is_catch_all(label):
-                    raise InputError(
-                        f"{row.place}: the label {label!r} is none of {'; '.join(known)}"
-                    )
-            if clean(row.values["text"]):
-                found.append((row.values["text"], each))
-                if each:
-                    labelled.append((row.place, each))
-        if not labelled:
+            labels = labels_of_rows(
+                rows, "label", known, self.reading.missing, self.label_separator
+            )
+        found = [
+            TextRow(row.place, row.values["text"], each, row.values.get("key", ""))
+            for row, each in zip(rows, with_full_names(labels, codebook), strict=True)
+            if clean(row.values["text"])
+        ]
+        if not (labelled := [(row.place, row.labels) for row in found if row.labels]):
             raise InputError(f"{path}: no row has both a text and a label")
         counts = Counter(label for _, each in labelled for label in each)
-        if not self.one_hot:
-            self._check_are_labels(path, columns[0], counts, len(labelled), known)
-            warn_of_doubtful_labels(labelled, known, heading=columns[0])
-        listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
-        if len(counts) > LISTED_LABELS:
-            listed += "; …"
-        log.info(
-            f"{path}: {len(labelled):,} labelled texts in columns {sheet.found['text']!r} and "
-            f"{', '.join(map(repr, columns))}.\n{len(counts):,} labels: {listed}"
-        )
-        if skipped := len(rows) - len(found):
-            log.warning(f"{path}: skipped {skipped:,} row(s) with no text.")
-        return found
-
-    def _check_are_labels(
-        self, path: Path, column: str, counts: Counter[str], texts: int, known: Sequence[str]
-    ) -> None:
-        new = counts.keys() - set(known)
-        lone = sum(counts[label] == 1 for label in new)
-        if texts >= FEW_TEXTS and min(len(new), 2 * lone) >= MOST_LABELS_A_TEXT * texts:
+        columns = ", ".join(repr(sheet.found[column.role]) for column in wanted)
+        lone = [label for label, count in counts.items() if count == 1 and label not in known]
+        if len(labelled) >= FEW_TEXTS and len(lone) >= MOST_LABELS_A_TEXT * len(labelled):
             raise InputError(
-                f"{path}: column {column!r} has {len(new):,} different labels for "
-                f"{texts:,} texts, such as {quoted(min(new))}; check {self.label.option} and "
-                "--label-separator, or label several texts for each"
+                f"{path}: column {columns} has {len(counts):,} different labels for "
+                f"{len(labelled):,} texts, such as {quoted(lone[0])}; check {self.label.option} "
+                "and --label-separator, or label several texts for each"
             )
         check_label_count(str(path), len(counts))
+        warn_of_doubtful_labels(labelled, known)
+        listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
+        log.info(
+            f"{path}: its {len(rows):,} rows hold {len(labelled):,} labelled texts, in columns "
+            f"{sheet.found['text']!r} and {columns}.\n{len(counts):,} labels, of which "
+            f"the commonest are: {listed}"
+        )
+        return found
 
-    def posts(self, path: Path | None, known: Sequence[str] = ()) -> list[Post]:
-        rows = self.labelled(path, known) if path else []
-        return [Post(tokens_of(text), labels) for text, labels in rows]
+    def posts(self, path: Path) -> list[Post]:
+        return _posts(self.rows(path))
 
     def training_data(
         self,
@@ -179,79 +148,30 @@ class PostReader:
         """Read all the files that `train` was given."""
         others = self.for_other_files()
         texts = (others if labelled else self).texts(unlabelled) if unlabelled else []
-        if labelled and codebook:
-            rows = self._rows_with_text(labelled, list(codebook))
-            train = [Post(tokens_of(text), labels) for text, labels in rows if labels]
-            if len(train) < len(rows):
-                log.info(f"{labelled}: its rows with no label serve as unlabelled texts.")
-                given = set(texts)
-                texts += [text for text, labels in rows if not labels and text not in given]
-        else:
-            train = self.posts(labelled)
-        labels = sorted({label for post in train for label in post.labels})
-        if len(labels) == 1 and not codebook:
-            raise InputError(f"{labelled}: every row has the label {labels[0]!r}; two are needed")
-        if held_out := others.posts(dev, list(codebook) or labels):
-            seen = {canonical_text(post.tokens) for post in train}
-            shared = sum(canonical_text(post.tokens) in seen for post in held_out)
-            log.info(f"{shared:,} of {len(held_out):,} dev texts are also in the training file.")
+        rows = self.rows(labelled, codebook=codebook) if labelled else []
+        places = {label: row.place for row in reversed(rows) for label in row.labels}
+        if codebook:
+            for label, place in places.items():
+                if label not in codebook and not is_catch_all(label):
+                    frames = "; ".join(codebook)
+                    raise InputError(f"{place}: the label {label!r} is none of {frames}")
+            given = set(texts)
+            texts += [row.text for row in rows if not row.labels and row.text not in given]
+        elif len(places) == 1:
+            raise InputError(f"{labelled}: every row has the label {min(places)!r}; two are needed")
+        held_out = _posts(others.rows(dev, list(places), codebook)) if dev else None
         column = replace(others.label, chosen=auxiliary_label, option="--auxiliary-label-column")
         tasks = list(map(replace(others, label=column, one_hot=()).posts, auxiliary))
-        return TrainingData(train, held_out or None, tasks, list(map(tokens_of, texts)), codebook)
-
-    material = training_data  # its name in release 1.0.0
+        return TrainingData(_posts(rows), held_out, tasks, list(map(tokens_of, texts)), codebook)
 
 
-def _as_known(labels: Sequence[Labels], known: Sequence[str]) -> list[Labels]:
-    """Spell the names of columns as the known labels are spelled."""
-    names = sorted({name for each in labels for name in each})
-    spelling = dict(zip(names, split_labels(names, NO_SEPARATOR, known), strict=True))
-    return [tuple(label for name in each for label in spelling[name]) for each in labels]
+def _posts(rows: Sequence[TextRow]) -> list[Post]:
+    return [Post(tokens_of(row.text), row.labels) for row in rows if row.labels]
 
 
-def _with_one_catch_all(labels: list[Labels], known: Sequence[str]) -> list[Labels]:
-    """Read `No frame` as the known `Other`, or the reverse, as `evaluate` and `summarize` do."""
-    names = {}
-    for label in sorted({x for each in labels for x in each if is_catch_all(x)} - set(known)):
-        alike = filter(is_catch_all if means_no_frame(label) else means_no_frame, known)
-        if frame := next(alike, None):
-            log.info(f"The label {label!r} is read as {frame!r}.")
-            names[label] = frame
-    return [tuple(dict.fromkeys(names.get(label, label) for label in each)) for each in labels]
-
-
-def warn_of_doubtful_labels(
-    labelled: Sequence[tuple[str, Labels]], known: Collection[str], heading: str | None = None
-) -> None:
-    """Name the labels that may be typing errors or further header rows, each with its place."""
-    counts = Counter(label for _, labels in labelled for label in labels)
-    check_label_count("the training examples", len(counts))  # before comparing all pairs
-    first_places: dict[str, str] = {}
-    for place, labels in labelled:
-        for label in labels:
-            if label not in known and not is_catch_all(label):
-                first_places.setdefault(label, place)
-    doubts = []
-    for label, place in first_places.items():
-        if heading and label.lower() == heading.lower():
-            doubts.append(f"{place}: the label {quoted(label)} repeats the column's name.")
-        elif counts[label] == 1:
-            doubts.append(f"{place}: the label {quoted(label)} has only one example.")
-        elif meant := _commoner_spelling(label, counts):
-            doubts.append(f"{place}: the label {quoted(label)} is very like {quoted(meant)}.")
-    if doubts:
-        more = len(doubts) - LISTED_DOUBTS
-        ending = f"{more:,} more labels are doubtful. " if more > 0 else ""
-        advice = "Check for a typing error or an extra header row."
-        log.warning("\n".join([*doubts[:LISTED_DOUBTS], ending + advice]))
-
-
-def _commoner_spelling(label: str, counts: Counter[str]) -> str | None:
-    """Labels with different digits, such as `Topic 11` and `Topic 12`, are meant to differ."""
-    commoner = [
-        other
-        for other, count in counts.items()
-        if count >= TYPO_RARITY * counts[label]
-        and re.findall(r"\d", other) == re.findall(r"\d", label)
-    ]
-    return next(iter(get_close_matches(label, commoner, 1, TYPO_SIMILARITY)), None)
+def warn_of_doubtful_labels(labelled: Sequence[tuple[str, Labels]], known: Collection[str]) -> None:
+    """Name the labels with one example, each with its place. They are often typing errors."""
+    counts = Counter(label for _, labels in labelled for label in labels if label not in known)
+    lone = [(place, label) for place, labels in labelled for label in labels if counts[label] == 1]
+    for place, label in lone[:LISTED_LABELS]:
+        log.warning(f"{place}: the label {quoted(label)} has only one example. Is it mistyped?")

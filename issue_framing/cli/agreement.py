@@ -1,8 +1,6 @@
 """`issue-framing agreement`, which measures how far coders agree."""
 
-import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +9,32 @@ import click
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
-from experiment_kit.cli.table_options import pairing_options, reading_options
-from experiment_kit.errors import InputError, log
+from experiment_kit.cli.table_options import label_reading_options, pairing_options
+from experiment_kit.errors import InputError
 from experiment_kit.user_files import Column, ReaderOptions
 from experiment_kit.user_files.columns import simplified
-from issue_framing.applied.label_files import LabelFile, read_label_columns, read_labels
-from issue_framing.applied.labels import LABEL_NAMES, OUR_PREDICTIONS, PREDICTION_NAMES
+from experiment_kit.user_files.pairing import KeyedRows
+from issue_framing.applied.analysis import agreement as measures
+from issue_framing.applied.analysis.frame_map import FrameMap
+from issue_framing.applied.label_files import (
+    in_common_terms,
+    labels_in,
+    read_class_indices,
+    read_label_columns,
+)
+from issue_framing.applied.labels import LABEL_NAMES, PREDICTION_NAMES
+from issue_framing.cli.evaluate import map_option
 
 
 @commands.command()
-@click.argument("first", type=PATH)
-@click.argument("second", type=PATH, required=False)
-@click.argument("more", type=PATH, nargs=-1)
+@click.argument("paths", metavar="FILE...", type=PATH, nargs=-1, required=True)
 @click.option(
     "--column",
     "columns",
     multiple=True,
     metavar="NAME",
     help="The column of labels. Give it once for all files, once for each file, or, with a single "
-    "file, once for each coder. Default: prediction, or else a name such as label or frame.",
+    "file, once for each coder. Default: a name such as label, frame or prediction.",
 )
 @click.option(
     "--first-column",
@@ -46,21 +51,21 @@ from issue_framing.applied.labels import LABEL_NAMES, OUR_PREDICTIONS, PREDICTIO
     metavar="NAME",
     help="The column that names the coder, in a file with a row for each text and coder.",
 )
+@map_option
 @pairing_options
-@reading_options
+@label_reading_options
 @commands.json_option
 def agreement(
-    first: Path,
-    second: Path | None,
+    paths: Sequence[Path],
+    columns: Sequence[str],
     first_column: str | None,
     second_column: str | None,
+    coder_column: str | None,
+    renamings: Sequence[str],
+    id_column: str | None,
+    by_position: bool,
     reading: ReaderOptions,
     as_json: bool,
-    more: tuple[Path, ...] = (),
-    columns: tuple[str, ...] = (),
-    coder_column: str | None = None,
-    id_column: str | None = None,
-    by_position: bool = False,
 ) -> None:
     """Measure how far coders agree, by Krippendorff's α and Cohen's κ.
 
@@ -68,113 +73,69 @@ def agreement(
     for each text and coder and its --coder-column. An empty cell, or a mark such as NA or #, is a
     missing label.
     """
-    from issue_framing.applied.analysis.agreement import by_coder, reliability, side_by_side
+    count = len(paths) if len(paths) > 1 else max(len(columns), 2 if second_column else 1)
+    if (count == 1) != bool(coder_column):
+        raise InputError(
+            "give a file for each coder, or one file and a --column for each, "
+            "or one file, its --coder-column and at most one --column"
+        )
+    if len(columns) not in (0, 1, count):
+        raise InputError(f"there are {count} files, so give --column once or {count} times")
+    names: list[Any] = [*columns] * (count // len(columns)) if columns else [None] * count
+    names[:2] = [first_column or names[0], second_column or names[1 % count]][:count]
+    wanted = [Column("label", PREDICTION_NAMES, name, "--column") for name in names]
+    is_wide = len(paths) < count  # Each row then holds all the labels of one text.
+    if is_wide and id_column:
+        raise InputError("with a --column for each coder, --id-column is of no use")
+    if len(set(zip(map(Path.resolve, [*paths] * count), names, strict=False))) < count:
+        raise InputError("the same column is given twice; name each coder's with --column")
 
-    paths = [first, second, *more] if second else [first]
+    files = (
+        read_label_columns(paths[0], wanted, reading) if is_wide else _read(paths, wanted, reading)
+    )
+    files, facts = in_common_terms(files, FrameMap.read(renamings)), {}
     if coder_column:
-        if len(paths) > 1 or len(columns) > 1 or second_column:
-            raise InputError("with --coder-column, give one file and at most one --column")
-        [column] = _label_columns(1, columns, first_column, None)
-        files = by_coder(read_labels(first, column, reading), coder_column)
-        coders = side_by_side(list(files.values()), id_column, by_position, may_be_apart=True)
-        names = {"coder_names": list(files)}
-    else:
-        named = max(len(columns), 2 if first_column and second_column else 0)
-        count = len(paths) if second else named
-        if count < 2:
-            raise InputError(
-                "give a file for each coder, or one file and a --column for each, "
-                "or one file and its --coder-column"
-            )
-        if id_column and not second:
-            log.warning("--id-column is not used, as each row holds all the labels of one text.")
-        wanted = _label_columns(count, columns, first_column, second_column)
-        coders, names = side_by_side(_read(paths, wanted, reading), id_column, by_position), {}
-    if not any(sum(map(bool, row)) > 1 for row in zip(*coders, strict=True)):
-        raise InputError(f"{first}: no text has labels from two coders")
-    scores = reliability(coders) | names
+        by_name = measures.by_coder(files[0], coder_column)
+        files, facts = list(by_name.values()), {"coder_names": list(by_name)}
+    measures.point_out_unshared_labels(files)
+    coders = measures.side_by_side(files, id_column, by_position or is_wide)
+    scores = measures.reliability(coders) | facts
     emit(scores, as_json, _describe(scores))
 
 
-def _label_columns(
-    count: int, columns: Sequence[str], first: str | None, second: str | None
-) -> list[Column]:
-    """Return the column to read for each of `count` coders."""
-    if len(columns) not in (0, 1, count):
-        raise InputError(
-            f"there are {count} files but {len(columns)} columns; give --column once, "
-            "or once for each file"
-        )
-    chosen = {0: (first, "--first-column"), 1: (second, "--second-column")}
-    wanted = []
-    for number in range(count):
-        name, option = chosen.get(number, (None, "--column"))
-        if not name and (columns or count == 1):
-            name, option = columns[number % len(columns)] if columns else None, "--column"
-        wanted.append(Column("label", PREDICTION_NAMES, name, option))
-    return wanted
-
-
-@contextmanager
-def _each_message_once() -> Iterator[None]:
-    """What is true of one coder's labels is often true of every coder's."""
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        if record.getMessage() in said:
-            return False
-        said.add(record.getMessage())
-        return True
-
-    log.addFilter(is_new)
-    try:
-        yield
-    finally:
-        log.removeFilter(is_new)
-
-
-@_each_message_once()
 def _read(
     paths: Sequence[Path], columns: Sequence[Column], reading: ReaderOptions
-) -> list[LabelFile]:
-    sources = paths if len(paths) > 1 else [paths[0]] * len(columns)
-    given = {(path.resolve(), x.chosen) for path, x in zip(sources, columns, strict=True)}
-    if len(given) < len(columns):
-        log.warning("The same column is given twice, so one coder is compared with themselves.")
-    if len(paths) == 1:
-        return read_label_columns(paths[0], columns, reading)
-    # Class indices get their meaning from the labels of the other files, so they are read last.
-    files: dict[int, LabelFile] = {}
-    for number in sorted(range(len(paths)), key=lambda x: paths[x].suffix == ".predictions"):
-        path = paths[number]
-        known = {x for file in files.values() for x in file.labels if path.suffix == ".predictions"}
-        files[number] = read_labels(path, columns[number], reading, sorted(known))
-        if not columns[number].chosen:
-            _point_out_labels_beside_predictions(files[number])
-    return [files[number] for number in range(len(paths))]
-
-
-def _point_out_labels_beside_predictions(file: LabelFile) -> None:
-    """Coders who correct a model's output have the same predictions, whatever their labels."""
-    beside = [name for name in file.keyed().columns if simplified(name) in LABEL_NAMES]
-    if beside and file.column in OUR_PREDICTIONS:
-        log.warning(
-            f"{file.path}: a model's column {file.column!r} is compared. If the coder's labels "
-            f"are in {beside[0]!r}, name it with --column."
-        )
+) -> list[KeyedRows]:
+    tables = {}
+    for number, (path, column) in enumerate(zip(paths, columns, strict=True)):
+        if path.suffix != ".predictions":
+            [tables[number]] = read_label_columns(path, [column], reading)
+            # Coders who correct a model's output have the same predictions, whatever their labels.
+            beside = [x for x in tables[number].columns if simplified(x) in LABEL_NAMES]
+            if beside and not column.chosen:
+                raise InputError(
+                    f"{path}: the coder's labels could also be in {beside[0]!r}; name their column "
+                    "with --column"
+                )
+    labels = labels_in(list(tables.values()))
+    return [tables.get(at) or read_class_indices(path, labels) for at, path in enumerate(paths)]
 
 
 def _describe(scores: Mapping[str, Any]) -> str:
+    def shown(value: float | None) -> str:
+        return "undefined" if value is None else f"{value:.3f}"
+
     lines = [
         f"{scores['coders']} coders; {scores['sentences']:,} texts have labels from two or more.",
-        f"Krippendorff's α {scores['alpha']:.3f}",
+        f"Krippendorff's α {shown(scores['alpha'])}",
+        f"Cohen's κ {shown(scores['kappa'])}",
     ]
     if scores["coders"] == 2:
-        lines += [
-            f"Cohen's κ {scores['kappa']:.3f}",
-            f"Macro-F {scores['macro_f_first_as_gold']:.3f} with the first coder as gold, and "
-            f"{scores['macro_f_second_as_gold']:.3f} with the second",
-        ]
+        lines.append(
+            "Macro-F {macro_f_first_as_gold:.3f} with the first coder as gold, and "
+            "{macro_f_second_as_gold:.3f} with the second".format(**scores)
+        )
     else:
-        lines.append(f"Cohen's κ {scores['kappa']:.3f}, as the mean over pairs of coders")
-    return "\n".join([*lines, "", text_table(["label", "α"], scores["alpha_by_label"].items())])
+        lines[-1] += ", as the mean over the pairs of coders for whom it is defined"
+    rows = [(label, shown(value)) for label, value in scores["alpha_by_label"].items()]
+    return "\n".join([*lines, "", text_table(["label", "α"], rows)])

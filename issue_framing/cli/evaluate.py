@@ -9,8 +9,6 @@ from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, Number, device_option
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.errors import log
-from experiment_kit.storage.files import check_output
-from experiment_kit.user_files import unescape_formula
 from issue_framing.applied.analysis.frame_map import FrameMap
 from issue_framing.applied.reading import PostReader
 from issue_framing.cli.classifier import reader_options
@@ -24,8 +22,8 @@ map_option = click.option(
     "renamings",
     multiple=True,
     metavar="OLD=NEW|FILE",
-    help="Rename or merge frames, in both the predictions and the gold labels. Give OLD=NEW once "
-    "for each frame, or a table with the columns from and to.",
+    help="Rename or merge labels, wherever they occur. Give OLD=NEW once for each label, or "
+    "a table with the columns from and to.",
 )
 
 
@@ -54,41 +52,42 @@ def evaluate(
     out: Path,
     plot: Path | None,
     as_json: bool,
-    threshold: float | None = None,
-    renamings: tuple[str, ...] = (),
-    sentence_encoder: str | None = None,
-    device: str = "cpu",
+    threshold: float | None,
+    renamings: tuple[str, ...],
+    sentence_encoder: str | None,
+    device: str,
 ) -> None:
     """Score a saved model on labelled texts.
 
     It prints precision, recall and F for each label of FILE, with 95% intervals for F, and plots
-    which labels MODEL confuses.
+    which labels MODEL confuses. Texts that MODEL trained on are left out.
     """
     from experiment_kit.report.plots import plot_confusion, plot_path
     from issue_framing.applied.analysis import evaluation
-    from issue_framing.applied.classifier.loading import check_output_beside, load_model
+    from issue_framing.applied.classifier.loading import load_model
 
     plot = plot_path(plot, out, file, "confusion", model_file)
     model = load_model(model_file, sentence_encoder, device)
-    check_output_beside(model, plot)
-    check_output(plot, renamings)
     frame_map = FrameMap.read(renamings)
-    known = [*frame_map.names.values(), *model.labels]
-    posts = reader.labelled(file, known, strict=False, scoring=True)
-    if seen := sum(model.trained_on(unescape_formula(text) for text, _ in posts) or ()):
-        log.warning(f"The model trained on {seen:,} of these texts, so its scores are too high.")
-    scores = evaluation.evaluate(model, posts, threshold, frame_map)
-    if unknown := scores["lacking"]:
-        log.warning(f"The model lacks these labels, so it always misses them: {'; '.join(unknown)}")
+    codebook = [frame for frame in model.training.get("codebook") or () if frame in model.labels]
+    rows = reader.rows(file, [*model.labels, *frame_map.names], codebook)
+    scores = evaluation.evaluate(model, rows, threshold, frame_map)
+    if lacking := "; ".join(scores["lacking"]):
+        log.warning(
+            f"The model lacks these labels, so it always misses them: {lacking}. If they are its "
+            "frames by other names, give --map."
+        )
     plot_confusion(scores["confusion"], scores["labels"], plot)
     if model.multi_label:
         title = f"{PAPER}\nIt sees only the likeliest frame, and only texts that have a frame."
         parts = [_table(STANDARD, scores["standard"]), _table(title, scores)]
-    elif scores["without_prediction"] or any(len(x) != 1 for _, x in posts):
+    elif scores["without_prediction"] or any(len(row.labels) > 1 for row in rows):
         parts = [_table(PAPER, scores), _table(STANDARD, scores["standard"])]
     else:
         parts = [_table(BOTH, scores)]
-    ending = f"{scores['without_prediction']:,} of {scores['rows']:,} texts got no prediction."
+    ending = "{without_prediction:,} of {rows:,} texts got no prediction.".format(**scores)
+    if scores["weighted"]:
+        ending += " The scores weight each text by the size of the group that it was drawn from."
     emit(scores | {"plot": str(plot)}, as_json, "\n\n".join([*parts, f"{ending} Plot: {plot}"]))
 
 

@@ -1,6 +1,6 @@
 """`issue-framing score`, which scores a file of predictions against gold labels."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +9,24 @@ import click
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.printing import emit, text_table
-from experiment_kit.cli.table_options import pairing_options, reading_options
+from experiment_kit.cli.table_options import label_reading_options, pairing_options
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import read_json
 from experiment_kit.user_files import Column, ReaderOptions
-from experiment_kit.user_files.cells import quoted
+from experiment_kit.user_files.pairing import KeyedRows, pair_every_row
 from issue_framing import metric
-from issue_framing.applied.label_files import LabelFile, read_labels
-from issue_framing.applied.labels import (
-    LABEL_NAMES,
-    PREDICTION_NAMES,
-    Labels,
+from issue_framing.applied.analysis.frame_map import FrameMap
+from issue_framing.applied.label_files import (
+    TEXTS,
     in_common_terms,
-    split_labels,
+    labels_in,
+    read_class_indices,
+    read_label_columns,
 )
+from issue_framing.applied.labels import LABEL_NAMES, PREDICTION_NAMES, split_labels
+from issue_framing.cli.evaluate import map_option
 from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 
 
@@ -52,8 +54,7 @@ def describe(scores: Mapping[str, Any]) -> str:
 @click.option(
     "--split",
     type=click.Choice(["dev", "test"]),
-    default="test",
-    help="The split to score, if the gold labels are in the authors' layout.",
+    help="The split to score, if the gold labels are in the authors' layout. Default: test.",
 )
 @click.option(
     "--label-column",
@@ -71,22 +72,24 @@ def describe(scores: Mapping[str, Any]) -> str:
     help="The labels that the indices of a .predictions file stand for, in order. "
     "Default: the paper's five frames.",
 )
+@map_option
 @pairing_options
 @commands.data_option
-@reading_options
+@label_reading_options
 @commands.json_option
 def score(
     predictions: Path,
     gold: Path | None,
-    split: str,
+    split: str | None,
     label_column: str | None,
     prediction_column: str | None,
     classes: str | None,
     folder: Path | None,
     reading: ReaderOptions,
     as_json: bool,
-    id_column: str | None = None,
-    by_position: bool = False,
+    renamings: Sequence[str],
+    id_column: str | None,
+    by_position: bool,
 ) -> None:
     """Score one file of predictions against gold labels.
 
@@ -94,67 +97,61 @@ def score(
     whether one of two runs is better, use `contrast`. To check this package against the original
     code, use `compare` or `diff`.
     """
-    if classes and predictions.suffix != ".predictions":
-        log.warning("--classes names only the indices in a file whose name ends in .predictions.")
+    has_indices = predictions.suffix == ".predictions"
+    if prediction_column if has_indices else classes:
+        raise InputError("--classes is for a .predictions file, and --prediction-column for others")
     if gold is None:
         data = DataFolder.choose(folder)
         downloads.fetch(data.downloadable([FILES["forum"]]))
         gold = data / FILES["forum"]
-    if is_split_file := gold.suffix == ".json" and isinstance(read_json(gold), dict):
-        corpus = read_corpus(gold, [split])
+    is_split_file = gold.suffix == ".json" and isinstance(read_json(gold), dict)
+    if label_column if is_split_file else split:
+        raise InputError("--split is for the authors' layout, and --label-column for a table")
+    if is_split_file:
+        corpus = read_corpus(gold, [split or "test"])
         corpus = corpus.only(FRAMES) if set(FRAMES) <= set(corpus.labels) else corpus
-        truth = LabelFile(gold, [example.labels for example in getattr(corpus, split)], {})
+        truth = KeyedRows(str(gold), [each.labels for each in getattr(corpus, split or "test")])
         labels = list(corpus.labels)
     else:
         column = Column("label", LABEL_NAMES, label_column, "--label-column")
-        truth = read_labels(gold, column, reading)
-        labels = truth.labels
-        if split != "test":
-            log.warning(f"--split is not used, as {gold} is a table. All its rows are scored.")
-    column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
+        [truth] = read_label_columns(gold, [column], reading)
+        labels = labels_in([truth])
     [order] = split_labels([classes or ""], ";" if ";" in (classes or "") else ",", labels)
-    if not order and is_split_file and not set(labels) <= set(FRAMES):
-        order = tuple(labels)  # The original code numbers them in this order.
-    guessed = read_labels(predictions, column, reading, labels, order)
-    _check_predictions(guessed, labels, {*labels, *(order or FRAMES)} if is_split_file else None)
-    answers, guesses = truth.rows, guessed.rows_in_order_of(truth, id_column, by_position)
-    if not is_split_file:
-        answers, guesses = in_common_terms([answers, guesses])
-        labels = sorted({label for answer in answers for label in answer})
-    if gold == predictions and guesses == answers:
-        log.warning(f"{gold}: every prediction is right; was one column read as both?")
-    _count_gaps(gold, answers, predictions, guesses)
-    pairs = [(answer, guess) for answer, guess in zip(answers, guesses, strict=True) if answer]
-    if strange := sorted({label for _, guess in pairs for label in guess} - set(labels)):
+    if is_split_file and not order:  # The original code numbers a task's own labels in this order.
+        order = FRAMES if set(labels) <= set(FRAMES) else corpus.labels
+    if has_indices:
+        guessed = read_class_indices(predictions, labels, order)
+    else:
+        column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
+        [guessed] = read_label_columns(predictions, [column], reading, labels)
+    if gold == predictions and truth.columns.keys() == guessed.columns.keys():
+        raise InputError(f"{gold}: one column would be scored against itself; name the two columns")
+
+    # Like any others, the labels that macro-F averages over may be renamed.
+    files = [truth, guessed, KeyedRows("", [tuple(labels)])]
+    truth, guessed, averaged = in_common_terms(files, FrameMap.read(renamings))
+    labels = list(*averaged.answers)
+    strange = [label for label in labels_in([guessed]) if label not in labels]
+    if is_split_file and not set(strange) <= set(order):
+        raise InputError(
+            f"{predictions}: {'; '.join(strange[:5])} is not among {', '.join(labels)}; class "
+            "indices need a file named *.predictions"
+        )
+    rows = pair_every_row(truth, guessed, id_column, by_position or gold == predictions, TEXTS)
+    rows = [(one, other) for one, other in rows if truth.answers[one]]
+    for _, row in rows:
+        if len(guessed.answers[row]) > 1:
+            raise InputError(
+                f"{guessed.place(row)}: has several labels, but the paper's metric takes one; "
+                "score the model with evaluate"
+            )
+    answers = [truth.answers[one] for one, _ in rows]
+    guesses = [guessed.answers[other] for _, other in rows]
+    log.info(f"Scoring {len(rows):,} labelled rows, of which {guesses.count(()):,} have no answer.")
+    if strange := [label for label in strange if (label,) in guesses]:
         log.warning(
-            f"{predictions}: {len(strange):,} predicted label(s) never occur in {gold}, such as "
-            f"{quoted(strange[0])}. They count as wrong, and enter the macro scores as zeros."
+            f"{predictions}: these labels never occur in {gold}, so they are always wrong: "
+            f"{'; '.join(strange[:20])}. If they are its labels by other names, give --map."
         )
     scores = metric.score(answers, guesses, [*labels, *strange])
     emit(scores, as_json, describe(scores))
-
-
-def _check_predictions(
-    file: LabelFile, labels: Sequence[str], allowed: Collection[str] | None
-) -> None:
-    rows = file.keyed()
-    for row, guess in enumerate(file.rows):
-        if len(guess) > 1:
-            raise InputError(
-                f"{rows.place(row)}: {'; '.join(guess)!r} is several labels, but the paper's "
-                "metric takes one; score the model with evaluate"
-            )
-        if guess and allowed and guess[0] not in allowed:
-            raise InputError(
-                f"{rows.place(row)}: {guess[0]!r} is not one of {', '.join(labels)}; "
-                "class indices need a file named *.predictions"
-            )
-
-
-def _count_gaps(
-    gold: Path, answers: Sequence[Labels], predictions: Path, guesses: Sequence[Labels]
-) -> None:
-    if unlabelled := answers.count(()):
-        log.warning(f"{gold}: {unlabelled:,} row(s) have no label, and are left out.")
-    if unanswered := sum(bool(x) and not y for x, y in zip(answers, guesses, strict=True)):
-        log.warning(f"{predictions}: {unanswered:,} row(s) have no prediction, and count as wrong.")

@@ -1,6 +1,5 @@
 """`issue-framing sample` and `summarize`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,21 +13,17 @@ from experiment_kit.errors import InputError
 from experiment_kit.storage.files import check_output
 from experiment_kit.user_files import Column, ReaderOptions, write_rows
 from experiment_kit.user_files.dates import PERIODS
+from experiment_kit.user_files.predictions import OUR_PREDICTIONS
 from issue_framing.applied.analysis.frame_map import FrameMap
-from issue_framing.applied.labels import OUR_PREDICTIONS
+from issue_framing.applied.analysis.groups import Grouping
 from issue_framing.applied.reading import TEXT
 from issue_framing.cli.classifier import text_column_option
 from issue_framing.cli.evaluate import map_option
 
-
-def _only_once(_: click.Context, option: click.Parameter, values: Sequence[Any]) -> Any:
-    """Left to itself, click would silently keep the last value."""
-    if len(set(values)) > 1:
-        raise click.BadParameter("it takes one value, so give it only once", param=option)
-    return values[0] if values else None
-
-
-date_options = commands.stack(
+grouping_options = commands.bundle(
+    "grouping",
+    Grouping,
+    ("by", "as_dates", "period", "day_first"),
     click.option(
         "--period",
         type=click.Choice(PERIODS),
@@ -36,6 +31,7 @@ date_options = commands.stack(
     ),
     click.option(
         "--month/--no-month",
+        "as_dates",
         default=None,
         help="Read --by as dates and group them by month, or make each value a group. Default: "
         "by month if the column holds dates.",
@@ -64,7 +60,7 @@ date_options = commands.stack(
     help="Draw the same number of rows from each group or period of this column. Give it twice "
     "to cross two columns. Default: every row has the same chance.",
 )
-@date_options
+@grouping_options
 @click.option(
     "--uncertain",
     is_flag=True,
@@ -73,7 +69,11 @@ date_options = commands.stack(
     "reliably train a better model than a random one.",
 )
 @text_column_option
-@commands.seed_option
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    help="Seed for the draw. Default: one that depends on the content of FILE.",
+)
 @table_options.reading_options
 @commands.json_option
 def sample(
@@ -82,33 +82,30 @@ def sample(
     out: Path,
     uncertain: bool,
     text_column: str | None,
-    seed: int,
+    seed: int | None,
     reading: ReaderOptions,
     as_json: bool,
-    by: Sequence[str] = (),
-    period: str | None = None,
-    month: bool | None = None,
-    day_first: bool | None = None,
+    grouping: Grouping,
 ) -> None:
     """Draw rows of FILE at random, and write them as a sheet for a person to label.
 
     The sheet hides any predictions and earlier labels. Once its column `gold` is filled in,
     `summarize --gold` uses it to correct the model's shares.
     """
-    from issue_framing.applied.analysis.groups import Grouping
     from issue_framing.applied.analysis.sampling import draw_sheet
 
-    grouping = Grouping(tuple(by), month, period, day_first)
     columns = [replace(TEXT, chosen=text_column), Column("frame", OUR_PREDICTIONS, required=False)]
     with reading.open(file, [*columns, *grouping.columns()]) as sheet:
         drawn = draw_sheet(sheet, size, uncertain, seed, grouping)
     write_rows(out, drawn.header, drawn.rows)
     kind, use = ("uncertain", "train") if uncertain else ("random", "summarize --gold")
     text = (
-        f"Wrote {out}: {len(drawn.rows):,} {kind} rows. Fill in 'gold' from the top, with "
-        f"{drawn.no_frame!r} where no frame fits, and give the sheet to `{use}`."
+        f"Wrote {out}: {len(drawn.rows):,} {kind} rows, with the seed {drawn.seed}. Fill in 'gold' "
+        f"from the top, with {drawn.no_frame!r} where no frame fits, and give the sheet to `{use}`."
     )
-    emit({"out": str(out), "rows": len(drawn.rows), "kind": kind}, as_json, text)
+    emit(
+        {"out": str(out), "rows": len(drawn.rows), "kind": kind, "seed": drawn.seed}, as_json, text
+    )
 
 
 @commands.command(short_help="Estimate each frame's share, and compare groups.")
@@ -123,31 +120,32 @@ def sample(
 @click.option(
     "--versus",
     metavar="GROUP",
-    multiple=True,
-    callback=_only_once,
     help="Subtract this group's shares from those of each other group, and give each difference "
     "a 95% interval. It needs --by, and for the intervals --gold or --gold-column.",
 )
-@date_options
+@grouping_options
 @click.option(
     "--gold",
     type=PATH,
-    multiple=True,
-    callback=_only_once,
     help="A filled sheet from `sample`, with which the shares are corrected. Default: the "
     "predictions are only counted.",
 )
 @click.option(
     "--gold-column",
     metavar="NAME",
-    multiple=True,
-    callback=_only_once,
     help="In place of --gold, a column of FILE that a person has filled in for random rows.",
 )
 @click.option(
     "--model",
     type=PATH,
-    help="The model that made the predictions, to check that it did not train on the sample.",
+    help="The model that made the predictions. It says which texts it trained on, if FILE has no "
+    "column trained_on.",
+)
+@click.option(
+    "--cluster",
+    metavar="COLUMN",
+    help="Rows with the same value in this column, such as the sentences of one article, are not "
+    "independent. Default: text_number, which `predict --by-sentence` writes.",
 )
 @map_option
 @click.option(
@@ -156,7 +154,7 @@ def sample(
     help="The column of predicted frames. Default: prediction, or else label or frame.",
 )
 @text_column_option
-@table_options.reading_options
+@table_options.label_reading_options
 @click.option(
     "--tidy",
     type=commands.OUTPUT,
@@ -166,22 +164,13 @@ def sample(
 @table_options.plot_options
 def summarize(
     file: Path,
-    by: str | Sequence[str] | None,
-    month: bool | None,
-    day_first: bool | None,
-    label_column: str | None,
-    reading: ReaderOptions,
+    grouping: Grouping,
+    renamings: tuple[str, ...],
+    tidy: Path | None,
     out: Path,
     plot: Path | None,
     as_json: bool,
-    gold: Path | None = None,
-    gold_column: str | None = None,
-    model: Path | None = None,
-    renamings: tuple[str, ...] = (),
-    text_column: str | None = None,
-    versus: str | None = None,
-    period: str | None = None,
-    tidy: Path | None = None,
+    **options: Any,
 ) -> None:
     """Tabulate and plot each frame's share in FILE, which is the output of `predict`.
 
@@ -191,30 +180,17 @@ def summarize(
     """
     from experiment_kit.report.plots import plot_path
     from issue_framing.applied.analysis import share_tables
-    from issue_framing.applied.analysis.groups import Grouping
     from issue_framing.applied.analysis.share_plots import plot_summary
     from issue_framing.applied.analysis.summary import summarize_table
 
-    grouping = Grouping((by,) if isinstance(by, str) else tuple(by or ()), month, period, day_first)
-    plot = plot_path(plot, out, file, "-".join(["by", *grouping.by]) if by else "overall")
+    subject = "-".join(["by", *grouping.by]) if grouping.by else "overall"
+    plot = plot_path(plot, out, file, subject)
     table = plot.with_suffix(".shares.csv")
-    for output in (plot, table, tidy):
-        check_output(output, [file, gold, model, *renamings])
+    check_output(table, [file, options["gold"], *renamings])
     if tidy and tidy.resolve() == table.resolve():
         raise InputError(f"{tidy}: the plot's own table goes there; choose another name for --tidy")
 
-    summary = summarize_table(
-        file,
-        grouping,
-        reading=reading,
-        frame_map=FrameMap.read(renamings),
-        gold=gold,
-        gold_column=gold_column,
-        versus=versus,
-        model=model,
-        label_column=label_column,
-        text_column=text_column,
-    )
+    summary = summarize_table(file, grouping, frame_map=FrameMap.read(renamings), **options)
     written = {"plot": str(plot), "table": str(table)}
     if tidy:
         write_rows(tidy, *share_tables.tidy_table(summary))
@@ -224,7 +200,7 @@ def summarize(
 
     result = share_tables.summary_json(summary)
     parts = [text_table(*each) for each in share_tables.terminal_tables(summary)]
-    if summary.is_corrected:
+    if summary.sample:
         parts.append(paragraph(result["methods"]))
         parts.append("\n  ".join(["Cite:", *result["cite"]]))
     parts.append(f"Shares are of {summary.unit}. Wrote {', '.join(written.values())}")

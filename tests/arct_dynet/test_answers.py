@@ -16,7 +16,12 @@ ITEMS = [["a", *WORDS, 1], ["-b", *WORDS, 0], ["c", *WORDS, 0], ["d", "@qwzx", *
 
 @pytest.fixture
 def score(cli):
-    return lambda gold, guesses: cli.json("arct", "score", "--gold", gold, "--predictions", guesses)
+    def scores(gold, guesses):
+        found = cli.json("arct", "score", "--gold", gold, "--predictions", guesses)
+        assert found.pop("warnings") == []
+        return found
+
+    return scores
 
 
 @pytest.mark.parametrize("first_column", [0, 1], ids=["with ids", "without"])
@@ -40,6 +45,13 @@ def test_rows_without_ids_are_matched_by_their_texts(cli, score, tmp_path):
     guesses.write_text("claim,prediction\nb,1\nc,0\nz,0\n")
     error = cli.error("arct", "score", "--gold", gold, "--predictions", guesses)
     assert "gold.csv, line 2: this item is not in" in error
+
+
+def test_marks_for_no_label_and_whole_numbers(cli, tmp_path):
+    (file := tmp_path / "t.csv").write_text("id,label,prediction\na,01,1.0\nb,-1,0\nc,0,-1\n")
+    command = ("arct", "score", "--gold", file, "--predictions", file)
+    assert "line 3: the label is '-1', not 0 or 1" in cli.error(*command)
+    assert "(1/2)" in cli(*command, "--missing=-1").stdout
 
 
 def test_renumbered_ids_do_not_outrank_the_texts(cli, score, tmp_path):

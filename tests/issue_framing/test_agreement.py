@@ -2,14 +2,15 @@
 
 import csv
 import random
-from itertools import permutations
+from itertools import chain, permutations
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import cohen_kappa_score
 
 from experiment_kit.user_files import write_rows
-from issue_framing.applied.analysis.agreement import agreement, alpha, reliability
+from issue_framing.applied.analysis.agreement import agreement, alpha, kappa, reliability
 
 # The four observers of Krippendorff's usual example. The `krippendorff` package, 0.9.0, gives this.
 CODERS, ALPHA = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."], 0.743421052631579
@@ -72,9 +73,20 @@ def test_kappa_of_several_coders_is_the_mean_over_the_pairs_that_overlap():
     assert scores["kappa"] == 0.75
 
 
-def test_coders_who_only_ever_give_one_label_agree():
-    scores = reliability([singles("AAA"), singles("AAA")])
-    assert (scores["alpha"], scores["kappa"]) == (1, 1)
+def test_what_is_undefined_is_null_and_left_out_of_a_mean(cli, inputs):
+    command = (*COMMAND, inputs / "undefined-kappa.csv")
+    scores = cli.json(*command, *columns("abc"))
+    assert (scores["kappa"], [pair["kappa"] for pair in scores["pairs"]]) == (0, [None, 0])
+    scores = cli.json(*command, *columns("ab"))
+    assert (scores["alpha"], scores["kappa"], scores["alpha_by_label"]) == (None, None, {"X": None})
+    assert "α undefined\nCohen's κ undefined" in cli(*command, *columns("ab")).stdout
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
+def test_kappa_is_scikit_learns(pairs):
+    is_defined = len(set(chain(*pairs))) > 1
+    expected = pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True))) if is_defined else None
+    assert kappa(pairs) == expected
 
 
 def test_alpha_of_columns_with_missing_labels(cli, tmp_path):
@@ -96,7 +108,7 @@ def test_alpha_of_files_that_lack_rows(cli, save):
     assert "4 coders" in result.stdout
     assert "1.csv has 1 such row" in result.stderr
     files[0].write_text("gold,id\n1,0\n2,0\n")
-    assert "line 3: the id '0' is repeated" in cli.error(*COMMAND, *files)
+    assert "the id '0' is repeated" in cli.error(*COMMAND, *files)
 
 
 def test_with_several_labels_alpha_is_the_mean_over_labels(cli, tmp_path):
@@ -109,7 +121,7 @@ def test_with_several_labels_alpha_is_the_mean_over_labels(cli, tmp_path):
 @given(st.lists(st.lists(st.integers(0, 3), min_size=2), min_size=1))
 def test_alpha_ignores_order_and_is_1_only_without_dissent(units):
     assert alpha(units) == pytest.approx(alpha([unit[::-1] for unit in units[::-1]]))
-    assert (alpha(units) == 1) == all(len(set(unit)) == 1 for unit in units)
+    assert (alpha(units) in (1, None)) == all(len(set(unit)) == 1 for unit in units)
 
 
 # Pairing.
@@ -119,10 +131,8 @@ def test_alpha_ignores_order_and_is_1_only_without_dissent(units):
     ("folder", "rows", "said"),
     [
         ("sheets-sorted", 40, "paired by sample_key."),
-        ("ids-rounded", 40, "rounded the id to 1.23457E+18. The rows are paired by text."),
-        ("ids-renumbered", 40, "the same id but different texts. The rows are paired by text."),
-        ("coders-other-order", 12, "paired by Segment."),
-        ("labels-alike", 10, "paired by position."),
+        ("ids-rounded", 40, "paired by text."),
+        ("ids-renumbered", 40, "paired by text."),
     ],
 )
 def test_coders_who_agree_on_everything(cli, inputs, folder, rows, said):
@@ -147,9 +157,7 @@ def numbered(identifier=str, text=str):
         ("id,text,label", numbered(lambda n: "" if n == 9 else n)),
         ("id,text,label", numbered(lambda n: n // 2)),
         ("id,text,label", numbered(text=str.upper)),
-        ("id,text,label", numbered(text=lambda text: text[:20] + "…")),
         ("id,comment,label", numbered(text=lambda text: "not sure about this")),
-        ("number,utterance,label", numbered()),
         ("number,text,label", numbered(text=lambda text: text.replace(".", "．"))),
     ],
 )
@@ -159,20 +167,28 @@ def test_damaged_ids_and_texts(cli, save, header, rows):
     assert (scores["alpha"], scores["sentences"]) == (1, 6)
 
 
-def test_keys_under_other_names(cli, save):
+def test_keys_under_other_names_must_be_named(cli, inputs, save):
     rows = [(n, label) for n, _, label in numbered()]
     files = save("a", "item,label", rows), save("b", "Item,label", rows[::-1])
-    assert "column 'Item' may identify the rows" in cli.error(*COMMAND, *files)
+    assert "do not match by sample_key, id or text" in cli.error(*COMMAND, *files)
     assert cli.json(*COMMAND, *files, "--id-column", "item")["alpha"] == 1
-    first = save("a", "id,post_id,label", [(13 - n, *row) for n, row in enumerate(rows)])
+    workbooks = (inputs / "coders-other-order").iterdir()
+    assert cli.json(*COMMAND, *workbooks, "--id-column", "Segment")["alpha"] == 1
+
+
+def test_only_ids_with_the_same_name_are_compared_and_they_must_agree(cli, save):
+    rows = [(n, label) for n, _, label in numbered()]
+    first = save("a", "id,post_id,label", [(21 - int(n), n, label) for n, label in rows])
     assert cli.json(*COMMAND, first, save("b", "post_id,label", rows))["alpha"] == 1
+    second = save("b", "id,post_id,label", [(n, n, label) for n, label in rows])
+    assert "id and post_id pair different rows" in cli.error(*COMMAND, first, second)
 
 
-def test_equal_ids_of_unrelated_texts_are_refused_unless_the_user_insists(cli, save):
-    translated = numbered(text=lambda text: text[::-1])
-    files = save("a", "id,text,label", numbered()), save("b", "id,text,label", translated)
+@pytest.mark.parametrize("edit", [lambda x: x[::-1], lambda x: x.replace("flu", "influenza")])
+def test_equal_ids_of_different_texts_are_refused_unless_the_user_insists(cli, save, edit):
+    files = save("a", "id,text,label", numbered()), save("b", "id,text,label", numbered(text=edit))
     for command in ((*COMMAND, *files), score(*files)):
-        assert "same id but different texts; name the column" in cli.error(*command)
+        assert "stands beside different texts; name the column" in cli.error(*command)
     assert cli.json(*COMMAND, *files, "--id-column", "id")["alpha"] == 1
     assert cli.json(*score(*files), "--by-position")["micro_f"] == 1
     assert "no column 'unit'" in cli.error(*COMMAND, *files, "--id-column", "unit")
@@ -182,53 +198,47 @@ def test_copies_of_a_text_are_paired_only_if_their_order_cannot_matter(cli, save
     gold = save("gold", "text,label", [("yes", "A"), ("yes", "B"), ("no", "B")])
     steady = save("steady", "text,label", [("no", "B"), ("yes", "A"), ("yes", "A")])
     assert cli.json(*score(gold, steady))["micro_f"] == pytest.approx(2 / 3)
-    varied = save("varied", "text,label", [("no", "B"), ("yes", "B"), ("yes", "A")])
+    varied = save("varied", "text,label", [("yes", "B"), ("yes", "A"), ("no", "B")])
     assert "line 3: the text 'yes' is repeated" in cli.error(*score(gold, varied))
-    same_order = save("same", "text,label", [("yes", "A"), ("yes", "B"), ("no", "A")])
-    assert "repeated, so the rows are paired by position" in cli(*score(gold, same_order)).stderr
+    fewer = save("fewer", "text,label", [("yes", "A"), ("no", "B")])
+    assert "the text 'yes' is repeated" in cli.error(*COMMAND, gold, fewer)
 
 
-def test_pairing_by_position_is_refused_where_the_files_speak_against_it(cli, save):
-    files = save("a", "id,label", [(1, "A"), (2, "B")]), save("b", "id,label", [(2, "B"), (1, "A")])
-    assert "different ids" in cli.error(*COMMAND, *files, save("c", "label", ["A", "B"]))
-    first = save("a", "label,note", [("A", "x"), ("", ""), ("B", ""), ("C", "")])
-    second = save("b", "label,note", [("A", ""), ("A", ""), ("", ""), ("C", "")])
-    assert "empty rows in different places" in cli.error(*COMMAND, first, second)
+def test_an_articles_id_and_a_sentence_may_identify_a_row_together(cli, save):
+    rows = [(1, "yes", "A"), (1, "no", "B"), (2, "yes", "B"), (2, "no", "A")]
+    files = save("a", "id,text,label", rows), save("b", "id,text,label", rows[::-1])
+    assert cli.json(*COMMAND, *files)["alpha"] == 1
+
+
+def test_only_a_bare_list_is_paired_by_position_unasked(cli, save):
+    keyed, bare = save("a", "id,label", [(1, "A"), (2, "B")]), save("c", "label", ["A", "B"])
+    assert cli.json(*COMMAND, keyed, bare)["alpha"] == 1
+    other = save("b", "id,label", [(2, "B"), (1, "A")])
+    assert "--by-position" in cli.error(*COMMAND, keyed, other, bare)
+    assert "3 rows, but" in cli.error(*COMMAND, keyed, save("d", "label", "ABA"))
 
 
 @pytest.mark.parametrize(
     ("headers", "row", "cause"),
     [
-        (("id", "id"), lambda n: ["1.23457E+18"], "has rounded the id"),
-        (("id", "id"), lambda n: [1234567890123450000], "is repeated"),
-        (("id", "item"), lambda n: [f"post-{n}"], "seems to have been sorted"),
-        (
-            ("article,part", "article,part"),
-            lambda n: divmod(int(n), 2),
-            "seems to have been sorted",
-        ),
+        (("id", "id"), lambda n: ["1.23457E+18"], "is repeated"),
+        (("id", "item"), lambda n: [f"post-{n}"], "do not match"),
+        (("article,part", "article,part"), lambda n: divmod(int(n), 2), "do not match"),
     ],
 )
-def test_a_sorted_file_with_no_usable_key_is_refused(cli, save, headers, row, cause):
+def test_files_with_no_usable_key_are_refused(cli, save, headers, row, cause):
     rows = [(*row(n), label) for n, _, label in numbered()]
-    files = save("a", f"{headers[0]},label", rows), save("b", f"{headers[1]},label", rows[::-1])
+    files = save("a", f"{headers[0]},label", rows), save("b", f"{headers[1]},label", rows)
     for order in permutations(files):
         assert cause in cli.error(*COMMAND, *order)
-    assert cli.json(*COMMAND, *files, "--by-position")["sentences"] == 6
+    assert cli.json(*COMMAND, *files, "--by-position")["alpha"] == 1
 
 
-def test_renumbering_is_noticed_in_few_texts_and_in_similar_ones(cli, save):
-    def files(header, first, second):
-        tables = [[(n, *row) for n, row in enumerate(x)] for x in (first, second[::-1])]
-        return save("a", header, tables[0]), save("b", header, tables[1])
-
-    assert cli.json(*COMMAND, *files("id,Segment,label", POSTS[:3], POSTS[:3]))["alpha"] == 1
-    alike = [(f"This is post {n} on the matter", label) for n, _, label in numbered()]
-    edited = [(f"{text}.", label) for text, label in alike]
-    assert "different texts" in cli.error(*COMMAND, *files("id,text,label", alike, edited))
-    # The middle row keeps its number, but one chance match must not stand for the whole file.
+def test_rows_that_keep_their_number_by_chance_do_not_stand_for_the_file(cli, save):
     copied = [*POSTS, (POSTS[0][0], "Crime")]
-    assert "different texts" in cli.error(*COMMAND, *files("id,text,label", copied, copied))
+    tables = [[(n, *row) for n, row in enumerate(x)] for x in (copied, copied[::-1])]
+    files = save("a", "id,text,label", tables[0]), save("b", "id,text,label", tables[1])
+    assert "different texts" in cli.error(*COMMAND, *files)
 
 
 def test_score_needs_the_same_items_in_both_files(cli, save):
@@ -284,7 +294,14 @@ def test_marks_for_a_missing_label(cli, inputs, tmp_path, mark):
     file.write_text((inputs / "missing-mark.csv").read_text().replace("#", mark))
     scores = cli.json(*COMMAND, file, *columns("abc"))
     assert (scores["alpha"], list(scores["alpha_by_label"])) == (1, ["1", "2", "3"])
-    assert cli(*COMMAND, file, *columns("abc")).stderr.count("read as a missing label") == 1
+    assert f"{mark!r} is read as a missing label" in scores["warnings"][0]
+
+
+def test_the_user_may_name_the_marks(cli, save):
+    file = save("both", "label,pred", [("NA", "NA"), ("EU", "EU"), ("-99", "EU"), ("EU", "-99.0")])
+    scores = cli.json(*COMMAND, file, *columns(["label", "pred"]), "--missing=-99")
+    assert (scores["alpha_by_label"], scores["warnings"]) == ({"EU": 1, "NA": 1}, [])
+    assert cli.json(*score(file, file), "--missing=-99")["micro_f"] == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
@@ -311,14 +328,19 @@ def test_a_row_for_each_text_and_coder(cli, inputs, save):
     found = cli.json(*COMMAND, save("long", "unit,who,value", rows[::-1]), *flags)
     assert found["alpha"] == pytest.approx(ALPHA)
     twice = save("long", "unit,who,value", [*rows, (0, "w", 2)])
-    assert "line 50: the unit '0' is repeated" in cli.error(*COMMAND, twice, *flags)
+    assert "the unit '0' is repeated" in cli.error(*COMMAND, twice, *flags)
 
 
-def test_a_coder_who_uses_a_short_and_a_long_label_means_two_things(cli, save):
-    first = save("a", "label", [["Yes"], ["Yes"], ["No"], ["No"]])
-    second = save("b", "label", [["Yes"], ["Yes in part"], ["No"], ["No"]])
-    for files in permutations([first, second]):
-        assert cli.json(*COMMAND, *files)["kappa"] == pytest.approx(0.6)
+def test_labels_that_begin_alike_stay_apart_unless_they_are_mapped(cli, inputs):
+    files = inputs / "label-prefix/a.csv", inputs / "label-prefix/b.csv"
+    scores = cli.json(*COMMAND, *files)
+    assert scores["alpha"] == pytest.approx(0.233, abs=5e-4)
+    assert "Only one coder uses 'Support', 'Support withdrawn'" in scores["warnings"][0]
+    assert cli.json(*score(*files))["micro_f"] == 0.5
+    merged = ("--map", "support withdrawn=Support")
+    assert cli.json(*COMMAND, *files, *merged)["alpha"] == 1
+    assert cli.json(*score(*files), *merged)["macro_f"] == 1
+    assert cli.json(*COMMAND, *(inputs / "labels-alike").iterdir())["kappa"] == pytest.approx(1 / 3)
 
 
 def test_codes_whose_zeros_a_spreadsheet_dropped(cli, save):
@@ -328,42 +350,26 @@ def test_codes_whose_zeros_a_spreadsheet_dropped(cli, save):
         assert cli.json(*score(*order))["macro_f"] == 1
 
 
-def test_a_label_that_only_one_side_uses_is_named(cli, save):
-    rows = [("Crime", "Crime"), ("Tax", "skip"), ("Tax", "Tax")]
-    file = save("both", "label,pred", rows)
-    said = cli(*COMMAND, file, *columns(["label", "pred"])).stderr
-    assert f"Only one coder uses 1 of the labels, such as 'skip' ({file}, line 3)" in said
-    assert "never occur in" in cli(*score(file, file)).stderr
-    assert cli.json(*score(file, file))["micro_f"] == pytest.approx(2 / 3)
+def test_a_predicted_label_that_gold_lacks_is_named(cli, save):
+    file = save("both", "label,pred", [("Crime", "Crime"), ("Tax", "skip"), ("Tax", "Tax")])
+    scores = cli.json(*score(file, file))
+    assert (scores["micro_f"], scores["macro_f"]) == pytest.approx((2 / 3, (1 + 2 / 3) / 3))
+    assert "always wrong: skip" in scores["warnings"][0]
 
 
 def test_coders_may_be_named_like_labels(cli, save):
     def command(*names):
         return *COMMAND, save("both", ",".join(names), ["AA", "BB", "AB"]), *columns(names)
 
-    assert "may have no header" in cli.error(*command("A", "B"))
+    assert "both a column's name and a label" in cli.error(*command("A", "Z"))
     assert cli.json(*command("A", "B"), "--header")["sentences"] == 3
     assert cli.json(*command("a", "b"))["sentences"] == 3
-    assert "name 'A' looks like a label" in cli(*command("A", "Z")).stderr
 
 
-def test_a_models_column_is_not_silently_taken_for_a_coders(cli, save):
+def test_a_models_column_is_not_taken_for_a_coders(cli, save):
     files = [save(x, "id,prediction,gold", [(1, "A", x), (2, "B", "A")]) for x in "AB"]
-    assert "If the coder's labels are in 'gold'" in cli(*COMMAND, *files).stderr
-    assert "Warning: " + str(files[0]) not in cli(*COMMAND, *files, "--column", "gold").stderr
-
-
-# Ids that another column contradicts.
-
-
-@pytest.mark.parametrize("form", ["https://example.org/{}", "17{}000000000", "第{}条新闻"])
-def test_renumbered_ids_are_noticed_by_another_identifier(cli, save, form):
-    rows = [(form.format(number), label) for number, (_, label) in enumerate(POSTS)]
-    first = save("a", "id,source,label", [(n, *row) for n, row in enumerate(rows)])
-    second = save("b", "id,source,label", [(n, *row) for n, row in enumerate(rows[::-1])])
-    for command in ((*COMMAND, first, second), score(first, second)):
-        assert "column 'source' pairs them with other rows" in cli.error(*command)
-    assert cli.json(*COMMAND, first, second, "--id-column", "source")["alpha"] == 1
+    assert "could also be in 'gold'" in cli.error(*COMMAND, *files)
+    assert cli.json(*COMMAND, *files, "--column", "gold")["kappa"] == 0
 
 
 def test_row_numbers_do_not_contradict_ids(cli, save):
@@ -373,14 +379,7 @@ def test_row_numbers_do_not_contradict_ids(cli, save):
     assert cli.json(*COMMAND, first, second)["alpha"] == 1
 
 
-def test_a_chosen_id_is_followed_but_other_texts_get_a_warning(cli, inputs):
-    files = sorted((inputs / "ids-renumbered").iterdir())
-    result = cli(*COMMAND, *files, "--id-column", "id")
-    assert "the id is the same but the texts differ" in result.stderr
-    assert "α 0.128" in result.stdout
-
-
-def test_no_frame_and_other_are_one_label_unless_somebody_used_both(cli, save):
+def test_a_models_other_is_the_golds_no_frame_unless_gold_has_both(cli, save):
     gold = save("gold", "id,gold", enumerate(["No frame", "Tax", "No frame", "Tax"]))
     model = save("model", "id,prediction", enumerate(["Other", "Tax", "Other", "Tax"]))
     both = save("both", "id,gold", enumerate(["No frame", "Tax", "Other", "Tax"]))
@@ -388,12 +387,14 @@ def test_no_frame_and_other_are_one_label_unless_somebody_used_both(cli, save):
     assert cli.json(*score(both, model))["micro_f"] == 0.75
 
 
-def test_options_that_do_not_apply_are_pointed_out(cli, inputs):
+def test_options_that_would_be_ignored_are_refused(cli, inputs):
     long = (*COMMAND, inputs / "coders-long.csv", "--coder-column", "coder_id")
     assert "at most one --column" in cli.error(*long, "--second-column", "frame")
-    wide = (*COMMAND, inputs / "missing-mark.csv", *columns("ab"))
-    assert "--id-column is not used" in cli(*wide, "--id-column", "c").stderr
-    posts = inputs / "posts.csv"
-    said = cli(*score(posts, posts), "--classes", "A;B", "--split", "dev").stderr
-    assert "--classes names only" in said
-    assert "--split is not used" in said
+    wide = (*COMMAND, inputs / "missing-mark.csv")
+    assert "--id-column is of no use" in cli.error(*wide, *columns("ab"), "--id-column", "c")
+    assert "given twice" in cli.error(*wide, *columns("aa"))
+    assert "do not occur: 4" in cli.error(*wide, *columns("ab"), "--map", "4=3")
+    command = score(inputs / "posts.csv", inputs / "posts.csv")
+    assert "--classes is for" in cli.error(*command, "--classes", "A;B")
+    assert "--split is for" in cli.error(*command, "--split", "dev")
+    assert "against itself" in cli.error(*command)

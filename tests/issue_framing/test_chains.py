@@ -2,9 +2,6 @@
 
 import pytest
 
-from issue_framing.applied.analysis.frame_map import FrameMap
-from issue_framing.applied.model_output import probability_columns
-
 SEVERAL = "text,gold,prediction,p_A,p_B\n" + "".join(
     f"post {number},{row}\n"
     for number, row in enumerate(["A,A,.9,.3", "B,B,.1,.6", "No frame,,.1,.1", "A,,.2,.1"] * 10)
@@ -58,32 +55,15 @@ def test_a_frame_may_be_mapped_to_no_frame(cli, save, tmp_path):
 def test_training_texts_are_known_again_after_a_csv(cli, model, tmp_path):
     file = tmp_path / "p.csv"
     cli("issue-framing", "predict", model, model.with_name("t.csv"), "--out", file)
-    flags = ("--gold-column", "label", "--model", model, "--out", tmp_path)
-    assert "trained on 8 " in cli("issue-framing", "summarize", file, *flags).stderr
-    assert (
-        "trained on 8 " in cli("issue-framing", "evaluate", model, file, "--out", tmp_path).stderr
-    )
+    flags = ("--gold-column", "label", "--out", tmp_path)
+    file.write_text(f"{file.read_text()}a new text,,tax,0.5,0.5,no\n")
+    assert "trained on all 8 " in cli.error("issue-framing", "summarize", file, *flags)
+    assert "trained on all 8 " in cli.error("issue-framing", "evaluate", model, file, *flags[2:])
 
 
 def test_an_uncertain_sheet_is_not_evaluated(cli, model, save, tmp_path):
     sheet = save("sample_key,text,gold\nuncertain-1-of-1-0-ab,the tax,tax\n")
     assert "--uncertain" in cli.error("issue-framing", "evaluate", model, sheet, "--out", tmp_path)
-
-
-def test_a_map_takes_shortened_names():
-    frames = ["Crime and punishment", "Political"]
-    assert FrameMap.read(["Crime=Law"]).among(frames)(frames) == ("Law", "Political")
-    merged = FrameMap.read(["Political=Crime"]).among([*frames, "Crime"])
-    assert merged([*frames, "Crime"]) == ("Crime and punishment",)
-
-
-def test_labels_that_differ_by_a_minus_keep_their_probabilities():
-    assert list(probability_columns(["prediction", "p_-1", "p_0", "p_1_2"], "prediction")) == [
-        "-1",
-        "0",
-        "1",
-    ]
-    assert list(probability_columns(["prediction", "p_a", "p_a_2"], "prediction")) == ["a", "a_2"]
 
 
 def test_labels_that_all_mean_no_frame_are_refused(cli, save, tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import beta, betabinom, hypergeom
 
-from benchmarks.shares import differences, made_up_probabilities
+from benchmarks.shares import LABELLED, differences, made_up_probabilities, simulate_articles
 from issue_framing.applied.analysis.correction import Correction, Interval, difference, model_weight
 
 SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.3, 0.5])
@@ -212,3 +212,12 @@ def test_the_benchmark_of_differences_runs_without_ppi_python():
     result = CliRunner().invoke(differences, ["--draws", "20"], catch_exceptions=False)
     coverages = [float(line.split()[-4].rstrip("%")) for line in result.stdout.splitlines()[2:]]
     assert len(coverages) == 4 and min(coverages) >= 94
+
+
+@pytest.mark.parametrize("labelled", LABELLED)
+@pytest.mark.parametrize("truths", [(0.3, 0.3), (0.3, 0.05)])
+def test_thirty_articles_a_group_are_covered_only_as_clusters(labelled, truths):
+    found = simulate_articles(30, labelled, 1, truths, 500)
+    assert found["difference, without"][0] < 0.9
+    assert found["difference, with --cluster"][0] >= 0.93
+    assert found["share, with --cluster"][0] >= 0.93

@@ -3,19 +3,44 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from experiment_kit.errors import InputError
-from experiment_kit.user_files import ReaderOptions, open_sheet
-from issue_framing.applied.label_files import indicator_columns, labels_of_columns
-from issue_framing.applied.labels import labels_in, labels_of, split_labels
+from experiment_kit.user_files import ReaderOptions
+from issue_framing.applied.labels import labels_of, split_labels, with_full_names
 from issue_framing.applied.reading import PostReader
 
 
-def test_predictions_are_read_back_with_any_number_of_labels():
+def test_a_known_label_may_hold_the_separator():
     cells = ["A; B", "Cost; benefit", "A; Cost; benefit; B", "A|B, C", ""]
     expected = [("A", "B"), ("Cost; benefit",), ("A", "Cost; benefit", "B"), ("A|B, C",), ()]
-    assert labels_in("prediction", cells, header=["text", "p_A", "p_Cost; benefit"]) == expected
-    assert labels_in("prediction", cells, ["Cost; benefit"]) == expected
+    assert split_labels(cells, ";", ["Cost; benefit"]) == expected
+
+
+def test_whole_numbers_are_equal_by_value(inputs):
+    assert split_labels(["01", "1.0", "1", "1.00", "1.1", "1.10", "-01"]) == [
+        *[("1",)] * 4,
+        *zip(["1.1", "1.10", "-01"]),
+    ]
+    rows = PostReader(ReaderOptions()).labelled(inputs / "codes/test.csv", ["01", "02", "03"])
+    assert [labels for _, labels in rows[:3]] == [("01",), ("02",), ("03",)]
+
+
+@given(
+    st.lists(st.sampled_from(["a", "A", "a b", "07", "7", "7.0; a", "a, 7", "NA"])), st.randoms()
+)
+def test_the_order_of_cells_changes_no_label(cells, random):
+    shuffled = random.sample(cells, len(cells))
+    read = [dict(zip(each, split_labels(each), strict=True)) for each in (cells, shuffled)]
+    assert read[0] == read[1]
+
+
+def test_only_a_codebooks_frame_may_be_shortened():
+    frames = ["Crime and punishment", "Public opinion", "Public health"]
+    assert split_labels(["Crime"], known=frames) == [("Crime",)]
+    assert with_full_names([("crime", "Public")], frames) == [(frames[0], "Public")]
+    assert with_full_names([("Crime",), (frames[0],)], frames) == [("Crime",), (frames[0],)]
 
 
 def labelled(path):
@@ -30,17 +55,18 @@ def test_exports_give_the_three_labels(inputs, name):
     assert "spans" in name or labels[30:32] == [("Crime", "Economy"), ("Economy", "Health")]
 
 
-def test_only_accepted_answers_count(inputs, caplog):
+def test_only_accepted_answers_count(inputs):
     reader = PostReader(ReaderOptions())
     accepted = reader.labelled(inputs / "prodigy-reject.jsonl")
     assert len(accepted) == 12
     assert set(accepted) <= set(reader.labelled(inputs / "posts.csv"))
-    assert "left out 18 labels whose answer is reject or ignore" in caplog.text
 
 
 def test_minus_one_is_pointed_out(inputs, caplog):
     assert set(labelled(inputs / "unlabelled-minus-one.csv")) == {("0",), ("1",), ("2",), ("-1",)}
-    assert "-1 is read as a label; leave a cell empty" in caplog.text
+    assert "--missing=-1" in caplog.text
+    rows = PostReader(ReaderOptions(missing=("-1",))).labelled(inputs / "unlabelled-minus-one.csv")
+    assert {labels for _, labels in rows} == {("0",), ("1",), ("2",)}
 
 
 def test_fasttext_is_refused_by_name(inputs):
@@ -68,10 +94,9 @@ def test_lists_without_quotes():
     assert split_labels(["[A]", "[B]"]) == [("[A]",), ("[B]",)]
 
 
-def test_marks_that_may_belong_to_a_label(caplog):
+def test_marks_that_may_belong_to_a_label():
     cells = ["C#", "#1", "#metoo", "Topic#1", "(none) yet", "A/B", "A", "B"]
     assert split_labels([*cells, "1#13", "A#B"]) == [*zip(cells), ("1", "13"), ("A", "B")]
-    assert "'A/B' is read as one label; --label-separator" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -108,6 +133,7 @@ def test_indices_keep_their_meaning_when_gold_lacks_a_class(cli, tmp_path, gold,
     (tmp_path / "t.predictions").write_text("0\n2\n3\n1\n")
     files = ("--gold", tmp_path / "gold.csv", "--predictions", tmp_path / "t.predictions")
     assert cli.json("issue-framing", "score", *files, *flags)["micro_f"] == 0.75
+    assert not flags or "--classes" in cli.error("issue-framing", "score", *files)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
@@ -115,34 +141,32 @@ def test_score_reads_what_predict_wrote(cli, tests_folder, tmp_path, suffix):
     gold, out = tmp_path / "gold.csv", tmp_path / f"out{suffix}"
     gold.write_text(
         "text,label\n@ann the police and prison,Crime\n-the tax\x0band money,Money\n"
-        f"the police and prison,Money\n{'tax ' * 30_000},Money\n"
+        f"the police and prison,Money\n{'qwzx ' * 3_000},Money\n"
     )
     model = tests_folder / "formats/framing-model-1.safetensors"
-    said = cli("issue-framing", "predict", model, gold, "--out", out).stderr
-    assert ("cells are cut in 1 row(s), first in row 5" in said) == (suffix == ".xlsx")
+    cli("issue-framing", "predict", model, gold, "--out", out)
     for truth in (gold, out):
         scores = cli.json("issue-framing", "score", "--gold", truth, "--predictions", out)
         assert scores["micro_f"] == 0.5
 
 
-def test_thousands_and_hashes_stay_within_a_label(caplog):
+def test_thousands_and_hashes_stay_within_a_label():
     cells = ["1,000", "2,000", "pro#gun", "anti#gun"]
     assert split_labels(cells) == [*zip(cells)]
-    assert "#gun' is read as one label" in caplog.text
-    assert split_labels(["1,100", "1", "100", "5,6"]) == [
+    assert split_labels(["1, 100", "1", "100", "5,6"]) == [
         ("1", "100"),
         ("1",),
         ("100",),
         ("5", "6"),
     ]
-    assert split_labels(["Crime#Health", "Crime"]) == [("Crime", "Health"), ("Crime",)]
+    assert split_labels(["A#B", "A#C", "A", "B"])[:2] == [("A", "B"), ("A#C",)]
     assert split_labels(["A; B", "1,2", "[1]"], "none") == [("A; B",), ("1,2",), ("[1]",)]
 
 
 def test_a_mark_for_a_missing_label_is_a_label_only_where_that_is_known():
     assert split_labels(["NA", "EU", "?", "None"]) == [(), ("EU",), (), ("None",)]
     assert split_labels(["NA", "+", "-"], known=["NA"]) == [("NA",), ("+",), ("-",)]
-    assert labels_in("prediction", ["NA"], header=["prediction", "p_NA"]) == [("NA",)]
+    assert split_labels(["NA", "Skip", ""], missing=["skip"]) == [("NA",), (), ()]
     assert labels_of(["NA", "EU", None, float("nan"), ""], [], False) == [
         ["NA"],
         ["EU"],
@@ -156,15 +180,9 @@ def test_both_ways_of_storing_an_accent_give_one_label():
     assert split_labels(["Santé", "Sante\u0301", "Santé"]) == [("Santé",)] * 3
 
 
-def test_letter_case_is_mentioned_once(caplog):
-    caplog.set_level("INFO")
-    assert set(split_labels([*"abcdefABCDEF"])) == {*zip("ABCDEF")}
-    assert len(caplog.records) == 1
-
-
 def one_hot(path, names):
-    with open_sheet(path, indicator_columns(names)) as sheet:
-        return labels_of_columns(sheet, list(sheet), names)
+    reader = PostReader.from_options(ReaderOptions(), None, list(names), None)
+    return [row.labels for row in reader.rows(path)]
 
 
 def test_a_column_for_each_label(inputs, tmp_path):
@@ -178,22 +196,11 @@ def test_a_column_for_each_label(inputs, tmp_path):
         one_hot(path, "AB")
 
 
-def test_annotators_who_disagree_are_pointed_out(inputs, tmp_path, caplog):
-    export = (inputs / "labelstudio-choices.csv").read_text()
-    (path := tmp_path / "t.csv").write_text(f"{export}3,The clinic has too few nurses.,Health,2\n")
-    labelled(path)
-    assert "WARNING" not in caplog.text
-    path.write_text(f"{export}3,The clinic has too few nurses.,Economy,2\n")
-    labelled(path)
-    assert "line 36: this text has other labels in line 4" in caplog.text
+def test_annotators_who_disagree_on_one_task_are_refused(tmp_path):
     answers = [{"result": [{"value": {"choices": [label]}}]} for label in "AB"]
-    path.write_text(json.dumps([{"text": "a", "label": answers}]))
-    labelled(path)
-    assert "item 1: the annotators disagree" in caplog.text
-    caplog.clear()
+    (path := tmp_path / "t.json").write_text(json.dumps([{"text": "a", "label": answers}]))
+    with pytest.raises(InputError, match=r"item 1: the label .* annotators who disagree"):
+        labelled(path)
     answers[1]["was_cancelled"] = True
     path.write_text(json.dumps([{"text": "a", "label": answers}]))
-    assert (labelled(path), "annotators disagree" in caplog.text) == ([("A",)], False)
-    path.write_text(json.dumps([{"text": "a", "label": [{"choices": [x]} for x in "AB"]}]))
-    labelled(path)
-    assert "item 1: the annotators disagree" in caplog.text
+    assert labelled(path) == [("A",)]

@@ -5,15 +5,15 @@ import csv
 import numpy as np
 import pytest
 
-from experiment_kit.user_files import Column, open_sheet
+from experiment_kit.user_files import Column, Sheet, open_sheet
 from experiment_kit.user_files.predictions import Answers, write_predictions
-from issue_framing.applied.model_output import read_model_output
+from issue_framing.applied.model_output import read_predicted
 
 
 def kind_and_frames(text, column="prediction"):
     header, *rows = csv.reader(text.splitlines())
-    labels = [list(filter(None, row[header.index(column)].split("; "))) for row in rows]
-    found = read_model_output(header, column, rows, labels)
+    sheet = Sheet("table", header, enumerate(rows), [Column("frame", (), column)])
+    found = read_predicted(sheet, sheet)
     return found.multi_label, "".join(found.frames)
 
 
@@ -23,14 +23,20 @@ def kind_and_frames(text, column="prediction"):
         ("prediction,p_A,p_B,p_C\nA,.7,.2,.1\nB,.1,.9,0", (False, "ABC")),
         ("prediction,p_A,p_B,p_C\nA,.34,.33,.34\n,.33,.33,.33\n,,,", (False, "ABC")),
         ("prediction,p_A,p_B,p_C\nA,.9,.099999,.000001", (False, "ABC")),
-        ("prediction,p_A,p_B,p_x,p_y\nA,.7,.3,.05,.4\nA,.6,.4,.01,.1", (False, "AB")),
-        ("prediction,p_A,p_B\nA,.9123,.1312\nB,.0511,.9013", (True, "AB")),
-        ("prediction,p_A,p_B,p_x\nA; B,.9,.4,.5\nA,.9,.1,.5", (True, "AB")),
+        ("p_x,prediction,p_A,p_B,trained_on,p_y\n.5,A,.7,.3,no,.4", (False, "AB")),
+        ("prediction,p_A,p_B\nA,.9123,.2312\nB,.0511,.9013", (True, "AB")),
+        ("prediction,p_A,p_B,p_value\nA; B,.6,.4,.5\nA,.9,.1,.5", (True, "AB")),
         ("prediction,p_A,p_B,model_kind\nA,.9,.1,multi-label\n,,,", (True, "AB")),
         ("prediction,p_A,p_B,model_kind\nA,.9,.1,the user's own", (False, "AB")),
-        ("prediction\nA; B", (True, "")),
+        ("prediction\nA; B", (True, "AB")),
         ("prediction,p_A.b,p_c\nA b,.9,.1\nC,.2,.8", (False, "A bC")),
         ("prediction,p_-1,p_1\n-1,.9,.1\n1,.2,.8", (False, "-11")),
+        ("prediction,p_-1,p_0,p_1_2\n0,.1,.8,.1", (False, "-101")),
+        ("prediction,p_a,p_a_2\na,.9,.1", (False, "aa_2")),
+        ("p_A,p_B,prediction\n.9,.1,A", (False, "AB")),
+        ("prediction,p_A,p_B\nA,.9,.1\nC,.5,.5", (False, "AC")),
+        ("prediction,p_NA,p_A; B\nNA,.9,.1\nA; B,.1,.9", (False, "NAA; B")),
+        ("prediction\nA|B", (False, "A|B")),
     ],
 )
 def test_the_kind_and_the_frames(text, expected):

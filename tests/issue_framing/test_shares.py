@@ -3,7 +3,6 @@ import json
 import random
 import re
 from collections import Counter
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from experiment_kit.user_files import write_rows
 from issue_framing import FrameClassifier
 from issue_framing import summarize as summarize_in_python
 from issue_framing.applied.analysis.correction import Correction, difference, model_weight
-from issue_framing.applied.analysis.evaluation import evaluate
 
 FRAMES = ["Cost", "Crime", "Rights"]
 
@@ -114,7 +112,7 @@ def test_without_labels_shares_are_counts_and_say_so(summarize, file, posts):
     [group] = found["groups"]
     assert group["shares"]["Cost"] == sum(x["prediction"] == "Cost" for x in posts) / 900
     assert (group["intervals"]["Cost"], found["corrected"]) == ([0, 1], False)
-    assert "the model's counts, and may be biased" in found["said"]
+    assert "they are biased by its errors" in found["said"]
 
 
 def test_sorting_either_file_and_excel_change_nothing(cli, summarize, draw, file, posts, tmp_path):
@@ -139,10 +137,16 @@ def test_stopping_early_is_fine_and_skipping_is_not(summarize, draw, file, tmp_p
     rows, sheet = draw(), tmp_path / "gold.csv"
     found = summarize(file, "--gold", write(sheet, [*rows[:150], rows[150] | {"gold": ""}]))
     assert (found["overall"]["labelled"], "unfilled" in found["said"]) == (150, False)
-    found = summarize(file, "--gold", write(sheet, [rows[0] | {"gold": ""}, *rows[10:]]))
+    found = summarize(
+        file, "--gold", write(sheet, [*(x | {"gold": ""} for x in rows[:10]), *rows[10:]])
+    )
     assert found["overall"]["labelled"] == 190
-    assert "10 rows were left unfilled or deleted" in found["said"]
-    assert "5.0% further off" in found["said"]
+    assert "10 drawn rows were left unfilled or deleted" in found["said"]
+    later = summarize(file, "--gold", write(sheet, rows[10:]))  # The top may have been trained on.
+    assert (later["overall"]["shares"], later["warnings"]) == (found["overall"]["shares"], [])
+    low, high = later["overall"]["intervals"]["Cost"]
+    assert found["overall"]["intervals"]["Cost"] == pytest.approx([0.95 * low, 0.95 * high + 0.05])
+    assert "5 drawn rows" in summarize(file, "--gold", write(sheet, rows[:5] + rows[10:]))["said"]
 
 
 def test_an_uncertain_sheet_never_passes_as_random(cli, draw, file, posts, tmp_path):
@@ -159,8 +163,6 @@ def test_an_uncertain_sheet_never_passes_as_random(cli, draw, file, posts, tmp_p
     assert "the key has been edited" in refusal(edited)
     assert "no column 'sample_key'" in refusal([{"id": x["id"], "gold": x["gold"]} for x in rows])
     merged, command = with_gold(posts, rows), ("summarize", file, "--gold-column", "gold")
-    write(file, merged)
-    assert "most uncertain ones" in cli.error("issue-framing", *command)
     write(file, [row | {"sample_key": rows[0]["sample_key"]} for row in merged])
     assert "drawn with --uncertain" in cli.error("issue-framing", *command)
 
@@ -171,7 +173,7 @@ def test_a_sheet_that_does_not_fit_is_refused(cli, draw, file, posts, tmp_path):
     def refusal(rows, *options):
         return cli.error("issue-framing", "summarize", file, "--gold", write(sheet, rows), *options)
 
-    assert "fill it in first" in refusal([row | {"gold": ""} for row in rows])
+    assert "fill them in first" in refusal([row | {"gold": ""} for row in rows])
     assert "line 202: has no key" in refusal([*rows, rows[0] | {"sample_key": ""}])
     assert "another row labels" in refusal([*rows, rows[0] | {"gold": "Other"}])
     assert "either --gold or" in refusal(rows, "--gold-column", "frame")
@@ -184,9 +186,7 @@ def test_groups_with_few_labels_or_none(summarize, posts, file):
     write(file, with_gold(posts, [row | {"gold": row["frame"]} for row in labelled]))
     found = summarize(file, "--gold-column", "gold", "--by", "group")
     _, south, tiny = found["groups"]
-    assert "intervals are wide: south has 3." in found["said"]
-    assert "No row is labelled in tiny" in found["said"]
-    assert "overall shares hold only if the model errs in tiny as" in found["said"]
+    assert "No label shows the model's errors in tiny" in found["said"]
     assert min(high - low for low, high in south["intervals"].values()) > 0.5
     assert (tiny["shares"], tiny["intervals"]["Cost"]) == (tiny["counted"], [0, 1])
 
@@ -196,7 +196,6 @@ def test_a_file_labelled_whole_gives_the_share_of_texts_with_each_frame(summariz
     found = summarize(file, "--gold-column", "gold")
     assert found["overall"]["shares"] == {"B": 0.75, "A": 0.25, "No frame": 0.25}
     assert found["overall"]["intervals"]["B"] == [0.75, 0.75]
-    assert "leave out 1 rows without a text" in found["said"]
 
 
 def test_rows_without_a_prediction_still_count(summarize, posts, draw, file, tmp_path):
@@ -234,36 +233,107 @@ def test_the_newest_probabilities_are_read_even_with_decimal_commas(cli, file, t
     assert "needs the p_… columns" in cli.error("issue-framing", *command)
 
 
-def test_signs_that_the_model_trained_on_the_sample(summarize, posts, file):
-    write(file, with_gold(posts, [row | {"gold": row["prediction"]} for row in posts[:100]]))
-    assert "agrees with 100 of 100 labels" in summarize(file, "--gold-column", "gold")["said"]
-    surest = [row | {"gold": row["frame"]} for row in posts if row["p_Cost"] > 0.8]
-    write(file, with_gold(posts, surest))
-    assert "more sure of the labelled rows" in summarize(file, "--gold-column", "gold")["said"]
+def test_labels_that_the_model_trained_on_speak_only_for_such_rows(cli, summarize, file):
+    """The model knows its 200 training texts, and errs on half of the other 800."""
 
-
-def test_the_model_says_what_it_trained_on(cli, summarize, sample, file, tmp_path):
-    rows, model = read(sample / "posts.csv"), tmp_path / "m"
-    cli("issue-framing", "train", write(file, rows[:30]), "--profile", "sample", "--out", model)
-    predicted, sheet = tmp_path / "p.csv", tmp_path / "sheet.csv"
-    cli("issue-framing", "predict", model, write(file, rows), "--out", predicted)
-
-    def said_of(start, end):
-        marked = [
-            x | {"gold": x["frame"] * (start <= n < end)} for n, x in enumerate(read(predicted))
+    def rows(labelled):
+        return [
+            {"text": f"post {n}", "gold": ("AB"[n % 2] if n >= 200 else "A") * (n in labelled)}
+            | {"prediction": "A", "trained_on": "yes" if n < 200 else "no"}
+            for n in range(1000)
         ]
-        return summarize(write(file, marked), "--gold-column", "gold", "--model", model)["said"]
 
-    assert "trained on 25 of the labelled texts, more than chance explains" in said_of(5, 35)
-    assert "trained on 15 of the labelled texts. That does no harm" in said_of(15, 45)
-    assert "model trained" not in said_of(30, 60)
+    for trained in (200, 100, 20):
+        write(file, rows({*range(trained), *range(200, 280)}))
+        assert summarize(file, "--gold-column", "gold")["overall"]["shares"]["A"] == pytest.approx(
+            0.6
+        )
+    command = ("issue-framing", "summarize", file, "--gold-column", "gold")
+    write(file, rows(range(150)))
+    assert "trained on all 150 labelled texts" in cli.error(*command)
 
-    # Half of a sample that is drawn afterwards are training rows, as half of all rows are.
-    cli("issue-framing", "sample", predicted, "--size", 40, "--out", sheet)
-    drawn = [x | {"gold": rows[int(x["id"]) - 1]["frame"]} for x in read(sheet)]
-    assert sum(int(x["id"]) <= 30 for x in drawn) > 10
-    said = summarize(predicted, "--gold", write(sheet, drawn), "--model", model)["said"]
-    assert "train" not in said and "Warning" not in said
+
+def test_a_second_sample_does_not_draw_the_training_rows_again(cli, summarize, sample, tmp_path):
+    posts, model, framed = sample / "posts.csv", tmp_path / "m", tmp_path / "framed.csv"
+    frames = {row["id"]: row["frame"] for row in read(posts)}
+
+    def filled(file, name):
+        cli("issue-framing", "sample", file, "--size", 20, "--out", tmp_path / name)
+        return write(
+            tmp_path / name, [x | {"gold": frames[x["id"]]} for x in read(tmp_path / name)]
+        )
+
+    first = filled(posts, "first.csv")
+    cli("issue-framing", "train", first, "--profile", "sample", "--out", model)
+    cli("issue-framing", "predict", model, posts, "--out", framed)
+    second = filled(framed, "second.csv")
+    assert list(read(second)[0]) == ["sample_key", "id", "date", "group", "text", "gold"]
+    assert len({row["id"] for row in read(first) + read(second)}) > 28
+    expected = summarize(framed, "--gold", second)["overall"]
+    command = ("issue-framing", "summarize", framed, "--gold", first)
+    assert "trained on all 20" in cli.error(*command)
+    write(framed, [dict(list(row.items())[:-1]) for row in read(framed)])  # as releases up to 1.2.0
+    assert "trained on all 20" in cli.error(*command, "--model", model)
+    assert summarize(framed, "--gold", second, "--model", model)["overall"] == expected
+
+
+@pytest.mark.parametrize("name", ["framed", "sorted"])
+def test_copies_of_a_text_keep_their_own_labels(cli, summarize, inputs, tmp_path, name):
+    framed, sheet = inputs / f"copies/{name}.csv", inputs / "copies/sheet.csv"
+    for dropped in ((), ("id",), ("site",)):
+        rows = [{key: row[key] for key in row if key not in dropped} for row in read(sheet)]
+        found = summarize(framed, "--gold", write(tmp_path / "gold.csv", rows), "--by", "site")
+        assert [group["shares"]["A"] for group in found["groups"]] == [1, 0]
+    rows = [{key: row[key] for key in ("sample_key", "text", "gold")} for row in read(sheet)]
+    command = ("issue-framing", "summarize", framed, "--gold", write(tmp_path / "gold.csv", rows))
+    assert "which copy was drawn" in cli.error(*command, "--by", "site")
+    assert summarize(*command[2:])["overall"]["labelled"] == 20
+
+
+def test_sentences_of_one_article_are_not_independent(cli, summarize, inputs, file):
+    def margin(path, *flags):
+        found = summarize(
+            path, "--by", "site", "--versus", "south", "--gold-column", "gold", *flags
+        )
+        return np.ptp(found["groups"][0]["differences"]["A"]["interval"]) / 2
+
+    assert margin(inputs / "sentences.csv") == pytest.approx(0.4, abs=0.03)
+    file.write_text((inputs / "sentences.csv").read_text().replace("text_number", "article"))
+    assert margin(file) == pytest.approx(0.1, abs=0.01)
+    assert margin(file, "--cluster", "article") == margin(inputs / "sentences.csv")
+    options = {"gold_column": "gold", "versus": "south", "cluster": "article"}
+    row = summarize_in_python(file, "site", **options)[2]
+    assert row["difference_high"] - row["difference_low"] == pytest.approx(0.8, abs=0.06)
+    assert "need --gold" in cli.error("issue-framing", "summarize", file, "--cluster", "article")
+
+
+def test_whole_articles_that_were_labelled_count_as_few(summarize, inputs, file):
+    rows = read(inputs / "sentences.csv")
+    write(
+        file,
+        [x | {"gold": x["gold"] * (int(x["text_number"]) <= 8), "prediction": "A"} for x in rows],
+    )
+    alone = summarize(file, "--gold-column", "gold", "--cluster", "sentence")["overall"]
+    together = summarize(file, "--gold-column", "gold")["overall"]
+    assert together["shares"] == alone["shares"]
+    assert np.ptp(together["intervals"]["A"]) > 3 * np.ptp(alone["intervals"]["A"])
+
+
+@pytest.mark.parametrize(
+    ("name", "share", "interval"),
+    [("plain", 0.195202, [0.05, 0.4]), ("by-group", 0.231970, [0.033333, 0.466667])],
+)
+def test_sheets_of_release_1_2_give_what_they_gave(summarize, inputs, name, share, interval):
+    found = summarize(inputs / "sheet/framed.csv", "--gold", inputs / f"sheet-1.2.0/{name}.csv")
+    assert found["overall"]["shares"]["Crime"] == pytest.approx(share, abs=1e-6)
+    assert found["overall"]["intervals"]["Crime"] == pytest.approx(interval, abs=1e-6)
+
+
+def test_marks_for_a_missing_label_may_be_named(summarize, file):
+    file.write_text("prediction,gold\nNA,NA\nEU,skip\nEU,EU\nskip,\n")
+    found = summarize(file, "--gold-column", "gold", "--missing", "skip")["overall"]
+    assert (found["labelled"], found["counted"]) == (2, {"EU": 2 / 3, "NA": 1 / 3})
+    assert [x["share"] for x in summarize_in_python(file, missing="skip")] == [2 / 3, 1 / 3]
 
 
 def test_a_map_merges_predictions_probabilities_and_gold(cli, summarize, draw, file, tmp_path):
@@ -277,25 +347,7 @@ def test_a_map_merges_predictions_probabilities_and_gold(cli, summarize, draw, f
     command = ("issue-framing", "summarize", file, "--map")
     assert "already become 'A'" in cli.error(*command, "Cost=A", "--map", "cost=B")
     assert "the new one are needed" in cli.error(*command, "Cost=")
-
-
-@pytest.mark.parametrize(
-    ("column", "values", "warns"),
-    [
-        ("when", ["24-03-25", "24-04-01"], True),
-        ("Datum", ["3. März 2024", "5 de marzo de 2024"], True),
-        ("created_at", ["vor 3 Tagen", "Mär 24"], True),
-        ("date", ["2023", "2024"], False),
-        ("time", ["before", "t1"], False),
-        ("wave", ["w10 2020", "18-24"], False),
-    ],
-)
-def test_dates_that_cannot_be_read_get_a_warning(summarize, file, column, values, warns):
-    write(file, [{column: value, "prediction": "A"} for value in values])
-    found = summarize(file, "--by", column)
-    assert {each["group"] for each in found["groups"]} == set(values)
-    assert ("looks like dates" in found["said"]) == warns
-    assert "looks like dates" not in summarize(file, "--by", column, "--no-month")["said"]
+    assert "The labels are Cost; Crime; Rights" in cli.error(*command, "Cos=Money")
 
 
 def difference_from_the_rows(posts, sheet, frame):
@@ -337,7 +389,6 @@ def test_versus_without_labels_bounds_nothing_and_needs_a_group(cli, summarize, 
     file.write_text("g,prediction\na,X\na,Y\nb,X\n")
     found = summarize(file, "--by", "g", "--versus", "a")
     assert found["groups"][1]["differences"]["Y"] == {"difference": -0.5, "interval": [-1, 1]}
-    assert "has the interval -1 to 1" in found["said"]
     command = ("issue-framing", "summarize", file, "--versus", "c")
     assert "is no group; the groups are a, b" in cli.error(*command, "--by", "g")
     assert "needs --by" in cli.error(*command)
@@ -389,7 +440,7 @@ def test_overall_shares_weight_a_sample_that_was_drawn_by_groups(cli, summarize,
     assert found["overall"]["shares"]["Cost"] == pytest.approx(0.9 * big + 0.1 * small)
     low, high = found["overall"]["intervals"]["Cost"]
     assert low < 0.18 < high < 0.35
-    assert "weighted by the groups' sizes" in found["methods"]
+    assert "weighted by the sizes of their groups" in found["methods"]
     assert summarize(file, "--gold", sheet)["overall"] == found["overall"]
     halves = summarize(file, "--gold", sheet, "--by", "half")["groups"]
     assert [x["intervals"]["Cost"][0] < 0.18 < x["intervals"]["Cost"][1] for x in halves] == [
@@ -398,17 +449,18 @@ def test_overall_shares_weight_a_sample_that_was_drawn_by_groups(cli, summarize,
 
     joined = write(tmp_path / "joined.csv", with_gold(posts, rows))
     guessed = summarize(joined, "--gold-column", "gold", "--by", "group")
-    assert guessed["overall"] == found["overall"] and "weight the groups by size" in guessed["said"]
+    assert guessed["overall"]["shares"] == pytest.approx(found["overall"]["shares"])
     keys = {int(row["id"]): row["sample_key"] for row in rows}
     write(joined, [x | {"sample_key": keys.get(x["id"])} for x in with_gold(posts, rows)])
-    assert summarize(joined, "--gold-column", "gold")["overall"] == found["overall"]
+    keyed = summarize(joined, "--gold-column", "gold")["overall"]
+    assert keyed["shares"] == pytest.approx(found["overall"]["shares"])
 
 
 def test_a_draw_by_groups_needs_every_group_and_no_other_rows(cli, unequal, tmp_path):
     (file, _), rows, sheet = unequal, drawn_by_group(cli, unequal, 40), tmp_path / "gold.csv"
     command = ("issue-framing", "summarize", file, "--gold", sheet)
     write(sheet, [row for row in rows if row["group"] == "big"])
-    assert "100 texts are in groups with no labelled row" in cli.error(*command)
+    assert "has 1,000 texts, but the groups of the labelled rows had 900" in cli.error(*command)
     cli("issue-framing", "sample", file, "--size", 60, "--out", tmp_path / "plain.csv")
     write(sheet, [*rows, read(tmp_path / "plain.csv")[-1] | {"gold": "Crime"}])
     assert "not all from one draw by groups" in cli.error(*command)
@@ -436,18 +488,21 @@ def test_a_model_with_both_other_and_no_frame_keeps_them_apart(cli, summarize, f
     assert "with 'No frame' where" in result.stdout
 
 
-def test_evaluate_too_takes_no_frame_for_other():
-    model = SimpleNamespace(labels=["Cost", "Other"], multi_label=False)
-    model.probabilities, model.choose = lambda _: np.eye(2), lambda rows, _: rows > 0.5
-    scores = evaluate(model, [("a", ("Cost",)), ("b", ("No frame",))])
-    assert (scores["micro_f"], scores["labels"]) == (1, ["Cost", "Other"])
+def test_groups_that_differ_by_case_are_one(summarize, inputs):
+    groups = summarize(inputs / "groups-by-case.csv", "--by", "region", "--versus", "NORTH")[
+        "groups"
+    ]
+    assert [(x["group"], x["rows"]) for x in groups] == [("North", 18), ("South", 6)]
 
 
-@pytest.mark.parametrize("other", ["NORTH", "north.", "ｎｏｒｔｈ"])
-def test_groups_that_are_spelled_almost_alike_are_pointed_out(summarize, file, other):
-    write(file, [{"g": name, "prediction": "A"} for name in ("north", other, "south")])
-    found = summarize(file, "--by", "g")
-    assert len(found["groups"]) == 3 and "are separate groups" in found["said"]
+def test_years_are_dates_if_the_period_is_a_year(summarize, inputs, file):
+    for flags in ((), ("--period", "year")):
+        assert (
+            summarize(inputs / "years.csv", "--by", "year", *flags)["groups"][0]["group"] == "2004"
+        )
+    file.write_text("site,year,prediction\na,2004,X\na,2006.0,X\n")
+    found = summarize(file, "--by", "site", "--by", "year", "--period", "year")
+    assert [group["group"] for group in found["groups"]] == ["a / 2004", "a / 2006"]
 
 
 DATES = "date,outlet,prediction\n2023-12-30,a,X\n2023-12-31,b,Y\n2024-04-02,a,X\n2024-04-02,b,X\n"
@@ -488,7 +543,7 @@ def test_two_columns_are_crossed_and_compared_within_periods(cli, summarize, fil
     assert [x.get("versus") for x in groups] == ["b / 2023", "b / 2023", None, "b / 2023"]
     refused = ("issue-framing", "summarize", file)
     assert "same column twice" in cli.error(*refused, "--by", "date", "--by", "Date")
-    assert "--period needs --by" in cli.error(*refused, "--period", "day")
+    assert "needs --by" in cli.error(*refused, "--period", "day")
     assert "column 'outlet'" in cli.error(*refused, "--by", "outlet", "--period", "day")
 
 
@@ -506,21 +561,21 @@ def test_eleven_years_are_drawn_whole_on_a_time_axis(cli, file, tmp_path, monkey
     groups = cli.json("issue-framing", "summarize", write(file, rows), *flags)["groups"]
     assert [group["rows"] for group in groups] == [3] * 5 + [0] * 3 + [3] * 124
     panel = figures[0].axes[0]
-    dates, shares = panel.lines[0].get_data()
+    dates, shares = map(np.array, panel.lines[1].get_data())
     assert list(dates[~np.isnan(shares)]) == list(months)
     assert np.flatnonzero(np.isnan(shares)).tolist() == [5, 6, 7]
     assert len(panel.collections[0].get_paths()) == 2  # the band, on either side of the gap
 
 
-def test_a_stray_date_is_pointed_out(summarize, file):
+def test_a_stray_date_adds_no_flood_of_empty_periods(summarize, file):
     file.write_text(f"{DATES}1970-01-01,a,X\n")
     found = summarize(file, "--by", "date")
-    assert len(found["groups"]) == 3 and "run from 1970-01 to 2024-04" in found["said"]
+    assert len(found["groups"]) == 3
 
 
-def test_day_counts_name_their_origin(summarize, inputs):
-    found = summarize(inputs / "day-counts.csv", "--by", "date")
-    assert re.search("Warning: .*(Excel|1899|1900)", found["said"])
+def test_day_counts_of_unknown_origin_are_refused(cli, inputs):
+    command = ("issue-framing", "summarize", inputs / "stata-day-counts.csv", "--by", "date")
+    assert "1960" in cli.error(*command)
 
 
 def test_the_function_gives_the_commands_tidy_table(summarize, draw, file, posts, tmp_path):
@@ -577,7 +632,7 @@ def test_slipped_keys_are_refused_and_an_edited_text_is_not(cli, summarize, inpu
     framed, filled = inputs / "sheet/framed.csv", inputs / "sheet/filled.csv"
     command = ("issue-framing", "summarize", framed, "--gold")
     error = cli.error(*command, inputs / "sheet/keys-slipped.csv")
-    assert "line 24: the text belongs to another sample_key, as in 18 " in error
+    assert "line 24: the text belongs to another sample_key" in error
     rows = read(filled)
     rows[0]["text"], rows[1]["text"] = rows[1]["text"], rows[0]["text"]
     assert "line 2: " in cli.error(*command, write(tmp_path / "swapped.csv", rows))
@@ -585,11 +640,10 @@ def test_slipped_keys_are_refused_and_an_edited_text_is_not(cli, summarize, inpu
     rows[2]["text"] += " (sic)"
     found = summarize(framed, "--gold", write(tmp_path / "edited.csv", rows))
     assert found["overall"] == summarize(framed, "--gold", filled)["overall"]
-    assert "line 4: the text is not the one that was drawn" in found["said"]
 
 
 @pytest.mark.parametrize(
-    ("place", "value"), [(11, 0.3), (11, 0.004), (11, 12), (11, "n.s."), (6, 0.3), (8, 0.3)]
+    ("place", "value"), [(11, 0.3), (11, 0.004), (11, 12), (11, "n.s."), (6, 0.3)]
 )
 def test_a_users_p_value_is_no_frame(summarize, inputs, file, place, value):
     rows = [list(row.items()) for row in read(inputs / "sheet/framed.csv")]
@@ -625,11 +679,6 @@ def test_columns_that_a_statistics_program_renamed_are_still_read(cli, inputs, f
     assert " ".join(read(sheet)[0]).lower() == "sample_key id date group text gold"
 
 
-def test_a_prediction_without_its_probabilities_is_pointed_out(summarize, file):
-    file.write_text("prediction,p_A,p_B\nA,.9,.1\nb.,.2,.8\nC,.5,.5\n")
-    assert "'C' has no column of probabilities" in summarize(file)["said"]
-
-
 def test_predictions_that_a_pandas_user_added_are_corrected(posts, draw):
     pandas = pytest.importorskip("pandas")
     rows = [row | {"wave": 1.0 + row["id"] % 2} for row in with_gold(posts, draw())]
@@ -643,7 +692,17 @@ def test_predictions_that_a_pandas_user_added_are_corrected(posts, draw):
 
 def test_a_seed_draws_the_rows_that_it_drew_in_release_1_1(cli, inputs, tmp_path):
     sheet = tmp_path / "sheet.csv"
-    cli("issue-framing", "sample", inputs / "sheet/framed.csv", "--size", 40, "--out", sheet)
+    cli(
+        "issue-framing",
+        "sample",
+        inputs / "sheet/framed.csv",
+        "--size",
+        40,
+        "--seed",
+        1,
+        "--out",
+        sheet,
+    )
     assert read(sheet) == [row | {"gold": ""} for row in read(inputs / "sheet/filled.csv")]
 
 
@@ -652,23 +711,9 @@ def test_texts_without_a_frame_count_even_if_the_probabilities_were_deleted(summ
     rows = [{"text": "a", "prediction": x, "model_kind": y} for x, y in [*cells, ("", "")]]
     found = summarize(write(tmp_path / "kind.csv", rows))
     assert found["overall"]["shares"] == {"Cost": 0.5, "Crime": 0.25}
-    found = summarize(write(tmp_path / "bare.csv", [x | {"model_kind": ""} for x in rows]))
-    assert "3 row(s) have no prediction" in found["said"]
 
 
 def test_tiny_p_values_are_no_frame(summarize, posts, tmp_path):
     rows = [row | {"p_value": 1e-8} for row in posts]
     found = summarize(write(tmp_path / "p.csv", rows), "--gold-column", "frame")
     assert sorted(found["overall"]["shares"]) == FRAMES
-
-
-@pytest.mark.parametrize("option", ["--gold", "--gold-column", "--versus"])
-def test_a_second_value_does_not_replace_the_first(cli, file, option):
-    assert "only once" in cli.error("issue-framing", "summarize", file, option, "a", option, "b")
-
-
-def test_evaluate_says_that_it_does_not_weight_groups(cli, draw, tests_folder, tmp_path):
-    sheet = write(tmp_path / "gold.csv", draw("--by", "group", size=30))
-    model = tests_folder / "formats/framing-model-1.safetensors"
-    said = cli("issue-framing", "evaluate", model, sheet, "--out", tmp_path).stderr
-    assert "a small group weighs as much as a large one" in said

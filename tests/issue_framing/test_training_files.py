@@ -21,19 +21,27 @@ def test_a_column_for_each_label(cli, train, inputs, tmp_path):
     trained = train(file, *ONE_HOT)
     assert trained["examples"] == 24
     assert trained["label_counts"] == {"Economy": 8, "Crime": 8, "Health": 8}
-    scores = cli.json(
-        "issue-framing", "evaluate", tmp_path / "m", file, *ONE_HOT, "--out", tmp_path
+    (other := tmp_path / "t.csv").write_text("text,Economy,Crime,Health\nthe police,0,1,0\n")
+    command = ("issue-framing", "evaluate", tmp_path / "m", other, *ONE_HOT, "--out", tmp_path)
+    assert cli.json(*command)["confusion"] == [[1]]
+
+
+def test_a_dev_file_may_have_a_new_label(inputs):
+    reader = PostReader(ReaderOptions())
+    data = reader.training_data(
+        inputs / "posts.csv", inputs / "dev-new-label.csv", None, [], None, {}
     )
-    assert scores["rows"] == 24 and scores["micro_f"] > 0.9
+    assert [post.labels for post in data.dev] == [*zip(["Economy", "Crime", "Health", "Sport"])]
 
 
 def test_such_columns_are_matched_to_the_codebook(tmp_path):
     (file := tmp_path / "t.csv").write_text("text,crime,Tax\na,1,0\nb,1,1\nc,0,0\nd,,\n")
     reader = PostReader.from_options(ReaderOptions(), None, ["crime", "Tax"], None)
-    assert reader.labelled(file, ["Crime and punishment", "Tax"]) == [
+    assert [(x.text, x.labels) for x in reader.rows(file, (), ["Crime and punishment", "Tax"])] == [
         ("a", ("Crime and punishment",)),
         ("b", ("Crime and punishment", "Tax")),
         ("c", ("No frame",)),
+        ("d", ()),
     ]
 
 
@@ -42,9 +50,6 @@ def test_such_columns_are_matched_to_the_codebook(tmp_path):
     [
         ("the cost,Moeny\n", "line 2: the label 'Moeny' has only one example"),
         ("Type the post,Which frame?\n", "line 2: the label 'Which frame?' has only one example"),
-        ("Post,Label\n", "line 2: the label 'Label' repeats the column's name"),
-        ("a,Mony\nb,Mony\n" + "c,Money\n" * 4, "line 2: the label 'Mony' is very like 'Money'"),
-        ("a,Topic 11\nb,Topic 11\n" + "c,Topic 12\n" * 6, None),
         ("", None),
     ],
 )

@@ -6,8 +6,16 @@ from scipy.stats import beta, binomtest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from issue_framing import score
-from issue_framing.applied.analysis.evaluation import f_intervals
-from issue_framing.applied.standard_metric import standard_f, standard_scores
+from issue_framing.applied.analysis.evaluation import weighted_scores
+from issue_framing.applied.standard_metric import standard_f
+
+
+def standard_scores(gold, guesses, labels):
+    return weighted_scores(gold, guesses, labels, [1] * len(gold))
+
+
+def f_intervals(*arguments):
+    return standard_scores(*arguments)["intervals"]
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +56,48 @@ def test_evaluate_abstains_and_merges(cli, evaluate):
     assert scores["confusion"] == [[2, 2], [0, 1]]
 
 
+def test_texts_that_the_model_trained_on_are_left_out(cli, evaluate, sample, tmp_path):
+    expected, (*command, file, _, _) = cli.json(*evaluate), evaluate
+    seen = (sample / "posts.csv").read_text().splitlines()[1].split(",", 3)[3]
+    file.write_text(f"{file.read_text()}{seen.upper()}\n")
+    assert cli.json(*evaluate) == expected | {"trained_on": 1}
+    assert "trained on all 60" in cli.error(*command, sample / "posts.csv", "--out", tmp_path)
+
+
+def test_a_sheet_that_was_drawn_by_groups_is_weighted(cli, model, tmp_path):
+    """The model is right about a group of 90 texts, and wrong about a group of 10."""
+    file, sheet = tmp_path / "t.csv", tmp_path / "sheet.csv"
+    rows = [f"police prison {n},a" if n < 90 else f"tax money {n},b" for n in range(100)]
+    file.write_text("\n".join(["text,site", *rows]))
+    cli("issue-framing", "sample", file, "--by", "site", "--size", 20, "--out", sheet)
+    sheet.write_text(sheet.read_text().replace(",\n", ",Crime\n"))
+    scores = cli.json("issue-framing", "evaluate", model, sheet, "--out", tmp_path)
+    assert (scores["micro_f"], scores["standard"]["micro_f"]) == pytest.approx((0.9, 0.9))
+    low, high = scores["intervals"]["micro_f"]
+    assert (0.55 < low < 0.8, 0.9 < high < 1, scores["weighted"]) == (True, True, True)
+
+
+def test_a_label_stands_for_a_longer_one_only_if_that_is_from_a_codebook(cli, inputs, tmp_path):
+    (file := tmp_path / "t.csv").write_text(
+        "text,label\nthe ill doctors,Health\nhigh rents,economy\n"
+    )
+    (book := tmp_path / "book.txt").write_text(
+        "Economy: tax\nCrime: police\nHealth insurance: town"
+    )
+    train = ("train", inputs / "label-prefix/train.csv", "--profile", "sample")
+    for flags, lacking in (((), ["Health"]), (("--codebook", book), [])):
+        cli("issue-framing", *train, *flags, "--out", tmp_path / "m")
+        scores = cli.json("issue-framing", "evaluate", tmp_path / "m", file, "--out", tmp_path)
+        assert scores["lacking"] == lacking
+
+
 def test_a_multi_label_model_is_scored_on_what_predict_writes(cli, sample, tmp_path):
     model, file = tmp_path / "m", tmp_path / "t.csv"
     file.write_text((sample / "posts.csv").read_text() + "61,,,The tax is too high.,No frame\n")
     cli("issue-framing", "train", file, "--multi-label", "--profile", "sample", "--out", model)
+    file.write_text(
+        file.read_text().replace(".", " today.").replace("!", " today!").replace("?", " today?")
+    )
     rows = cli.json("issue-framing", "predict", model, file, "--threshold", 0.1)
     predicted = [set(row["prediction"].split("; ")) - {""} for row in rows]
     gold = [set(row["frame"].split("; ")) - {"No frame"} for row in rows]
@@ -99,10 +145,12 @@ def test_the_intervals_of_each_label_and_of_their_mean():
 
 def test_the_standard_scores_are_scikit_learns():
     gold, chosen = np.random.default_rng(0).random((2, 40, 4)) < [0.6, 0.3, 0.1, 0]
-    scores = standard_scores(*([row.nonzero()[0] for row in x] for x in (gold, chosen)), range(4))
-    weights = np.arange(40)
+    named = ([tuple(row.nonzero()[0]) for row in x] for x in (gold, chosen))
+    scores = weighted_scores(*named, range(4), weights := np.arange(40))
     for mean in ("macro", "micro"):
-        expected = precision_recall_fscore_support(gold, chosen, average=mean, zero_division=0)
+        expected = precision_recall_fscore_support(
+            gold, chosen, average=mean, zero_division=0, sample_weight=weights
+        )
         assert [scores[f"{mean}_{key}"] for key in "prf"] == pytest.approx(expected[:3])
         # The fourth label never occurs, so `standard_f` leaves it out of the mean.
         weighted = f1_score(gold[:, :3], chosen[:, :3], average=mean, sample_weight=weights)

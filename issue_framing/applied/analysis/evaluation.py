@@ -1,20 +1,20 @@
 """Scoring a model on labelled texts, with 95% intervals for F."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, log
+from experiment_kit.user_files import unescape_formula
 from issue_framing.applied.analysis.frame_map import FrameMap
-from issue_framing.applied.analysis.predicted import only_frames
+from issue_framing.applied.analysis.sampling import drawn_groups
 from issue_framing.applied.classifier.loading import AnyFrameModel
 from issue_framing.applied.labels import Labels
-from issue_framing.applied.standard_metric import standard_scores
-from issue_framing.metric import score
+from issue_framing.applied.reading import TextRow
 
 DRAWS = 4000
 TAIL = 0.025  # A 95% interval leaves out this much on each side.
@@ -23,101 +23,117 @@ Guesses = tuple[str | None, ...]
 
 
 def evaluate(
-    model: AnyFrameModel,
-    posts: Sequence[tuple[str, Labels]],
-    threshold: float | None = None,
-    frame_map: FrameMap | None = None,
+    model: AnyFrameModel, rows: Sequence[TextRow], threshold: float | None, frame_map: FrameMap
 ) -> dict[str, Any]:
     """Score by the paper's metric and, under the key `standard`, by scikit-learn's.
 
-    In the paper's metric, a text with no prediction counts as wrongly predicted.
+    Texts that the model trained on are left out. A sample that was drawn by groups is weighted.
     """
-    given = chain.from_iterable(each for _, each in posts)
-    renamed = (frame_map or FrameMap()).between(list(given), model.labels)
-    gold = [renamed(each) for _, each in posts]
-    if model.multi_label and not any(gold := list(map(only_frames, gold))):
+    rows = [row for row in rows if row.labels]
+    renamed = frame_map.among(chain(model.labels, *(x.labels for x in rows)), model.multi_label)
+    groups = drawn_groups([(row.place, row.key) for row in rows])
+    counts = Counter(groups)
+    is_new = ~model.trained_on([unescape_formula(row.text) for row in rows])
+    if not is_new.any():
+        raise InputError(
+            f"the model trained on all {len(rows):,} labelled texts; evaluate it on others"
+        )
+    if trained_on := int((~is_new).sum()):
+        log.info(f"Left out {trained_on:,} of {len(rows):,} texts, as the model trained on them.")
+    weights = [group.size / counts[group] for group in compress(groups, is_new)]
+    rows = list(compress(rows, is_new))
+    if not any(gold := [renamed(row.labels) for row in rows]):
         raise InputError("no text has a frame, so there is nothing to score")
-    predicted = list(map(renamed, _likeliest_first(model, [x for x, _ in posts], threshold)))
-    frames = renamed(model.labels)
-    if model.multi_label:
-        predicted, frames = list(map(only_frames, predicted)), only_frames(frames)
+
+    probabilities = model.probabilities([row.text for row in rows])
+    predicted = [  # the likeliest first
+        renamed(model.labels[x] for x in (-row).argsort(kind="stable") if chosen[x])
+        for row, chosen in zip(probabilities, model.choose(probabilities, threshold), strict=True)
+    ]
     tops = [each[0] if each else None for each in predicted]
     pairs = Counter((x, guess) for each, guess in zip(gold, tops, strict=True) for x in each)
-    support, guessed = Counter(chain(*gold)), set(chain(*predicted))
-    labels = [label for label in frames if label in support or label in guessed]
-    labels += [label for label in support if label not in labels]
-    scores = score(gold, tops, labels)
+    frames, support = renamed(model.labels), Counter(chain(*gold))
+    labels = list(filter({*support, *chain(*predicted)}.__contains__, frames))
+    labels += (lacking := [label for label in support if label not in frames])
+    commonest = labels[(_counts(gold, labels) @ np.array(weights)).argmax()]
+
+    def scored(guesses: Sequence[Guesses], baseline: Sequence[Guesses]) -> dict[str, Any]:
+        majority = weighted_scores(gold, baseline, labels, weights)
+        means = {key: majority[key] for key in ("macro_f", "micro_f")} | {"label": commonest}
+        return weighted_scores(gold, guesses, labels, weights) | {"majority_baseline": means}
+
+    # The paper counts a prediction, or the lack of one, once for every gold label of its text.
+    repeated = [(top,) * len(each) for each, top in zip(gold, tops, strict=True)]
+    scores = scored(repeated, [(commonest,) * len(each) for each in gold])
     for label in labels:
         scores["per_class"][label]["support"] = support[label]
-    # The paper counts a prediction once for every gold label of its text.
-    repeated = [(top,) * len(each) for each, top in zip(gold, tops, strict=True)]
-    [(commonest, _)] = support.most_common(1)
-    baseline = score(gold, [commonest] * len(gold), labels)
-    standard_baseline = standard_scores(gold, [(commonest,)] * len(gold), labels)
     return scores | {
         "metric": "Hartmann et al. 2019",
-        "intervals": f_intervals(gold, repeated, labels),
-        "majority_baseline": _means(baseline) | {"label": commonest},
-        "standard": standard_scores(gold, predicted, labels)
-        | {
-            "intervals": f_intervals(gold, predicted, labels),
-            "majority_baseline": _means(standard_baseline) | {"label": commonest},
-        },
-        "rows": len(posts),
+        "standard": scored(predicted, [(commonest,)] * len(gold)),
+        "rows": len(rows),
+        "trained_on": trained_on,
+        "weighted": len(counts) > 1,
         "without_prediction": tops.count(None),
         "labels": labels,
-        "lacking": [label for label in labels if label not in frames],
+        "lacking": lacking,
         "confusion": [[pairs[row, column] for column in labels] for row in labels],
     }
 
 
-def _likeliest_first(
-    model: AnyFrameModel, texts: list[str], threshold: float | None
-) -> list[Labels]:
-    rows = model.probabilities(texts)
-    return [
-        tuple(model.labels[column] for column in (-row).argsort(kind="stable") if chosen[column])
-        for row, chosen in zip(rows, model.choose(rows, threshold), strict=True)
-    ]
-
-
-def _means(scores: dict[str, Any]) -> dict[str, Any]:
-    return {key: scores[key] for key in ("macro_f", "micro_f")}
-
-
-def f_intervals(
-    gold: Sequence[Labels], guesses: Sequence[Guesses], labels: Sequence[str]
+def weighted_scores(
+    gold: Sequence[Labels],
+    guesses: Sequence[Guesses],
+    labels: Sequence[str],
+    weights: Sequence[float],
 ) -> dict[str, Any]:
+    """Precision, recall and F, with the keys of `score`. A guess of None is always wrong."""
+    # The order is fixed, so that sorting the file does not change the random draws.
+    kinds = Counter(sorted(zip(gold, guesses, weights, strict=True), key=str))
+    right, given, guessed, scales = zip(
+        *((set(x) & set(y), x, y, z) for x, y, z in kinds), strict=True
+    )
+    counts = vstack([_counts(x, labels) for x in (right, guessed, given)]) * np.divide(
+        scales, max(scales)
+    )
+    sizes = np.array(list(kinds.values()))
+    hits, *totals = (counts @ sizes).reshape(3, -1)
+    scores: dict[str, Any] = {"per_class": {label: {} for label in labels}}
+    for key, total in zip("prf", [*totals, np.mean(totals, axis=0)], strict=True):
+        by_label = (hits / total.clip(min=1e-9))[:-1]
+        scores[f"macro_{key}"] = by_label.mean()
+        scores[f"micro_{key}"] = hits.sum() / (total.sum() or 1)
+        for label, value in zip(labels, by_label, strict=True):
+            scores["per_class"][label][key] = value
+    return scores | {"intervals": _f_intervals(counts, sizes, labels)}
+
+
+def _f_intervals(counts: csr_array, sizes: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
     """Compute 95% intervals for F by a Bayesian bootstrap of the texts.
 
     The lower limit imagines one more text that is wrong, and the upper limit one that is right, so
     that ten right out of ten is not taken for certainty. For accuracy, this gives Clopper and
-    Pearson's interval.
+    Pearson's interval. The imagined text weighs as much as the heaviest real one.
     """
-    # The order is fixed, so that sorting the file does not change the random draws.
-    kinds = Counter(sorted(zip(gold, guesses, strict=True), key=str))
-    hits = _counts([tuple(set(x) & set(y)) for x, y in kinds], labels)
-    totals = _counts([x + y for x, y in kinds], labels)
-    random, sizes = np.random.default_rng(0), np.array(list(kinds.values()))
-    weights = (random.gamma(sizes) for _ in range(DRAWS))
-    hit, total = np.array([(hits @ each, totals @ each) for each in weights]).transpose(1, 0, 2)
-    extra = random.exponential(size=(DRAWS, 1))
-    halves = random.gamma(0.5, size=(DRAWS, len(labels)))  # Macro-F adds half a text a label.
+    random = np.random.default_rng(0)
+    drawn = np.array([counts @ random.gamma(sizes) for _ in range(DRAWS)])
+    hit, guessed, given = drawn.T.reshape(3, -1, DRAWS)
+    total = guessed + given
+    extra = random.exponential(size=DRAWS)
+    halves = random.gamma(0.5, size=(DRAWS, len(labels))).T  # Macro-F adds half a text a label.
 
     def limit(is_right: bool, quantile: float) -> np.ndarray:
         def f(hit: np.ndarray, total: np.ndarray, extra: np.ndarray) -> np.ndarray:
             return 2 * (hit + is_right * extra) / (total + 2 * extra)
 
-        micro = f(hit.sum(axis=1, keepdims=True), total.sum(axis=1, keepdims=True), extra)
-        macro = f(hit[:, :-1], total[:, :-1], halves).mean(axis=1, keepdims=True)
-        draws = np.hstack([micro, macro, f(hit[:, :-1], total[:, :-1], extra)])
-        return np.quantile(draws, quantile, axis=0)
+        micro = f(hit.sum(axis=0), total.sum(axis=0), extra)
+        macro, each = (f(hit[:-1], total[:-1], imagined) for imagined in (halves, extra))
+        return np.quantile([micro, macro.mean(axis=0), *each], quantile, axis=1)
 
     micro, macro, *each = np.array([limit(False, TAIL), limit(True, 1 - TAIL)]).T.tolist()
     return {"micro_f": micro, "macro_f": macro, "per_class": dict(zip(labels, each, strict=True))}
 
 
-def _counts(texts: Sequence[Guesses], labels: Sequence[str]) -> csr_array:
+def _counts(texts: Sequence[Iterable[str | None]], labels: Sequence[str]) -> csr_array:
     """Count labels in a matrix with a column for each text. The last row is for no prediction."""
     rows = {label: row for row, label in enumerate([*labels, None])}
     places = [(rows[label], column) for column, each in enumerate(texts) for label in each]

@@ -1,165 +1,159 @@
-"""A person's labels for a sample of predicted rows, and the signs that it is not a fair sample."""
+"""A person's labels for a sample of the predicted rows, and how much each of them weighs."""
 
-from collections.abc import Iterable, Mapping
-from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binom, chisquare, hypergeom, mannwhitneyu, rankdata
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.user_files import unescape_formula
-from issue_framing.applied.analysis.frame_map import FrameMap
-from issue_framing.applied.analysis.groups import Groups, listed
-from issue_framing.applied.analysis.predicted import PredictedRows, only_frames
-from issue_framing.applied.analysis.sampling import FilledCells, weights_from_keys
-from issue_framing.applied.labels import Labels, split_labels
+from experiment_kit.user_files import Row, Sheet, is_missing
+from experiment_kit.user_files.cells import as_text
+from experiment_kit.user_files.columns import simplified
+from experiment_kit.user_files.pairing import by_value, plain_text
+from issue_framing.applied.analysis.groups import Groups
+from issue_framing.applied.analysis.sampling import RANDOM_KEY, RankedTexts, drawn_groups
+from issue_framing.applied.labels import Labels
+from issue_framing.applied.model_output import PredictedRows
 
-if TYPE_CHECKING:
-    from issue_framing.applied.classifier.loading import AnyFrameModel
-
-FALSE_ALARMS = 1e-4  # how seldom a random sample is taken for another kind
-UNLIKELY = 0.01  # the same, where a false alarm costs little
-DRAW_AGAIN = "Draw a new sample with another --seed."
+RAKING_ROUNDS = 30
 
 
 class GoldSample(NamedTuple):
-    """The labels of a random sample and their weights, by row number in the predicted file."""
+    """A random sample, by row number in the predicted file."""
 
     labels: dict[int, Labels]
-    # How many unlabelled texts each row stands for. None if all rows had the same chance.
-    stands_for: dict[int, float] | None
+    stands_for: np.ndarray  # for each row, how many unlabelled texts it stands for
+    skipped: np.ndarray  # True for each drawn row that the person passed over
+    deleted: int  # how many drawn rows are gone from the middle of the sheet
+    is_drawn: bool  # whether `sample` drew it, which takes single rows and never whole articles
+    is_by_groups: bool
 
 
-def checked_sample(
+def rows_of_sheet(
+    sheet: Sheet,
     predicted: PredictedRows,
-    filled: FilledCells,
-    groups: Groups,
-    frame_map: FrameMap,
-    model: "AnyFrameModel | None",
-) -> tuple[PredictedRows, GoldSample]:
-    """The predictions and the sample's labels, both with the frames that the map gives them."""
-    known = [*frame_map.names.values(), *predicted.frames]
-    labels = split_labels(list(filled.labels.values()), None, known)
-    if not any(labels):
-        raise InputError(f"{predicted.name}: no row has a gold label")
-    frame_map = frame_map.between(list(chain(*labels)), predicted.frames)
-    gold = {row: frame_map(each) for row, each in zip(filled.labels, labels, strict=True) if each}
-    if predicted.multi_label:
-        gold = {row: only_frames(each) for row, each in gold.items()}
+    header: Sequence[str],
+    rows: Sequence[Row],
+    kinds: Sequence[Hashable],
+) -> dict[int, Row]:
+    """Find the rows of a filled sheet among the `rows` of the predicted file, by their keys.
 
-    keys = {row: key for row, key in filled.keys.items() if row in gold}
-    has_keys = bool(keys) and all(key.startswith("random") for key in keys.values())
-    stands_for = weights_from_keys(keys, predicted)
-    # A sheet that was drawn by groups is random, but the model may be surer of some groups.
-    if stands_for is None:
-        if not has_keys:
-            stands_for = _weights_from_groups(predicted, gold, groups)
-        _check_uncertainty(predicted, list(gold), groups if stands_for else None)
-    predicted, sample = predicted.mapped(frame_map), GoldSample(gold, stands_for)
-    if model is None or not _check_training_texts(predicted, sample, model, has_keys):
-        _check_errors(predicted, gold)
-    return predicted, sample
-
-
-def _weights_from_groups(
-    predicted: PredictedRows, gold: Mapping[int, Labels], groups: Groups
-) -> dict[int, float] | None:
-    """Weights for a user's own sample, if it seems to have been drawn group by group.
-
-    They are valid for a simple random sample too, so a false alarm does no harm.
+    A key names only a text. Among that text's copies, the row is the one whose other cells agree
+    best. Copies that agree equally well must be of the same one of the `kinds`.
     """
-    has_text = set(predicted.with_text().tolist())
-    by_name = {name: own for name, rows in groups.rows.items() if (own := has_text & set(rows))}
-    members = list(by_name.values())
-    sizes = np.array(list(map(len, members)))
-    counts = np.array([sum(row in gold for row in rows) for rows in members])
-    expected = sizes * len(gold) / sizes.sum()
-    if np.allclose(counts, expected):
-        return None
-    are_equal = (counts == np.minimum(sizes, counts.max())).all()
-    if not are_equal and chisquare(counts, expected).pvalue >= UNLIKELY:
-        return None
-    log.warning(
-        "The groups were not labelled in proportion to their sizes, so the sample is taken to be "
-        "random within each group, and the overall shares weight the groups by size."
-    )
-    if unlabelled := [name for name, count in zip(by_name, counts, strict=True) if not count]:
-        log.warning(
-            f"The overall shares hold only if the model errs in {listed(unlabelled)} as it does in "
-            "the groups that have labels."
-        )
-    return {
-        row: len(rows) / count - 1
-        for rows, count in zip(members, counts.tolist(), strict=True)
-        for row in rows
-        if row in gold
-    }
-
-
-def _check_uncertainty(predicted: PredictedRows, sample: list[int], within: Groups | None) -> None:
-    """A model is as sure of a random sample that it has not trained on as of the other rows."""
-    uncertainty = predicted.uncertainty().astype(float)
-    rest = np.setdiff1d(predicted.with_text(), sample)
-    if not len(rest):
-        return
-    for rows in filter(None, within.rows.values()) if within else ():
-        uncertainty[rows] = (rankdata(uncertainty[rows]) - 0.5) / len(rows)
-    test = mannwhitneyu(uncertainty[sample], uncertainty[rest], method="asymptotic")
-    if not test.pvalue < FALSE_ALARMS:
-        return
-    less_sure = test.statistic / (len(sample) * len(rest))
-    if less_sure > 0.9:
+    if "key" not in sheet.found:
         raise InputError(
-            f"{predicted.name}: the labelled rows are the model's most uncertain ones, so they are "
-            "not a random sample and cannot correct shares; draw one with `sample`"
+            f"{sheet.name}: no column 'sample_key', so nothing shows that it is a random sheet "
+            f"from `sample`; if you drew at random yourself, add the labels to {predicted.name} "
+            "and give --gold-column"
         )
-    log.warning(
-        f"The model is {'less' if less_sure > 0.5 else 'more'} sure of the labelled rows than of "
-        "the rest. If they are not a random sample, or it trained on them, the intervals are wrong."
-    )
+    ranked = RankedTexts(predicted)
+    all_texts = set(map(plain_text, ranked.texts))
+    cells_of = cache(lambda number: _named_cells(header, rows[number]))
+    found, taken = dict[int, Row](), dict[int, Row]()
+    for row in sheet.rows_of_any_length():
+        if not row.values["key"] and is_missing(row.values["gold"]):
+            continue
+        text = ranked.texts[rank := _rank(row, ranked, predicted.name)]
+        own_text = plain_text(row.values.get("text", text))
+        if own_text != plain_text(text) and own_text in all_texts:
+            raise InputError(
+                f"{row.place}: the text belongs to another sample_key, so cells were moved or "
+                "sorted apart from their row; put each key and label back beside its text (the "
+                "same `sample` command shows the keys)"
+            )
+        if (earlier := taken.setdefault(rank, row)) is not row:
+            if (label := earlier.values["gold"]).lower() != row.values["gold"].lower():
+                raise InputError(f"{row.place}: another row labels this text {label!r}")
+            continue
+        copies = ranked.rows[bisect_left(ranked.texts, text) : bisect_right(ranked.texts, text)]
+        cells = _named_cells(sheet.header, row)
+        fits = {x: len(cells & cells_of(x)) for x in copies if x not in found}
+        most = max(fits.values())
+        best = [number for number, fit in fits.items() if fit == most]
+        if len({kinds[number] for number in best}) > 1:
+            raise InputError(
+                f"{row.place}: {predicted.name} has this text in several groups or clusters, and "
+                "no other column shows which copy was drawn; keep the ids or groups in the sheet"
+            )
+        found[best[0]] = row
+    return found
 
 
-def _check_training_texts(
-    predicted: PredictedRows, sample: GoldSample, model: "AnyFrameModel", has_keys: bool
-) -> bool:
-    """Warn if the sample holds more training texts than a draw made after training would.
+def _named_cells(header: Sequence[str], row: Row) -> set[tuple[str, str]]:
+    cells = (by_value(plain_text(as_text(cell))) for cell in row.cells)
+    return set(zip(map(simplified, header), cells, strict=True))
 
-    Returns whether the model records its training texts, so that the check could be made.
+
+def _rank(row: Row, ranked: RankedTexts, source: str) -> int:
+    drawn_groups([(row.place, row.values["key"])])  # This refuses an uncertain row.
+    if not (key := RANDOM_KEY.fullmatch(row.values["key"])):
+        raise InputError(f"{row.place}: has no key from `sample`; only drawn rows can be used")
+    if ranked.signed(key["signed"]) != key[0]:
+        raise InputError(
+            f"{row.place}: was not drawn from the texts of {source}; the key has been edited, or "
+            "texts have been added, removed or changed since"
+        )
+    return int(key["rank"])
+
+
+def weighted_sample(
+    predicted: PredictedRows, groups: Groups, rows: Mapping[int, Row], labels: dict[int, Labels]
+) -> GoldSample:
+    """Weight the `labels` of some of the `rows` that a person was given.
+
+    A labelled row stands for the unlabelled rows of the group from which it was drawn. One that the
+    model trained on stands only for others that it trained on, as the model errs less on those.
     """
-
-    def trained_on(rows: Iterable[int]) -> list[bool] | None:
-        return model.trained_on([unescape_formula(predicted.values["text"][row]) for row in rows])
-
-    if (seen := trained_on(sample.labels)) is None:
-        log.warning("The model does not record which texts it trained on.")
-        return False
-    if not any(seen):
-        return True
-    texts = predicted.with_text().tolist()
-    seen_in_file = sum(trained_on(texts) or ())
-    # A weighted sample is judged as a simple one of its effective size.
-    weights = 1 + np.array([(sample.stands_for or {}).get(row, 0) for row in sample.labels])
-    size = round(weights.sum() ** 2 / (weights**2).sum())
-    found = round(size * np.average(seen, weights=weights))
-    count = f"The model trained on {sum(seen):,} of the labelled texts"
-    if hypergeom.sf(found - 1, len(texts), seen_in_file, size) < FALSE_ALARMS:
-        log.warning(f"{count}, more than chance explains, so the intervals are wrong. {DRAW_AGAIN}")
-    elif not has_keys:
-        log.info(f"{count}. That does no harm if they were drawn at random after training.")
-    return True
-
-
-def _check_errors(predicted: PredictedRows, gold: Mapping[int, Labels]) -> None:
-    """Warn if the model is right far more often than it expects to be, or if it is never wrong."""
-    rows = [row for row in gold if predicted.labels[row]]
-    right = sum(not set(predicted.labels[row]).isdisjoint(gold[row]) for row in rows)
-    if not rows or right < 0.95 * len(rows):
-        return
-    sureness = predicted.probabilities[rows].max(axis=1).mean()
-    expected = min(sureness, 0.9) if right == len(rows) else sureness
-    if binom.sf(right - 1, len(rows), expected) < UNLIKELY:
-        log.warning(
-            f"The model agrees with {right:,} of {len(rows):,} labels. If it trained on them, the "
-            "intervals are wrong. Give --model to have that checked."
+    sample, rest = list(labels), predicted.has_text()
+    rest[sample] = False
+    trained, keys = predicted.trained_on, {x: row.values.get("key", "") for x, row in rows.items()}
+    if trained[sample].all() and not trained[rest].all():
+        raise InputError(
+            f"{predicted.name}: the model trained on all {len(sample):,} labelled texts, so they "
+            "cannot show its errors; draw a new sample from these predictions"
         )
+    drawn, sizes = np.array(drawn_groups([(rows[x].place, keys[x]) for x in sample])).T
+    places = {x: int(match["place"]) for x in rows if (match := RANDOM_KEY.fullmatch(keys[x]))}
+    is_drawn = places.keys() >= labels.keys()
+    if drawn.any():
+        covered = sum(size for _, size in set(zip(drawn, sizes, strict=True)))
+        if covered != (texts := len(sample) + rest.sum()):
+            raise InputError(
+                f"{predicted.name}: has {texts:,} texts, but the groups of the labelled rows had "
+                f"{covered:,} when they were drawn; label some rows of every group of one sheet"
+            )
+        unlabelled = sizes - np.bincount(drawn)[drawn]
+    else:
+        # A person may have drawn group by group. Groups with under two labels count as one.
+        counts = np.bincount(groups.numbers[sample], minlength=len(groups.rows) + 1)
+        strata = np.where(counts > 1, np.arange(len(counts)) + 1, 0)[groups.numbers] * (
+            not is_drawn
+        )
+        drawn = strata[sample]
+        unlabelled = np.bincount(strata, rest)[drawn]
+    by_training = trained[sample], np.bincount(trained, rest)[trained[sample].astype(int)]
+    stands_for, skipped = np.zeros(len(rest)), np.zeros(len(rest), bool)
+    stands_for[sample] = _raked([by_training, (drawn, unlabelled)])
+
+    # The draw is in random order, so stopping early does no harm. Passing over rows may.
+    done = [places[x] for x in sample] if is_drawn else [0]
+    skipped[[x for x, place in places.items() if place < max(done) and x not in labels]] = True
+    deleted = len(set(range(min(done), max(done))).difference(places.values()))
+    if lost := deleted + skipped.sum():
+        log.warning(
+            f"{lost:,} drawn rows were left unfilled or deleted, so the intervals allow for any "
+            "label in them. Label them, with 'No frame' where no frame fits."
+        )
+    return GoldSample(labels, stands_for, skipped, deleted, is_drawn, len(set(drawn)) > 1)
+
+
+def _raked(margins: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Scale weights in turn to fit each margin, which gives every row a class and its total."""
+    weights = np.ones(len(margins[0][0]))
+    for classes, totals in [*margins] * RAKING_ROUNDS:
+        sums = np.bincount(classes, weights)[classes.astype(int)]
+        weights = weights * totals / np.where(sums, sums, 1)
+    return weights

@@ -1,10 +1,11 @@
 """A summary of shares as tables, as JSON, and as a sentence for a methods section."""
 
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from experiment_kit.user_files import unique_names
-from issue_framing.applied.analysis.groups import ALL
+from issue_framing.applied.analysis.groups import name_of
 from issue_framing.applied.analysis.shares import GroupSummary, Summary
 
 REFERENCES = (
@@ -13,140 +14,122 @@ REFERENCES = (
     "Angelopoulos, Duchi and Zrnic (2023), PPI++: Efficient Prediction-Powered Inference, "
     "arXiv:2311.01453",
 )
+TIDY = ["frame", "share", "low", "high", "counted", "rows", "labelled"]
+TIDY_DIFFERENCES = ["versus", "difference", "difference_low", "difference_high"]
+
+ShareTable = tuple[list[str], list[list[Any]]]  # a header and rows
 
 
-class ShareTable(NamedTuple):
-    header: list[str]
-    rows: list[list[Any]]
-
-
-def _group_header(summary: Summary) -> list[str]:
-    return summary.grouping.columns or ["group"]
-
-
-def _group_cells(summary: Summary, group: GroupSummary) -> list[str]:
-    if group is summary.overall or not summary.grouping.columns:
-        return [ALL] * len(_group_header(summary))
-    return list(summary.grouping.values[group.group])
-
-
-def _overall_and_groups(summary: Summary) -> list[GroupSummary]:
-    return [summary.overall, *summary.groups] if summary.grouping.columns else [summary.overall]
+def _plain(figures: np.ndarray) -> Any:
+    """A list with an item for each frame, in which None stands for NaN."""
+    return np.where(np.isnan(figures), np.array(None), figures).T.tolist()
 
 
 def wide_table(summary: Summary) -> ShareTable:
     """A row for each group. Corrected shares add their limits, and a last row for all texts."""
-    header = [*_group_header(summary), "rows", "with a frame", *summary.frames]
-    groups = list(summary.groups)
-    if summary.is_corrected:
-        header.append("labelled")
-        header += [f"{frame} {end}" for frame in summary.frames for end in ("low", "high")]
-        if summary.grouping.columns:
-            groups.append(summary.overall)
+    header = [*summary.columns, "rows", "with a frame", *summary.frames]
+    if summary.sample:
+        header += ["labelled", *(f"{x} {end}" for x in summary.frames for end in ("low", "high"))]
     rows = []
-    for group in groups:
-        row = [*_group_cells(summary, group), group.rows, group.framed, *group.shares.values()]
-        if summary.is_corrected:
-            row += [group.labelled, *chain(*group.intervals.values())]
-        rows.append(row)
-    return ShareTable(header, rows)
+    for x in (
+        [*summary.groups, summary.overall]
+        if summary.sample
+        else summary.groups or [summary.overall]
+    ):
+        limits = _plain(x.shares[1:].T.flatten())
+        rows.append([*x.group, x.rows, x.framed, *_plain(x.shares[0]), x.labelled, *limits])
+    return header, [row[: len(header)] for row in rows]
 
 
 def tidy_table(summary: Summary) -> ShareTable:
     """A row for each group and frame with all its figures, as plotting libraries want it."""
-    names = ["frame", "share", "low", "high", "counted", "rows", "labelled"]
-    if summary.has_differences:
-        names += ["versus", "difference", "difference_low", "difference_high"]
-    rows = []
-    for group in _overall_and_groups(summary):
-        for frame in summary.frames:
-            row = [*_group_cells(summary, group), frame, group.shares[frame]]
-            row += [*group.intervals[frame], group.counted[frame], group.rows, group.labelled]
-            if summary.has_differences:
-                difference, limits = group.differences.get(frame, (None, (None, None)))
-                row += [group.versus, difference, *limits]
-            rows.append(row)
-    header = _group_header(summary)
-    return ShareTable([*header, *unique_names(header, names)], rows)
+    names = TIDY + TIDY_DIFFERENCES * summary.has_differences
+    header, rows = [*summary.columns, *unique_names(summary.columns, names)], []
+    for x in [summary.overall, *summary.groups]:
+        figures = _plain(np.vstack([x.shares, x.counted, x.differences]))
+        for frame, each in zip(summary.frames, figures, strict=True):
+            rows.append([*x.group, frame, *each[:4], x.rows, x.labelled, x.versus, *each[4:]])
+    return header, [row[: len(header)] for row in rows]
 
 
 def terminal_tables(summary: Summary) -> list[ShareTable]:
     """The shares, and any differences, in tables that are narrow enough to print."""
-    header = _group_header(summary)
-    shares = wide_table(summary)
-    if summary.is_corrected:
-        shares = ShareTable(
-            [*header, "labelled", "frame", "counted", "corrected", "95% from", "to"], []
-        )
-        for group in _overall_and_groups(summary):
-            for frame in summary.frames if group.rows else ():
-                row = [*_group_cells(summary, group), group.labelled, frame, group.counted[frame]]
-                if group.labelled:
-                    row += [group.shares[frame], *group.intervals[frame]]
-                shares.rows.append(row)
-    if not summary.has_differences:
-        return [shares]
-    differences = [
-        [*_group_cells(summary, group), group.versus, frame, difference, *limits]
-        for group in summary.groups
-        for frame, (difference, limits) in group.differences.items()
-        if difference is not None
-    ]
-    header = [*header, "versus", "frame", "difference", "95% from", "to"]
-    return [shares, ShareTable(header, differences)]
+    (_, rows), start = tidy_table(summary), len(summary.columns)
+
+    def table(names: list[str], titles: list[str]) -> ShareTable:
+        """Only the rows that have an estimate, which comes before its two limits."""
+        shown = [*range(start), *(start + (TIDY + TIDY_DIFFERENCES).index(x) for x in names)]
+        cells = [[row[at] for at in shown] for row in rows if row[shown[-3]] is not None]
+        return [*summary.columns, *titles, "95% from", "to"], cells
+
+    tables = [wide_table(summary)]
+    if summary.sample:
+        names = ["labelled", "frame", "counted"]
+        tables = [table([*names, "share", "low", "high"], [*names, "corrected"])]
+    if summary.has_differences:
+        names = ["versus", "frame", "difference"]
+        tables.append(table([*names, *TIDY_DIFFERENCES[2:]], names))
+    return tables
 
 
 def summary_json(summary: Summary) -> dict[str, Any]:
+    def by_frame(figures: np.ndarray) -> dict[str, Any]:
+        return dict(zip(summary.frames, _plain(figures), strict=True))
+
     def described(group: GroupSummary) -> dict[str, Any]:
-        keys = ("group", "rows", "framed", "labelled", "shares", "intervals", "counted")
-        facts = {key: getattr(group, key) for key in keys}
-        if len(summary.grouping.columns) > 1:
-            values = _group_cells(summary, group)
-            facts["by"] = dict(zip(summary.grouping.columns, values, strict=True))
+        facts: dict[str, Any] = {
+            "group": name_of(group.group),
+            "rows": group.rows,
+            "framed": group.framed,
+            "labelled": group.labelled,
+            "shares": by_frame(group.shares[0]),
+            "intervals": by_frame(group.shares[1:]),
+            "counted": by_frame(group.counted),
+        }
+        if len(summary.columns) > 1:
+            facts["by"] = dict(zip(summary.columns, group.group, strict=True))
         if group.versus:
             facts["versus"] = group.versus
             facts["differences"] = {
                 frame: {"difference": difference, "interval": limits}
-                for frame, (difference, limits) in group.differences.items()
+                for frame, (difference, *limits) in by_frame(group.differences).items()
             }
         return facts
 
     return {
-        "groups": list(map(described, summary.groups)),
+        "groups": list(map(described, summary.groups or [summary.overall])),
         "overall": described(summary.overall),
-        "corrected": summary.is_corrected,
+        "corrected": bool(summary.sample),
         "share_of": summary.unit,
         "methods": methods(summary),
-        "cite": list(REFERENCES) if summary.is_corrected else [],
+        "cite": list(REFERENCES) if summary.sample else [],
     }
 
 
 def methods(summary: Summary) -> str:
     """How these shares were made, in words that fit a methods section."""
-    if not summary.is_corrected:
+    if not summary.sample:
         whole = (
             "the texts that the classifier read" if summary.unit == "texts" else "all frames given"
         )
         return f"Frames were counted as shares of {whole}, with no correction for errors in them."
+    sample = f"a random sample of {summary.overall.labelled:,} texts that a coder labelled"
+    if summary.sample.is_by_groups:
+        sample += ", weighted by the sizes of their groups"
+    text = (
+        f"Each frame's share of the {summary.texts:,} texts was estimated by prediction-powered "
+        "inference (Angelopoulos et al. 2023) with power tuning (Angelopoulos, Duchi and Zrnic "
+        f"2023), which corrects the classifier's predictions with {sample}. The 95% intervals for "
+        "shares come from a Bayesian bootstrap of the classifier's errors, and refer to these "
+        "texts."
+    )
     if summary.overall.labelled == summary.texts:
-        sentences = [
-            f"Frame shares were counted in a coder's labels for all {summary.texts:,} texts."
-        ]
-    else:
-        sample = f"a random sample of {summary.overall.labelled:,} texts that a coder labelled"
-        if summary.is_weighted:
-            sample += ", drawn within groups and weighted by the groups' sizes"
-        sentences = [
-            f"Each frame's share of the {summary.texts:,} texts was estimated by "
-            "prediction-powered inference (Angelopoulos et al. 2023) with power tuning "
-            "(Angelopoulos, Duchi and Zrnic 2023), which corrects the classifier's predictions "
-            f"with {sample}.",
-            "The 95% intervals for shares come from a Bayesian bootstrap of the classifier's "
-            "errors, and refer to these texts.",
-        ]
+        text = f"Frame shares were counted in a coder's labels for all {summary.texts:,} texts."
     if summary.has_differences:
-        sentences.append(
-            "The 95% intervals for differences between groups allow for the texts being a sample "
+        text += (
+            " The 95% intervals for differences between groups allow for the texts being a sample "
             "from a larger population, and are not adjusted for multiple comparisons."
         )
-    return " ".join(sentences)
+    if summary.is_clustered:
+        text += " Texts from the same cluster, such as an article, were not taken as independent."
+    return text

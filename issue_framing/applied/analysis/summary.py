@@ -4,21 +4,24 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from itertools import chain, compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from experiment_kit.errors import InputError, log
-from experiment_kit.user_files import Column, ReaderOptions, Sheet
-from experiment_kit.user_files.cells import as_text
+from experiment_kit.user_files import Column, ReaderOptions, Row, Sheet, unescape_formula
+from experiment_kit.user_files.cells import as_text, is_missing
 from issue_framing.applied.analysis.frame_map import FrameMap
-from issue_framing.applied.analysis.gold import checked_sample
+from issue_framing.applied.analysis.gold import rows_of_sheet, weighted_sample
 from issue_framing.applied.analysis.groups import Grouping
-from issue_framing.applied.analysis.predicted import predict_rows, read_predicted
-from issue_framing.applied.analysis.sampling import GOLD, read_filled_sheet, read_gold_column
+from issue_framing.applied.analysis.sampling import GOLD
 from issue_framing.applied.analysis.share_tables import summary_json, tidy_table
-from issue_framing.applied.analysis.shares import Summary, corrected_summary, counted_summary
-from issue_framing.applied.label_files import SAMPLE_KEY
-from issue_framing.applied.labels import LABEL_NAMES, PREDICTION_NAMES
+from issue_framing.applied.analysis.shares import Summary, summarize_rows
+from issue_framing.applied.label_files import SAMPLE_KEY, labels_of_rows
+from issue_framing.applied.labels import PREDICTION_NAMES, label_key
+from issue_framing.applied.model_output import PredictedRows, read_predicted
 from issue_framing.applied.reading import TEXT
 
 if TYPE_CHECKING:
@@ -41,6 +44,8 @@ def summarize(
     map: Mapping[str, str] | None = None,
     label_column: str | None = None,
     text_column: str | None = None,
+    cluster: str | None = None,
+    missing: str | Sequence[str] = (),
 ) -> Any:
     """Estimate each frame's share of the texts, as the command `issue-framing summarize` does.
 
@@ -56,11 +61,14 @@ def summarize(
         period: How dates are grouped: "day", "month" (the default), "quarter" or "year".
         month: With False, each value of `by` is a group even if it is a date.
         day_first: Whether 03/04/2024 is the third of April, if the dates leave that open.
-        model: The file of the model that made the predictions, to check that it did not train
-            on the sample. A `classifier` is checked in any case.
+        model: The file of the model that made the predictions. It says which texts the model
+            trained on, if `table` has no column `trained_on`.
         map: New names for frames. Frames that get the same name are merged.
         label_column: The column of predictions, if it is not `prediction`.
         text_column: The column of texts, if it has no usual name such as `text`.
+        cluster: The column whose equal values mark rows that are not independent, such as the
+            sentences of one article. The default is `text_number`, if there is such a column.
+        missing: The marks that mean that a row has no label, in place of the usual ones.
 
     Returns:
         A row for each group and frame, as a data frame if `table` is one, and otherwise as a list
@@ -73,13 +81,13 @@ def summarize(
         raise InputError("classifier must be a FrameClassifier that has been fitted or loaded")
     if classifier is not None and (model or label_column):
         raise InputError("a classifier makes the predictions, so give no model or label_column")
-    if by is None or isinstance(by, str | int):
-        by = [] if by is None else [by]
+    names = {label_key(str(old)): str(new) for old, new in (map or {}).items()}
     summary = summarize_table(
         table,
-        Grouping(tuple(str(column) for column in by), month, period, day_first),
-        reading=ReaderOptions(),
-        frame_map=FrameMap({str(old).lower(): str(new) for old, new in (map or {}).items()}),
+        Grouping(_each(by), month, period, day_first),
+        reading=ReaderOptions(missing=_each(missing)),
+        frame_map=FrameMap(names, is_table=True),
+        cluster=cluster,
         gold=gold,
         gold_column=gold_column,
         versus=None if versus is None else as_text(_plain(versus)),
@@ -109,14 +117,17 @@ def summarize_table(
     model: Path | None,
     label_column: str | None,
     text_column: str | None,
+    cluster: str | None,
     predictor: "AnyFrameModel | None" = None,
 ) -> Summary:
     """Read the predictions or let a `predictor` make them, and correct them if there are labels."""
     has_labels = gold is not None or bool(gold_column)
     if gold is not None and gold_column:
         raise InputError("give either --gold or --gold-column")
-    if model and not has_labels:
-        raise InputError("--model checks a sample, so it needs --gold or --gold-column")
+    if (model or cluster) and not has_labels:
+        raise InputError(
+            "--model and --cluster bear on intervals, which need --gold or --gold-column"
+        )
     if versus is not None and not grouping.by:
         raise InputError("--versus names a group, so it needs --by")
 
@@ -125,50 +136,81 @@ def summarize_table(
         columns.append(Column("frame", PREDICTION_NAMES, label_column, "--label-column"))
     if gold_column:
         columns += [Column("gold", (), gold_column, "--gold-column"), SAMPLE_KEY]
-    if has_labels or predictor:
+    if has_labels or predictor or text_column:
         needs_text = gold is not None or bool(model or predictor)
         columns.append(replace(TEXT, chosen=text_column, required=needs_text))
+        columns.append(Column("cluster", ("text_number",), cluster, "--cluster", required=False))
     with _open_table(table, "the table", columns, reading) as sheet:
-        predicted = read_predicted(sheet, sheet.rows_of_any_length())
+        stream = sheet.rows_of_any_length()
+        rows = list(stream) if has_labels else []  # Counting alone keeps no row in memory.
+        predicted = read_predicted(sheet, rows or stream, reading.missing)
     if predictor:
-        predicted = predict_rows(predicted, predictor)
+        predicted = _predicted_by(predictor, predicted)
     column = sheet.found.get("frame", "prediction")
     if not any(predicted.labels):
         raise InputError(f"{sheet.name}: no row has a frame in column {column!r}")
-    if not predictor:
-        if column == sheet.found.get("gold"):
-            raise InputError(f"{sheet.name}: column {column!r} cannot be both prediction and gold")
-        log.info(f"Counting the frames in column {column!r}.")
-    groups = grouping.apply(sheet, predicted.values, len(predicted.labels))
-
+    if column == sheet.found.get("gold"):
+        raise InputError(f"{sheet.name}: column {column!r} cannot be both prediction and gold")
+    groups = grouping.apply(sheet, predicted)
     if not has_labels:
-        predicted = predicted.mapped(frame_map.among(predicted.frames))
-        summary = counted_summary(predicted, groups, versus)
-        _warn_of_bias(column, versus)
-        return summary
-    if gold_column:
-        filled = read_gold_column(predicted)
-    else:
-        text = Column(
-            "text", (sheet.found["text"], *TEXT.names), required=False, fuller=TEXT.fuller
+        log.warning(
+            f"These shares are counts of column {column!r}. If a model filled it, they are biased "
+            "by its errors. To correct them, label a random `sample` and give it as --gold."
         )
-        with _open_table(gold, "the gold sheet", [SAMPLE_KEY, GOLD, text], reading) as gold_sheet:
-            filled = read_filled_sheet(gold_sheet, predicted)
+        renamed = frame_map.among(predicted.frames, predicted.multi_label)
+        return summarize_rows(predicted.mapped(renamed), groups, versus)
+
     if model:
         from issue_framing.applied.classifier.loading import read_model
 
         predictor = read_model(model)
-    predicted, sample = checked_sample(predicted, filled, groups, frame_map, predictor)
-    return corrected_summary(predicted, groups, versus, sample)
+    if predictor:
+        seen = predictor.trained_on(list(map(unescape_formula, predicted.values["text"])))
+        predicted = replace(predicted, trained_on=predicted.trained_on | seen)
+    clusters = _clusters(rows)
+    given = {number: rows[number] for number in np.flatnonzero(predicted.has_text()).tolist()}
+    if gold is not None:
+        text = replace(TEXT, chosen_elsewhere=sheet.found["text"], required=False)
+        kinds = groups.numbers + (0 if clusters is None else len(groups.rows) * clusters)
+        with _open_table(gold, "the gold sheet", [SAMPLE_KEY, GOLD, text], reading) as filled:
+            given = rows_of_sheet(filled, predicted, sheet.header, rows, kinds.tolist())
+    known = [*predicted.frames, *frame_map.names]
+    labels = labels_of_rows(list(given.values()), "gold", known, reading.missing)
+    if not any(labels):
+        raise InputError(f"{sheet.name}: none of its rows has a gold label; fill them in first")
+    renamed = frame_map.among(chain(predicted.frames, *labels), predicted.multi_label)
+    gold_labels = {row: renamed(each) for row, each in zip(given, labels, strict=True) if each}
+    sample = weighted_sample(predicted, groups, given, gold_labels)
+    return summarize_rows(predicted.mapped(renamed), groups, versus, sample, clusters)
 
 
-def _warn_of_bias(column: str, versus: str | None) -> None:
-    these = f"If a model filled {column!r}, these" if column in LABEL_NAMES else "These"
-    unbounded = "" if versus is None else ", so each difference has the interval -1 to 1"
-    log.warning(
-        f"{these} shares are the model's counts, and may be biased{unbounded}. To correct them, "
-        "label a random `sample` and give it as --gold."
+def _predicted_by(model: "AnyFrameModel", rows: PredictedRows) -> PredictedRows:
+    """The same rows with the predictions that `predict` would write for their texts."""
+    has_text = np.flatnonzero(rows.has_text())
+    given = np.full((len(rows.labels), len(model.labels)), np.nan)
+    given[has_text] = model.probabilities([rows.values["text"][row] for row in has_text])
+    return replace(
+        rows,
+        labels=[tuple(compress(model.labels, chosen)) for chosen in model.choose(given)],
+        frames=list(model.labels),
+        probabilities=np.nan_to_num(given),
+        was_read=~np.isnan(given).any(axis=1),
+        multi_label=model.multi_label,
     )
+
+
+def _clusters(rows: Sequence[Row]) -> np.ndarray | None:
+    """A number for each row's cluster, unless each row stands alone, as one with no value does."""
+    numbers: dict[str | int, int] = {}
+    cells = (row.values.get("cluster", "") for row in rows)
+    keys = (at if is_missing(cell) else label_key(cell) for at, cell in enumerate(cells))
+    clusters = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    return clusters if len(numbers) < len(rows) else None
+
+
+def _each(given: Any) -> tuple[str, ...]:
+    """An argument that is None, one value or several, as the command line would give it."""
+    return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))
 
 
 def _is_data_frame(table: Any) -> bool:
