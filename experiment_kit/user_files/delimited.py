@@ -126,7 +126,7 @@ def _check_rows(
                 f"{name}, line {number}: {len(cells)} cell(s), but the header has {width}; "
                 "give each row all its separators, and quote text that holds a line break"
             )
-        if width > 1 and "\n" in "".join(cells):
+        if len(cells) > 1 and "\n" in "".join(cells):
             of_several_lines += 1
             joined = mark.join(cell if padded else PUNCTUATION.sub("", cell) for cell in cells)
             counts = [line.count(mark) for line in joined.split("\n") if line]
