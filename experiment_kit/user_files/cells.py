@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from collections.abc import Sequence
 from typing import Any
 
 MAX_TEXT_CHARACTERS = 100_000
@@ -15,8 +14,6 @@ FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")
 # JSON can hold half an emoji, which no encoding can write.
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-# Prose has several words. Thai, Japanese and Chinese put no spaces between them.
-PROSE = re.compile(r"[^\W\d][^\w\s]* +\S|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 
 # The one list of missing values, in lower case. Programs write the words, and people the marks.
 MISSING_WORDS = {
@@ -54,11 +51,6 @@ def is_missing(cell: str) -> bool:
 def is_placeholder(text: str) -> bool:
     """Whether a cell only stands in for a text. A mark such as `?` can be a post, so it is not."""
     return text.lower() in MISSING_WORDS or bool(REMOVAL_NOTICE.fullmatch(text))
-
-
-def holds_prose(cells: Sequence[str]) -> bool:
-    """Whether most of a column's cells are texts, rather than ids, codes or numbers."""
-    return 2 * sum(bool(PROSE.search(cell[:200])) for cell in cells) > len(cells)
 
 
 def escape_formula(cell: str) -> str:

@@ -149,9 +149,10 @@ def _rivals(header: list[str], column: Column, found: list[int]) -> list[int]:
     """Of the columns `found` for a role, those between which only the user can choose.
 
     Where predictions are wanted, ours outrank those of other programs, and these outrank labels.
+    The sentences that `predict --by-sentence` wrote outrank the texts beside them.
     """
     first = simplified(header[found[0]])
-    if OUR_PREDICTION.fullmatch(first):
+    if OUR_PREDICTION.fullmatch(first) or (first == "sentence" and "sentence_number" in header):
         return []
     if first == "comment" and not (column.chosen or column.chosen_elsewhere):
         return found + named(header, CODED_TEXTS)
@@ -174,7 +175,7 @@ def find_header(
         positions = match(cells, columns)
         filled = sum(bool(cell.strip()) for cell in cells)
         # One usual name by itself may be a value, such as `comment` in a column of kinds of post.
-        # As a name it stands under a shorter title, a `# ` or an empty row, and doesn't recur below.
+        # As a name it stands under a shorter title, a `# ` or an empty row, and never recurs.
         if index and len(positions) == 1 and not any(column.chosen for column in columns):
             [at] = positions.values()
             is_under_a_title = filled > fullest or index == filled == 1

@@ -32,7 +32,6 @@ class Row:
     cells: list[Any]
     values: dict[str, str]
     overlong: str = ""  # If a value is too long, this is the message that says so.
-    follows_a_gap: bool = False
 
 
 class Sheet:
@@ -71,11 +70,9 @@ class Sheet:
             yield row
 
     def rows_of_any_length(self) -> Iterator[Row]:
-        follows_a_gap = False
         for number, cells in self._records:
             if not cells:
                 self.empty_rows += 1
-                follows_a_gap = True
                 continue
             place = f"{self.name}, {self._unit} {number}"
             values, overlong = {}, ""
@@ -89,8 +86,7 @@ class Sheet:
                         f"characters; the limit is {MAX_TEXT_CHARACTERS:,}"
                     )
                 values[role] = text.replace("\N{NO-BREAK SPACE}", " ").strip()
-            yield Row(place, cells[: len(self.header)], values, overlong, follows_a_gap)
-            follows_a_gap = False
+            yield Row(place, cells[: len(self.header)], values, overlong)
 
 
 def _completed(text: str, fuller: str) -> str:

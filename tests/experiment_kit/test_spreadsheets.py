@@ -132,6 +132,8 @@ def test_rows_that_stray_quotes_have_joined_are_refused(save, separator):
     stray = (INPUTS / "stray-quotes.csv").read_text() + '"Two\nlines",Crime\n"Yes, we can",Crime\n'
     with pytest.raises(InputError, match="line 3: a quote joins lines that look like rows"):
         read(save(stray.replace(",", separator)))
+    with pytest.raises(InputError, match="line 3: a quote joins"):
+        read(INPUTS / "stray-quotes.csv", [LABEL])
 
 
 @pytest.mark.parametrize("text", ["Dear Sir,\nNo", "Yes, we can\nNo", "It is 1,000\n\nNo", "\nNo"])

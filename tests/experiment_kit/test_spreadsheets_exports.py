@@ -108,6 +108,7 @@ PREDICTION = Column("label", PREDICTION_NAMES, option="--prediction-column")
         ("prediction,prediction_2", PREDICTION, "prediction_2"),
         ("label,y_pred", PREDICTION, "y_pred"),
         ("body,selftext", TEXT, "body"),
+        ("body,sentence_number,sentence", TEXT, "sentence"),
         ("text,segment", TEXT, "text"),
         ("label,gold", replace(LABEL, chosen="gold"), "gold"),
         ("label,gold", replace(LABEL, chosen_elsewhere="gold"), "gold"),
