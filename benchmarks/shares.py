@@ -18,7 +18,7 @@ from benchmarks import headlines
 from benchmarks.scale import data_option
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import text_table
-from experiment_kit.errors import RunError
+from experiment_kit.errors import RunError, log
 from experiment_kit.user_files import write_rows
 from issue_framing import FrameClassifier, summarize
 from issue_framing.applied.analysis.correction import (
@@ -139,6 +139,7 @@ def clusters(draws: int, articles: int) -> None:
 @click.option("--draws", type=POSITIVE, default=100, help="The number of times to draw the labels.")
 def label_budget(data: Path, draws: int) -> None:
     """Spend 600 labels on the shares alone, or half of them on training a model first."""
+    log.setLevel("ERROR")
     texts, labels = zip(*headlines.main_frames(headlines.read(data, "headlines")), strict=True)
     frames = sorted({label for [label] in labels})
     truth = dict(zip(frames, indicators(labels, frames).mean(axis=0), strict=True))
@@ -146,14 +147,19 @@ def label_budget(data: Path, draws: int) -> None:
     found: dict[str, list[tuple[float, float, bool]]] = {}
     for seed in range(draws):
         order = np.random.default_rng(seed).permutation(len(texts))
-        gold = {row: labels[row][0] for row in order[:600]}
         model = FrameClassifier(vectors, size=0, random_state=seed)
-        model.fit([texts[row] for row in order[:300]], [gold[row] for row in order[:300]])
-        table = [
-            {"text": text, "gold": gold.get(row), "prediction": frames[0]}
-            for row, text in enumerate(texts)
-        ]
-        for name, classifier in (("600 alone", None), ("300 to train, 300 to correct", model)):
+        model.fit([texts[row] for row in order[:300]], [labels[row][0] for row in order[:300]])
+        for name, classifier, given in (
+            ("600 with no model", None, order[:600]),
+            ("300 to train, and the other 300 as gold", model, order[300:600]),
+            ("300 to train, and all 600 as gold", model, order[:600]),
+        ):
+            gold = {row: labels[row][0] for row in given}
+            # A prediction that never varies gets no weight, which leaves the labels alone.
+            table = [
+                {"text": text, "gold": gold.get(row), "prediction": frames[0]}
+                for row, text in enumerate(texts)
+            ]
             for row in summarize(table, classifier=classifier, gold_column="gold"):
                 share, low, high = truth[row["frame"]], row["low"], row["high"]
                 figures = abs(row["share"] - share), high - low, low <= share <= high

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arct_dynet.data.answers import LABEL_COLUMN, parse_label
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError
 from experiment_kit.user_files import Column, is_missing, open_sheet
 from experiment_kit.user_files.columns import OTHERS_PREDICTIONS
-from experiment_kit.user_files.pairing import KeyedRows, by_value, pair_every_row
+from experiment_kit.user_files.pairing import KeyedRows, answers_to_score, by_value
 from experiment_kit.user_files.predictions import OUR_PREDICTIONS
 
 GOLD_NAMES = (LABEL_COLUMN, "label", "correct", "answer", "gold")
@@ -49,12 +49,6 @@ def score_answers(
     names = (*OUR_PREDICTIONS, *OTHERS_PREDICTIONS, *GOLD_NAMES)
     column = Column("label", names, prediction_column, "--prediction-column")
     guesses = read_answers(predictions_path, column, missing)
-    is_one_file = gold_path == predictions_path
-    if is_one_file and gold.columns.keys() == guesses.columns.keys():
-        raise InputError(f"{gold_path}: one column would be scored against itself; name the two")
-    rows = pair_every_row(gold, guesses, id_column, by_position or is_one_file, TEXT_NAMES.values())
-    pairs = [(gold.answers[x], guesses.answers[y]) for x, y in rows if gold.answers[x]]
-    unanswered = sum(not guess for _, guess in pairs)
-    log.info(f"Scoring {len(pairs):,} labelled items, of which {unanswered:,} have no answer.")
+    pairs = answers_to_score(gold, guesses, id_column, by_position, TEXT_NAMES.values())
     correct = sum(label == guess for label, guess in pairs)
     return {"accuracy": correct / len(pairs), "correct": correct, "total": len(pairs)}

@@ -133,6 +133,19 @@ def pair_every_row(
     return pairs
 
 
+def answers_to_score(
+    gold: KeyedRows, guesses: KeyedRows, id_column: str | None, by_position: bool, texts: TextNames
+) -> list[tuple[Any, Any]]:
+    """Each gold answer with the guess for its item. The two may be columns of one file."""
+    if (is_one_file := gold.name == guesses.name) and gold.columns == guesses.columns:
+        raise InputError(f"{gold.name}: one column would be scored against itself; name the two")
+    rows = pair_every_row(gold, guesses, id_column, by_position or is_one_file, texts)
+    pairs = [(gold.answers[x], guesses.answers[y]) for x, y in rows if gold.answers[x]]
+    unanswered = sum(not guess for _, guess in pairs)
+    log.info(f"Scoring {len(pairs):,} labelled items, of which {unanswered:,} have no answer.")
+    return pairs
+
+
 def _by_position(files: Sequence[KeyedRows]) -> list[Unit]:
     count = len(files[0].answers)
     for file in files:

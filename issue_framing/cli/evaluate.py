@@ -91,14 +91,16 @@ def evaluate(
     emit(scores | {"plot": str(plot)}, as_json, "\n\n".join([*parts, f"{ending} Plot: {plot}"]))
 
 
+def score_rows(scores: dict[str, Any]) -> list[list[Any]]:
+    """A row with precision, recall and F for each label, and then for the two means."""
+    rows = [[label, *(each[key] for key in "prf")] for label, each in scores["per_class"].items()]
+    return rows + [[x, *(scores[f"{x}_{key}"] for key in "prf")] for x in ("macro", "micro")]
+
+
 def _table(title: str, scores: dict[str, Any]) -> str:
     intervals, baseline = scores["intervals"], scores["majority_baseline"]
-    rows = [
-        [label, *(each[key] for key in "prf"), *intervals["per_class"][label]]
-        for label, each in scores["per_class"].items()
-    ]
-    for mean in ("macro", "micro"):
-        rows.append([mean, *(scores[f"{mean}_{key}"] for key in "prf"), *intervals[f"{mean}_f"]])
+    limits = [*intervals["per_class"].values(), intervals["macro_f"], intervals["micro_f"]]
+    rows = [row + each for row, each in zip(score_rows(scores), limits, strict=True)]
     table = text_table(["label", "precision", "recall", "F", "95% interval from", "to"], rows)
     majority = (
         "Always answering {label} would give macro-F {macro_f:.3f} and micro-F {micro_f:.3f}."

@@ -1,8 +1,7 @@
 """`issue-framing score`, which scores a file of predictions against gold labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -15,7 +14,7 @@ from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 from experiment_kit.storage.files import read_json
 from experiment_kit.user_files import Column, ReaderOptions
-from experiment_kit.user_files.pairing import KeyedRows, pair_every_row
+from experiment_kit.user_files.pairing import KeyedRows, answers_to_score
 from issue_framing import metric
 from issue_framing.applied.analysis.frame_map import FrameMap
 from issue_framing.applied.label_files import (
@@ -26,15 +25,8 @@ from issue_framing.applied.label_files import (
     read_label_columns,
 )
 from issue_framing.applied.labels import LABEL_NAMES, PREDICTION_NAMES, split_labels
-from issue_framing.cli.evaluate import map_option
+from issue_framing.cli.evaluate import map_option, score_rows
 from issue_framing.data.corpora import FILES, FRAMES, read_corpus
-
-
-def describe(scores: Mapping[str, Any]) -> str:
-    """Lay out the scores as a table for the terminal."""
-    rows = [[label, *(each[key] for key in "prf")] for label, each in scores["per_class"].items()]
-    rows += [[mean, *(scores[f"{mean}_{key}"] for key in "prf")] for mean in ("macro", "micro")]
-    return text_table(["label", "precision", "recall", "F"], rows)
 
 
 @commands.command()
@@ -124,8 +116,6 @@ def score(
     else:
         column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
         [guessed] = read_label_columns(predictions, [column], reading, labels)
-    if gold == predictions and truth.columns.keys() == guessed.columns.keys():
-        raise InputError(f"{gold}: one column would be scored against itself; name the two columns")
 
     # Like any others, the labels that macro-F averages over may be renamed.
     files = [truth, guessed, KeyedRows("", [tuple(labels)])]
@@ -137,21 +127,18 @@ def score(
             f"{predictions}: {'; '.join(strange[:5])} is not among {', '.join(labels)}; class "
             "indices need a file named *.predictions"
         )
-    rows = pair_every_row(truth, guessed, id_column, by_position or gold == predictions, TEXTS)
-    rows = [(one, other) for one, other in rows if truth.answers[one]]
-    for _, row in rows:
-        if len(guessed.answers[row]) > 1:
+    for row, guess in enumerate(guessed.answers):
+        if len(guess) > 1:
             raise InputError(
                 f"{guessed.place(row)}: has several labels, but the paper's metric takes one; "
                 "score the model with evaluate"
             )
-    answers = [truth.answers[one] for one, _ in rows]
-    guesses = [guessed.answers[other] for _, other in rows]
-    log.info(f"Scoring {len(rows):,} labelled rows, of which {guesses.count(()):,} have no answer.")
+    pairs = answers_to_score(truth, guessed, id_column, by_position, TEXTS)
+    answers, guesses = zip(*pairs, strict=True)
     if strange := [label for label in strange if (label,) in guesses]:
         log.warning(
             f"{predictions}: these labels never occur in {gold}, so they are always wrong: "
             f"{'; '.join(strange[:20])}. If they are its labels by other names, give --map."
         )
     scores = metric.score(answers, guesses, [*labels, *strange])
-    emit(scores, as_json, describe(scores))
+    emit(scores, as_json, text_table(["label", "precision", "recall", "F"], score_rows(scores)))

@@ -106,7 +106,7 @@ def test_alpha_of_files_that_lack_rows(cli, save):
     assert cli.json(*COMMAND, *files)["alpha"] == pytest.approx(ALPHA)
     result = cli(*COMMAND, *files)
     assert "4 coders" in result.stdout
-    assert "1.csv has 1 such row" in result.stderr
+    assert "1 rows match no other coder's row" in result.stderr
     files[0].write_text("gold,id\n1,0\n2,0\n")
     assert "the id '0' is repeated" in cli.error(*COMMAND, *files)
 

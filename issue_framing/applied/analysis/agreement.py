@@ -93,13 +93,8 @@ def side_by_side(
 ) -> list[list[Labels]]:
     """Line up the coders' labels. A coder may lack some rows."""
     units = pair_rows(files, id_column, by_position, TEXTS)
-    for side, file in enumerate(files):
-        rows = [unit[side] for unit in units if unit.count(None) == len(files) - 1]
-        if alone := [row for row in rows if row is not None and file.answers[row]]:
-            log.warning(
-                f"{file.place(min(alone))}: no other coder has this row, so it does not count. "
-                f"{file.name} has {len(alone):,} such row(s)."
-            )
+    if alone := sum(unit.count(None) == len(files) - 1 for unit in units):
+        log.warning(f"{alone:,} rows match no other coder's row, so they do not count.")
     return [
         [() if (row := unit[side]) is None else file.answers[row] for unit in units]
         for side, file in enumerate(files)

@@ -25,8 +25,7 @@ class GoldSample(NamedTuple):
 
     labels: dict[int, Labels]
     stands_for: np.ndarray  # for each row, how many unlabelled texts it stands for
-    skipped: np.ndarray  # True for each drawn row that the person passed over
-    deleted: int  # how many drawn rows are gone from the middle of the sheet
+    skipped: float  # the part of the drawn rows that the person passed over
     is_drawn: bool  # whether `sample` drew it, which takes single rows and never whole articles
     is_by_groups: bool
 
@@ -135,19 +134,18 @@ def weighted_sample(
         drawn = strata[sample]
         unlabelled = np.bincount(strata, rest)[drawn]
     by_training = trained[sample], np.bincount(trained, rest)[trained[sample].astype(int)]
-    stands_for, skipped = np.zeros(len(rest)), np.zeros(len(rest), bool)
+    stands_for = np.zeros(len(rest))
     stands_for[sample] = _raked([by_training, (drawn, unlabelled)])
 
     # The draw is in random order, so stopping early does no harm. Passing over rows may.
-    done = [places[x] for x in sample] if is_drawn else [0]
-    skipped[[x for x, place in places.items() if place < max(done) and x not in labels]] = True
-    deleted = len(set(range(min(done), max(done))).difference(places.values()))
-    if lost := deleted + skipped.sum():
+    done = {places[x] for x in sample if is_drawn}
+    if lost := max(done) - min(places.values()) + 1 - len(done) if done else 0:
         log.warning(
             f"{lost:,} drawn rows were left unfilled or deleted, so the intervals allow for any "
             "label in them. Label them, with 'No frame' where no frame fits."
         )
-    return GoldSample(labels, stands_for, skipped, deleted, is_drawn, len(set(drawn)) > 1)
+    skipped = lost / (lost + len(sample))
+    return GoldSample(labels, stands_for, skipped, is_drawn, len(set(drawn)) > 1)
 
 
 def _raked(margins: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

@@ -15,7 +15,7 @@ from experiment_kit.report.plots import COLOURS, plot, wrapped
 from issue_framing.applied.analysis.groups import BLANK, name_of, period_starts
 from issue_framing.applied.analysis.shares import GroupSummary, Summary
 
-PLOTTED_GROUPS, PLOTTED_FRAMES, PLOTTED_LINES = 60, 16, 6
+PLOTTED_GROUPS, PLOTTED_FRAMES, PLOTTED_LINES = 40, 16, 6
 SHORT_SERIES = 12  # Up to this many periods are drawn like any other groups.
 COUNTED, CORRECTED = "Counted, not corrected", "Corrected, with 95% interval"
 

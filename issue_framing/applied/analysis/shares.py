@@ -77,10 +77,8 @@ class _Corrector:
         )
         in_file = correction.share_in_file(by_clusters=not self.sample.is_drawn)
         intervals = np.array([in_file, correction.share_in_population()])
-        # A drawn row with no label may have any frame or none, and a deleted one be in any group.
-        lost = (self.sample.skipped[rows].sum() + self.sample.deleted) * (1 + weights.max())
-        unknown = lost / (lost + len(sample) + weights.sum()) if len(rest) else 0
-        intervals[:, 1:] += unknown * ([[0], [1]] - intervals[:, 1:])
+        if len(rest):  # The rows that were passed over may have any frame, or none.
+            intervals[:, 1:] += self.sample.skipped * ([[0], [1]] - intervals[:, 1:])
         return intervals
 
 
