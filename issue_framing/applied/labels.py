@@ -54,7 +54,7 @@ SPACE_FOR_COMMA = re.compile(r"""(?<=['"\d.])\s+(?=['"\d])(?=(?:[^']*'[^']*')*[^
 
 def label_key(label: str) -> str:
     """What all spellings of a label have in common."""
-    return by_value(" ".join(unicodedata.normalize("NFC", label).lower().split()))
+    return by_value(" ".join(unicodedata.normalize("NFKC", label).lower().split()))
 
 
 def spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:
@@ -81,15 +81,18 @@ def check_label_count(source: str, count: int) -> None:
         raise InputError(f"{source}: {count:,} labels; the limit is {MAX_LABELS}, so merge some")
 
 
-def with_full_names(rows: Sequence[Labels], frames: Collection[str]) -> list[Labels]:
-    """Read `Crime` as a codebook's only frame that begins so, unless the rows have both names."""
-    used, full = set(chain(*rows)), {}
-    for label in used.difference(frames):
-        longer = [x for x in frames if re.match(f"{re.escape(label)}[ ,]", x, re.IGNORECASE)]
-        if len(longer) == 1 and longer[0] not in used:
-            log.info(f"The label {label!r} stands for the codebook's {longer[0]!r}.")
-            full[label] = longer[0]
-    return [tuple(dict.fromkeys(full.get(label, label) for label in row)) for row in rows]
+def full_name(label: str, codebook: Collection[str]) -> str:
+    """The codebook's only frame that begins with the words of the label, or else the label."""
+    begins = re.compile(f"{re.escape(label)}([ ,]|$)", re.IGNORECASE).match
+    frames = list(filter(begins, codebook))
+    return frames[0] if len(frames) == 1 else label
+
+
+def with_full_names(rows: Sequence[Labels], codebook: Collection[str]) -> list[Labels]:
+    """Read `Crime` as a codebook's `Crime and punishment`, unless the rows have both names."""
+    full = {label: full_name(label, codebook) for label in set(chain(*rows))}
+    full = {label: label if name in full else name for label, name in full.items()}
+    return [tuple(dict.fromkeys(map(full.__getitem__, row))) for row in rows]
 
 
 # Labels in the cells of a table.

@@ -20,6 +20,7 @@ from experiment_kit.user_files.predictions import (
 )
 from issue_framing.applied.labels import Labels, indicators, split_labels
 
+EVIDENCE = "evidence"  # Only a model with a codebook writes this column.
 COPY_NUMBER = re.compile(r"_\d$")  # `predict` numbers a column whose name is taken.
 ROUNDING = 0.1  # A spreadsheet saves only the decimals that it shows.
 PROBABILITY = re.compile(r"p[_ ](?!value$)", re.IGNORECASE)
@@ -35,6 +36,7 @@ class PredictedRows:
     was_read: np.ndarray  # by the model, which may still have given the row no frame
     trained_on: np.ndarray
     multi_label: bool
+    codebook: list[str]  # the frames, if they are those of a codebook
 
     def has_text(self) -> np.ndarray:
         """True for each row that a person could label."""
@@ -96,6 +98,7 @@ def read_predicted(
         was_read=is_given | is_marked | list(map(bool, labels)),
         trained_on=np.array(values[TRAINED_ON]) == "yes",
         multi_label=bool(is_marked.any() or (is_ours and has_signs)),
+        codebook=frames if EVIDENCE in marks and is_ours else [],
     )
 
 
@@ -111,7 +114,7 @@ def _columns_of(header: list[str], prediction: str) -> tuple[dict[str, int], dic
         plain = COPY_NUMBER.sub("", name)
         is_numbered = plain not in own and simplified(plain) in keys
         probabilities[(plain if is_numbered else name)[2:]] = header.index(name)
-    for name, mark in product(own, (MODEL_KIND, TRAINED_ON)):
+    for name, mark in product(own, (MODEL_KIND, TRAINED_ON, EVIDENCE)):
         if simplified(COPY_NUMBER.sub("", name)) == simplified(mark):
             marks.setdefault(mark, header.index(name))
     return probabilities, marks

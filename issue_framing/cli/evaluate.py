@@ -69,7 +69,7 @@ def evaluate(
     plot = plot_path(plot, out, file, "confusion", model_file)
     model = load_model(model_file, sentence_encoder, device)
     frame_map = FrameMap.read(renamings)
-    codebook = [frame for frame in model.training.get("codebook") or () if frame in model.labels]
+    codebook = model.labels if model.gives_evidence else ()
     rows = reader.rows(file, [*model.labels, *frame_map.names], codebook)
     scores = evaluation.evaluate(model, rows, threshold, frame_map)
     if lacking := "; ".join(scores["lacking"]):

@@ -1,6 +1,7 @@
 """`issue-framing score`, which scores a file of predictions against gold labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -24,7 +25,13 @@ from issue_framing.applied.label_files import (
     read_class_indices,
     read_label_columns,
 )
-from issue_framing.applied.labels import LABEL_NAMES, PREDICTION_NAMES, split_labels
+from issue_framing.applied.labels import (
+    LABEL_NAMES,
+    PREDICTION_NAMES,
+    split_labels,
+    with_full_names,
+)
+from issue_framing.applied.model_output import EVIDENCE
 from issue_framing.cli.evaluate import map_option, score_rows
 from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 
@@ -116,6 +123,9 @@ def score(
     else:
         column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
         [guessed] = read_label_columns(predictions, [column], reading, labels)
+    if guessed.find(EVIDENCE) and not is_split_file:
+        truth = replace(truth, answers=with_full_names(truth.answers, labels_in([guessed])))
+        labels = labels_in([truth])
 
     # Like any others, the labels that macro-F averages over may be renamed.
     files = [truth, guessed, KeyedRows("", [tuple(labels)])]

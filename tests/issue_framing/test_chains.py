@@ -78,3 +78,15 @@ def test_arct_score_matches_rows_by_every_name_that_predict_takes(cli, save):
     gold = save("conclusion,warrant0,warrant1,label\nyes,a,b,0\nno,a,b,1\n", "gold.csv")
     chosen = save("conclusion,warrant0,warrant1,prediction\nno,a,b,1\nyes,a,b,0\n")
     assert cli.json("arct", "score", "--gold", gold, "--predictions", chosen)["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("last", "lengthened"), [("evidence", True), ("note", False)])
+def test_only_a_codebooks_frame_may_be_shortened(cli, save, tmp_path, last, lengthened):
+    file = save(f"gold,prediction,{last}\nCrime,Crime and law,x\nTax,Tax,y\n")
+    command = ("issue-framing", "summarize", file, "--gold-column", "gold", "--out", tmp_path)
+    assert cli.json(*command)["overall"]["shares"]["Crime and law"] == 0.5 * lengthened
+    for renaming in ("Crime=Crime and law", "Crime and law=Crime"):
+        shares = cli.json(*command, "--map", renaming)["overall"]["shares"]
+        assert shares == {renaming.partition("=")[2]: 0.5, "Tax": 0.5}
+    scores = cli.json("issue-framing", "score", "--gold", file, "--predictions", file)
+    assert scores["micro_f"] == (1 if lengthened else 0.5)

@@ -178,6 +178,7 @@ def test_a_mark_for_a_missing_label_is_a_label_only_where_that_is_known():
 
 def test_both_ways_of_storing_an_accent_give_one_label():
     assert split_labels(["Santé", "Sante\u0301", "Santé"]) == [("Santé",)] * 3
+    assert split_labels(["Ｔａｘ", "Tax"]) == [("Tax",)] * 2
 
 
 def one_hot(path, names):

@@ -30,7 +30,10 @@ def evaluate(
     Texts that the model trained on are left out. A sample that was drawn by groups is weighted.
     """
     rows = [row for row in rows if row.labels]
-    renamed = frame_map.among(chain(model.labels, *(x.labels for x in rows)), model.multi_label)
+    codebook = model.labels if model.gives_evidence else ()
+    renamed = frame_map.among(
+        chain(model.labels, *(x.labels for x in rows)), model.multi_label, codebook
+    )
     groups = drawn_groups([(row.place, row.key) for row in rows])
     counts = Counter(groups)
     is_new = ~model.trained_on([unescape_formula(row.text) for row in rows])

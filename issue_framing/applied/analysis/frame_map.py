@@ -1,12 +1,12 @@
 """Merging and renaming labels, so that two coding schemes can be compared."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.user_files import Column, open_sheet, unescape_formula
-from issue_framing.applied.labels import Labels, label_key, means_no_frame, spellings
+from issue_framing.applied.labels import Labels, full_name, label_key, means_no_frame, spellings
 
 COLUMNS = (Column("from", ("from", "old")), Column("to", ("to", "new")))
 
@@ -39,20 +39,22 @@ class FrameMap:
         return cls(names, is_table)
 
     def among(
-        self, labels: Iterable[str], multi_label: bool = False
+        self, labels: Iterable[str], multi_label: bool = False, codebook: Collection[str] = ()
     ) -> Callable[[Iterable[str]], Labels]:
         """Return a function that renames a text's labels, all of which are among `labels`.
 
-        To a multi-label model, `No frame` is not a label but the absence of all labels.
+        To a multi-label model, `No frame` is not a label but the absence of all labels. An old name
+        may shorten a frame of the `codebook`.
         """
         keys = {label: label_key(label) for label in sorted(set(labels))}
-        if unknown := "; ".join(old for old in self.names if old not in keys.values()):
+        names = {label_key(full_name(old, codebook)): new for old, new in self.names.items()}
+        if unknown := "; ".join(old for old in names if old not in keys.values()):
             message = f"--map names labels that do not occur: {unknown}"
             if not self.is_table:
                 raise InputError(f"{message}. The labels are {'; '.join(keys)}")
             log.warning(f"{message}.")
-        kept = [label for label, key in keys.items() if key not in self.names]
-        spelling = spellings(self.names.values(), kept)
-        new = {x: x if x in kept else spelling[self.names[key]] for x, key in keys.items()}
+        kept = [label for label, key in keys.items() if key not in names]
+        spelling = spellings(names.values(), kept)
+        new = {x: x if x in kept else spelling[names[key]] for x, key in keys.items()}
         new = {x: name for x, name in new.items() if not (multi_label and means_no_frame(name))}
         return lambda each: tuple(dict.fromkeys(new[label] for label in each if label in new))

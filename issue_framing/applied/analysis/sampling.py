@@ -23,6 +23,7 @@ from issue_framing.applied.analysis.groups import Grouping, Groups
 from issue_framing.applied.labels import NO_FRAME, PREDICTION_NAMES, respelled
 from issue_framing.applied.model_output import (
     COPY_NUMBER,
+    EVIDENCE,
     PROBABILITY,
     PredictedRows,
     read_predicted,
@@ -33,7 +34,7 @@ RANDOM_KEY = re.compile(
     r"(?P<signed>random-(?P<place>\d{1,9})-of-\d{1,9}-(?P<rank>\d{1,9})"
     r"(-g(?P<group>\d{1,9})n(?P<size>\d{1,9}))?)-\w+"
 )
-HIDDEN = (*PREDICTION_NAMES, "evidence", MODEL_KIND, TRAINED_ON, "sample_key")
+HIDDEN = (*PREDICTION_NAMES, EVIDENCE, MODEL_KIND, TRAINED_ON, "sample_key")
 
 
 class DrawnSheet(NamedTuple):

@@ -20,7 +20,7 @@ from issue_framing.applied.analysis.sampling import GOLD
 from issue_framing.applied.analysis.share_tables import summary_json, tidy_table
 from issue_framing.applied.analysis.shares import Summary, summarize_rows
 from issue_framing.applied.label_files import SAMPLE_KEY, labels_of_rows
-from issue_framing.applied.labels import PREDICTION_NAMES, label_key
+from issue_framing.applied.labels import PREDICTION_NAMES, label_key, with_full_names
 from issue_framing.applied.model_output import PredictedRows, read_predicted
 from issue_framing.applied.reading import TEXT
 
@@ -157,7 +157,7 @@ def summarize_table(
             f"These shares are counts of column {column!r}. If a model filled it, they are biased "
             "by its errors. To correct them, label a random `sample` and give it as --gold."
         )
-        renamed = frame_map.among(predicted.frames, predicted.multi_label)
+        renamed = frame_map.among(predicted.frames, predicted.multi_label, predicted.codebook)
         return summarize_rows(predicted.mapped(renamed), groups, versus)
 
     if model:
@@ -176,9 +176,12 @@ def summarize_table(
             given = rows_of_sheet(filled, predicted, sheet.header, rows, kinds.tolist())
     known = [*predicted.frames, *frame_map.names]
     labels = labels_of_rows(list(given.values()), "gold", known, reading.missing)
+    labels = with_full_names(labels, predicted.codebook)
     if not any(labels):
         raise InputError(f"{sheet.name}: none of its rows has a gold label; fill them in first")
-    renamed = frame_map.among(chain(predicted.frames, *labels), predicted.multi_label)
+    renamed = frame_map.among(
+        chain(predicted.frames, *labels), predicted.multi_label, predicted.codebook
+    )
     gold_labels = {row: renamed(each) for row, each in zip(given, labels, strict=True) if each}
     sample = weighted_sample(predicted, groups, given, gold_labels)
     return summarize_rows(predicted.mapped(renamed), groups, versus, sample, clusters)
@@ -196,6 +199,7 @@ def _predicted_by(model: "AnyFrameModel", rows: PredictedRows) -> PredictedRows:
         probabilities=np.nan_to_num(given),
         was_read=~np.isnan(given).any(axis=1),
         multi_label=model.multi_label,
+        codebook=model.labels if model.gives_evidence else [],
     )
 
 
