@@ -167,7 +167,7 @@ def summarize_table(
     if predictor:
         seen = predictor.trained_on(list(map(unescape_formula, predicted.values["text"])))
         predicted = replace(predicted, trained_on=predicted.trained_on | seen)
-    clusters = _clusters(rows)
+    clusters, filled = _clusters(rows), sheet
     given = {number: rows[number] for number in np.flatnonzero(predicted.has_text()).tolist()}
     if gold is not None:
         text = replace(TEXT, chosen_elsewhere=sheet.found["text"], required=False)
@@ -178,7 +178,7 @@ def summarize_table(
     labels = labels_of_rows(list(given.values()), "gold", known, reading.missing)
     labels = with_full_names(labels, predicted.codebook)
     if not any(labels):
-        raise InputError(f"{sheet.name}: none of its rows has a gold label; fill them in first")
+        raise InputError(f"{filled.name}: no row has a gold label; fill them in first")
     renamed = frame_map.among(
         chain(predicted.frames, *labels), predicted.multi_label, predicted.codebook
     )
