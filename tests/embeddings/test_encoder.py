@@ -121,14 +121,14 @@ def legacy_cuda_file(weights, shift=0):
     flat = np.concatenate([values.ravel() for values in weights.values()])
     state, offset = b"\x80\x02}(", 0
     for name, values in weights.items():
-        view, strides = (name, offset + shift, values.size), tuple(x // 4 for x in values.strides)
+        view, strides = (name, offset, values.size), tuple(x // 4 for x in values.strides)
         state += (
             value("enc_lstm." + name) + b"ctorch._utils\n_rebuild_tensor\n((" + value("storage")
         )
         state += b"ctorch.cuda\nFloatStorage\n" + b"".join(
             map(value, ("7", "cuda:0", flat.size, view))
         )
-        state += b"tQ" + value(0) + value(values.shape) + value(strides) + b"tR"
+        state += b"tQ" + value(shift) + value(values.shape) + value(strides) + b"tR"
         offset += values.size
     header = b"".join(pickle.dumps(part, 2) for part in (LEGACY_MAGIC, 1001, {}))
     storage = pickle.dumps(["7"], 2) + flat.size.to_bytes(8, "little") + flat.tobytes()
