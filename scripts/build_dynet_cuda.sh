@@ -9,7 +9,7 @@ SOURCE=dyNET-2.1.2 SOURCE_SHA256=c1c1de7cdd3a60b6c6491868b0e096b38b88d4ce14ef8bd
 NAME=dynet38 VERSION=2.2+cuda
 BUILD_TOOLS=('cython==3.0.*' 'setuptools<80' wheel numpy)
 # All that the `compare` commands import. The project's other libraries would not fit in a small kit.
-CHECK_LIBRARIES=(click filelock numpy pooch safetensors tabulate tqdm)
+CHECK_LIBRARIES=(click filelock numpy pooch python-dateutil safetensors tabulate tqdm)
 
 usage() {
     cat <<END
