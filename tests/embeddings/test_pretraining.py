@@ -59,7 +59,7 @@ def test_the_official_archives(data, inputs):
         ("n.tsv", HEADER + "neutral\ta\tb\n" * 60 + "neutral\ta\tcut of", "line 62: no line end"),
         ("n.tsv", HEADER + "maybe\ta\tb\n", "line 2: the label 'maybe'"),
         ("n.jsonl", '{"gold_label": "neutral", "sentence1": "a"}', "line 1: no hypothesis"),
-        ("n.jsonl", '{"gold_label": "neu', "line 1: cut off"),
+        ("n.jsonl", '{"gold_label": "neu', "line 1.*: cut off"),
     ],
 )
 def test_bad_files(tmp_path, name, content, cause):
