@@ -251,11 +251,13 @@ def labels_of(
     multi_label: bool,
     columns: Sequence[Any] = (),
     separator: str | None = None,
+    from_codebook: bool = True,
 ) -> list[list[Any]]:
     """Return the labels that an estimator's `y` gives each text, without None and NaN.
 
     A string is read like a cell of a table. With `multi_label`, an empty list says that the text
     has no frame, and `columns` are the names for an indicator matrix that has none of its own.
+    A label may shorten a `known` one only if those are `from_codebook`.
     """
     y = y if hasattr(y, "ndim") else list(y)
     if (matrix := indicator_matrix(y)) is not None:
@@ -272,7 +274,7 @@ def labels_of(
     codes = sorted({cell for cell in cells if re.fullmatch(r"-?\d+\.0", cell)})
     # Python has None and NaN for a missing label, so the string "NA" is meant as a label.
     split = split_labels(cells, separator, [*known, *codes], missing=[""])
-    read = dict(zip(cells, with_full_names(split, known), strict=True))
+    read = dict(zip(cells, with_full_names(split, known if from_codebook else ()), strict=True))
 
     def labels(given: Any) -> list[Any]:
         if isinstance(given, str):

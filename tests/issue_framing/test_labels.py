@@ -39,6 +39,7 @@ def test_the_order_of_cells_changes_no_label(cells, random):
 def test_only_a_codebooks_frame_may_be_shortened():
     frames = ["Crime and punishment", "Public opinion", "Public health"]
     assert split_labels(["Crime"], known=frames) == [("Crime",)]
+    assert labels_of(["Crime"], frames, False, from_codebook=False) == [["Crime"]]
     assert with_full_names([("crime", "Public")], frames) == [(frames[0], "Public")]
     assert with_full_names([("Crime",), (frames[0],)], frames) == [("Crime",), (frames[0],)]
 
