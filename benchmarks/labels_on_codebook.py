@@ -19,11 +19,11 @@ from embeddings.pretrained import SentenceModel
 from experiment_kit.cli.commands import POSITIVE
 from experiment_kit.cli.printing import text_table
 from experiment_kit.storage.data_folder import DataFolder
+from experiment_kit.user_files.predictions import to_probabilities
 from issue_framing.applied.classifier.codebook import SHIPPED, Codebook, read_codebook
 from issue_framing.applied.classifier.fitting import fit_classifier
 from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, TrainingData
 from issue_framing.applied.classifier.model import FrameModel
-from issue_framing.applied.classifier.scoring import to_probabilities
 from issue_framing.applied.classifier.texts import Vectors, read_texts, tokens_of
 from issue_framing.applied.labels import NO_FRAME, indicators
 from issue_framing.applied.standard_metric import standard_f

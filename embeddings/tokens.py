@@ -14,6 +14,11 @@ from experiment_kit.user_files.cells import as_text, is_placeholder
 RENEW_AFTER_STRINGS = 60_000
 # spaCy's time grows with the square of a run without spaces. Ours is linear beyond this length.
 LONGEST_RUN = 200
+# Thai, Lao, Myanmar, Khmer, Japanese and Chinese, which put no spaces between their words.
+UNSPACED = (
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\U00020000-\U0003ffff]"
+)
 PIECE_OF_RUN = re.compile(rf"[^\W_]{{1,{LONGEST_RUN}}}|\S")
 
 # Exports escape a text twice or three times. Markup that is nested deeper than this is no text.
@@ -91,6 +96,11 @@ def _plain(character: str) -> str:
     # Symbols are left alone, or Brand™ would become BrandTM.
     is_styled = character.isalpha() or character.isdecimal() or "\uff00" < character < "\uffef"
     return unicodedata.normalize("NFKC", character) if is_styled else character
+
+
+def spaced(text: str) -> str:
+    """Set each character of an unspaced script apart, so that it becomes a token of its own."""
+    return re.sub(UNSPACED, r" \g<0> ", text)
 
 
 @cache

@@ -36,8 +36,8 @@ class FakeSentenceTransformer:
     def vocabulary(self):
         return ["▁tax", "police", "##ing"]
 
-    def token_starts(self, text):
-        return [word.start() for word in re.finditer(r"\w+", text)]
+    def token_starts(self, texts):
+        return [[word.start() for word in re.finditer(r"\w+", text)] for text in texts]
 
     def encode(self, texts):
         self.seen.texts += texts

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_scalar, column_or_1d
 
 from arct_dynet.applied.fitting import fit
-from arct_dynet.applied.loading import AnyModel, load_model
+from arct_dynet.applied.loading import AnyModel, load_model, read_model
 from arct_dynet.applied.nli_model import NliWarrantModel, fit_nli
 from arct_dynet.applied.nli_scores import HeadSettings
 from arct_dynet.applied.reading import NAMES
@@ -51,7 +51,7 @@ class WarrantClassifier(Estimator):
             `max_epochs`, `device` and `random_state` have an effect.
     """
 
-    nli_model: Path | str | None = None  # for estimators pickled before this was a parameter
+    __module__ = "arct_dynet"
 
     def __init__(
         self,
@@ -78,38 +78,40 @@ class WarrantClassifier(Estimator):
         check_scalar(
             self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
         )
+        items, classes = items_of(X), [0, 1]
         if y is None and not self.nli_model:
             raise ValueError("y is needed, unless nli_model is given")
-        items = items_of(X)
-        labels, classes = ([], [0, 1]) if y is None else labels_of(y)
-        if y is not None and len(labels) != len(items):
-            raise ValueError(f"X has {len(items)} rows, but y has {len(labels)}")
-        labelled = [replace(item, label=x) for item, x in zip(items, labels, strict=False)]
-        model = self._fit_nli(labelled) if self.nli_model else self._fit_lstm(labelled)
+        given = [] if y is None else column_or_1d(np.array([*y] if iter(y) is y else y, object))
+        if y is not None and len(given) != len(items):
+            raise ValueError(f"X has {len(items)} rows, but y has {len(given)}")
+        if y is not None and all(isinstance(label, bool | np.bool_) for label in given):
+            given, classes = list(map(int, given)), [False, True]  # True is the second warrant
+        items = [replace(items[at], label=parse_label(f"y[{at}]", x)) for at, x in enumerate(given)]
+        engine = Engine(device=self.device)
+        model: AnyModel
+        if self.nli_model:
+            transformer = NliModel.open(self.nli_model, engine.device)
+            head = HeadSettings(max_epochs=int(self.max_epochs))
+            model = fit_nli(items, [], transformer, head, seed=self.seed())
+        else:
+            # A search may pass NumPy's numbers, which the model's file could not hold as JSON.
+            chosen = {name: np.asarray(getattr(self, name)).item() for name in SETTINGS}
+            model = fit(
+                items,
+                [],
+                word_vectors(self.vectors),
+                replace(USER_DEFAULTS, **chosen),
+                encoder_file=Path(self.encoder) if self.encoder else None,
+                frequent_words=int(self.frequent_words),
+                seed=self.seed(),
+                engine=engine,
+            )
+            model.training["vectors"] = self.vectors and Path(self.vectors).name
         model.training["classes"] = classes
         return self._adopt(model)
 
-    def _fit_lstm(self, items: list[Item]) -> AnyModel:
-        # A search may pass NumPy's numbers, which the model's file could not hold as JSON.
-        chosen = {name: np.asarray(getattr(self, name)).item() for name in SETTINGS}
-        settings = replace(USER_DEFAULTS, **chosen)
-        model = fit(
-            items,
-            [],
-            word_vectors(self.vectors),
-            settings,
-            encoder_file=Path(self.encoder) if self.encoder else None,
-            frequent_words=int(self.frequent_words),
-            seed=self.seed(),
-            engine=Engine(device=self.device),
-        )
-        model.training["vectors"] = self.vectors and str(self.vectors)
-        return model
-
-    def _fit_nli(self, items: list[Item]) -> AnyModel:
-        transformer = NliModel.open(str(self.nli_model), device=Engine(device=self.device).device)
-        settings = HeadSettings(max_epochs=int(self.max_epochs))
-        return fit_nli(items, [], transformer, settings, seed=self.seed())
+    def _read(self, path: Path) -> None:
+        self._adopt(read_model(path, self.device))
 
     def _adopt(self, model: AnyModel) -> "WarrantClassifier":
         self.model_, self.classes_ = model, np.array(model.training.get("classes", [0, 1]))
@@ -125,8 +127,8 @@ class WarrantClassifier(Estimator):
         transformer is now, and `device` where it should run.
         """
         model = load_model(path, nli_model, device)
-        recorded = {"random_state": model.training.get("seed", 1)} | model.training
-        recorded |= recorded.get("settings", {})
+        recorded = model.training | model.training.get("settings", {})
+        recorded["random_state"] = recorded.get("seed", 1)
         names = [*SETTINGS, "vectors", "encoder", "frequent_words", "random_state"]
         if isinstance(model, NliWarrantModel):
             names = ["nli_model", "max_epochs", "random_state"]
@@ -166,11 +168,3 @@ def _positions(columns: Sequence[Any], by_name: bool = False) -> list[int]:
             f"X needs the columns {', '.join(FIELDS)}, but has {', '.join(names[:20])}"
         )
     return list(range(len(FIELDS)))
-
-
-def labels_of(y: Any) -> tuple[list[int], list[Any]]:
-    """Each label as 0 or 1, and the two classes as `y` spells them: True is the second warrant."""
-    given = column_or_1d(np.asarray(y if hasattr(y, "__len__") else list(y), object)).tolist()
-    if all(isinstance(label, bool | np.bool_) for label in given):
-        return list(map(int, given)), [False, True]
-    return [parse_label(f"y[{number}]", label) for number, label in enumerate(given)], [0, 1]

@@ -4,17 +4,17 @@ import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import accumulate
+from itertools import accumulate, chain, compress
 from pathlib import Path
-from typing import Any
 
-from arct_dynet.applied.model import WarrantModel, cleaned
-from arct_dynet.data.inputs import Inputs, encode
+import numpy as np
+
+from arct_dynet.applied.model import WarrantModel, cleaned, fingerprints, tokens_of
+from arct_dynet.data.inputs import encode
 from arct_dynet.data.items import Item
 from arct_dynet.settings import Settings
 from embeddings.encoder.files import load_encoder
 from embeddings.encoder.initialisers import Weights, with_prefix
-from embeddings.tokens import tokenize
 from embeddings.vectors.bundled import check_coverage, subset
 from embeddings.vectors.table import WordVectors
 from embeddings.vectors.vocabulary import arct_boundaries
@@ -53,41 +53,53 @@ def fit(
     if encoder:
         encoder.check_vectors(vectors, strict=True)
         settings = replace(settings, size=encoder.size)
-    items, dev = list(map(cleaned, items)), list(map(cleaned, dev))
-    train, dev = train_and_dev(items, dev, seed)
-    tokens = [[word for text in x.texts for word in tokenize(text)] for x in (*train, *dev)]
-    settings = _limit_batch_size(settings, [*train, *dev], list(map(len, tokens)))
-    words = [word for each in tokens for word in each]
-    check_coverage(words, vectors)
+    train, dev = train_and_dev(list(map(cleaned, items)), list(map(cleaned, dev)), seed)
+    items = train + dev
+    tokens = [tokens_of(" ".join(item.texts)) for item in items]
+    settings = _limit_batch_size(settings, items, list(map(len, tokens)))
+    check_coverage(tokens, vectors)
     boundaries = arct_boundaries(vectors) | (encoder.boundaries_with(vectors) if encoder else {})
-    vectors = subset(vectors, words, frequent_words)
-    inputs = encode({"train": train, "dev": dev}, vectors, boundaries)
+    vectors = subset(vectors, chain(*tokens), frequent_words)
+    inputs = encode({"train": train, "dev": dev}, vectors, boundaries, tokens_of)
     inputs = replace(inputs, encoder=encoder.weights if encoder else None)
-    log.info(inputs.coverage)
     inputs.splits["train"] *= math.ceil(EPOCH_ITEMS / len(train))
+    weights: Weights
+    accuracies: list[float]
     weights, accuracies = call_in_process(
-        _best_weights,
+        "arct_dynet.learner:best_weights",  # only a process of its own imports DyNet
         *(settings, inputs, seed, engine),
         on_progress=lambda epoch: log.info("Epoch {}: dev accuracy {:.3f}".format(*epoch)),
     )
     weights |= with_prefix("boundary.", boundaries)
-    training: dict[str, Any] = {"items": len(train), "dev_items": len(dev), "seed": seed}
-    training |= {"dev_accuracy": max(accuracies), "epochs": len(accuracies)}
-    training |= {"settings": asdict(settings), "versions": versions()}
-    training |= {"encoder": encoder_file and str(encoder_file), "frequent_words": frequent_words}
-    return WarrantModel(settings.model, weights, vectors, training)
+    training = {
+        "items": len(train),
+        "dev_items": len(dev),
+        "seed": seed,
+        "dev_accuracy": max(accuracies),
+        "epochs": len(accuracies),
+        "settings": asdict(settings),
+        "versions": versions(),
+        "encoder": encoder_file and encoder_file.name,
+        "frequent_words": frequent_words,
+        "cleans_texts": True,
+    }
+    seen = np.sort(fingerprints(item.texts for item in items))
+    return WarrantModel(settings.model, weights, vectors, training, seen)
 
 
-def train_and_dev(
-    items: Sequence[Item], dev: Sequence[Item], seed: int
-) -> tuple[list[Item], list[Item]]:
-    """Set some of `items` aside as a dev set, unless `dev` is given."""
-    train, dev = (list(items), list(dev)) if items and dev else _split(items, seed)
-    seen = set(map(warrant_pair, train))
-    shared = sum(warrant_pair(item) in seen for item in dev)
+def train_and_dev(items: list[Item], dev: list[Item], seed: int) -> tuple[list[Item], list[Item]]:
+    """Take the dev items out of `items`. Without any, some of `items` become the dev set."""
+    if dev:
+        is_dev = np.isin(fingerprints(x.texts for x in items), fingerprints(x.texts for x in dev))
+    else:
+        is_dev = np.array(
+            split_off_dev([0] * len(items), list(map(warrant_pair, items)), seed), bool
+        )
+    train, dev = list(compress(items, ~is_dev)), dev or list(compress(items, is_dev))
+    if not train or not dev:
+        raise InputError("training needs a dev item, and another item with different warrants")
     log.info(
-        f"Training on {len(train):,} items, with {len(dev):,} dev items, "
-        f"of which {shared:,} share their warrants with a training item."
+        f"Training on {len(train):,} of {len(items):,} items, with {len(dev):,} others for dev."
     )
     return train, dev
 
@@ -107,20 +119,3 @@ def _limit_batch_size(
         settings = replace(settings, batch_size=min(len(items), settings.batch_size) - too_many)
         log.info(f"These items are long, so a batch holds only {settings.batch_size}.")
     return settings
-
-
-def _best_weights(
-    settings: Settings, inputs: Inputs, seed: int, engine: Engine
-) -> tuple[Weights, list[float]]:
-    """This runs in the child process, which alone may import DyNet."""
-    from arct_dynet.learner import best_weights
-
-    return best_weights(settings, inputs, seed, engine)
-
-
-def _split(items: Sequence[Item], seed: int) -> tuple[list[Item], list[Item]]:
-    pairs = list(map(warrant_pair, items))
-    if len(set(pairs)) < 2:
-        raise InputError("training needs at least two items with different warrants")
-    marked = list(zip(items, split_off_dev([0] * len(items), pairs, seed), strict=True))
-    return [x for x, is_dev in marked if not is_dev], [x for x, is_dev in marked if is_dev]

@@ -1,7 +1,7 @@
 """An argument model on a pre-trained NLI transformer, either zero-shot or with a trained head."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,61 +9,41 @@ import numpy as np
 
 from arct_dynet.applied import nli_scores
 from arct_dynet.applied.fitting import train_and_dev
-from arct_dynet.applied.model import KIND, cleaned
+from arct_dynet.applied.model import KIND, WarrantPredictor, cleaned, fingerprints
 from arct_dynet.data.items import Item
-from embeddings.encoder.initialisers import Weights
 from embeddings.pretrained import NliModel, backend
 from embeddings.vectors.bundled import is_word
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.runs.records import versions
 from experiment_kit.storage.tensor_files import save_tensors
-from experiment_kit.user_files.predictions import Answers, in_chunks
+from experiment_kit.user_files.predictions import Answers
 
 
 def _is_readable(item: Item) -> bool:
     return all(map(is_word, item.texts))
 
 
-@dataclass(frozen=True)
-class NliWarrantModel:
+@dataclass
+class NliWarrantModel(WarrantPredictor):
     transformer: NliModel
-    head: np.ndarray | None = None
-    training: dict[str, Any] = field(default_factory=dict)
+    head: np.ndarray | None
+    training: dict[str, Any]
+    seen: Any = ()
 
-    def probabilities(self, items: Sequence[Item]) -> np.ndarray:
-        """A column for each warrant, or NaN if a text has no word. This uses the feature cache."""
-        return in_chunks(lambda chunk: self.answer(chunk, cached=True).probabilities, items, 2)
-
-    def answer(self, items: Iterable[Item], *, cached: bool = False) -> Answers:
-        given = list(map(cleaned, items))
-        probabilities = np.full((len(given), 2), np.nan)
-        if readable := [number for number, item in enumerate(given) if _is_readable(item)]:
-            chosen = [given[number] for number in readable]
-            differences = nli_scores.warrant_differences(self.transformer, chosen, cached=cached)
-            probabilities[readable] = nli_scores.probabilities(self.head, differences)
-        return Answers(probabilities)
-
-    def opened(self, name: Path | str | None = None, device: str = "cpu") -> "NliWarrantModel":
-        """Find the transformer again. `name` may give another place, but not other weights."""
-        return replace(self, transformer=self.transformer.reopen(name, device))
+    def answer(self, chunk: list[Item], threshold: Any = None, cached: bool = False) -> Answers:
+        """An item gets NaN if one of its texts has no word."""
+        items = list(map(cleaned, chunk))
+        differences = nli_scores.warrant_differences(self.transformer, items, cached=cached)
+        probabilities = nli_scores.probabilities(self.head, differences)
+        probabilities[[not _is_readable(item) for item in items]] = np.nan
+        return Answers(probabilities, self.trained_on(items))
 
     def save(self, path: Path | str) -> None:
-        recorded = {
-            "name": self.transformer.name,
-            "revision": self.transformer.revision,
-            "files_hash": self.transformer.files_hash,
-        }
-        tensors = {} if self.head is None else {"head": self.head}
+        recorded = asdict(self.transformer)
+        del recorded["device"]
+        tensors = {"seen": self.seen} | ({} if self.head is None else {"head": self.head})
         save_tensors(Path(path), KIND, tensors, {"nli_model": recorded, "training": self.training})
-
-    @classmethod
-    def from_tensors(cls, tensors: Weights, description: dict[str, Any]) -> "NliWarrantModel":
-        recorded = description["nli_model"]
-        transformer = NliModel(
-            recorded["name"], recorded["revision"], files_hash=recorded.get("files_hash")
-        )
-        return cls(transformer, tensors.get("head"), description["training"])
 
 
 def fit_nli(
@@ -94,4 +74,4 @@ def fit_nli(
             training[key] = float(nli_scores.are_correct(weights, differences).mean())
     training |= {"epochs": settings.max_epochs if items else 0, "seed": seed}
     training |= {"settings": asdict(settings), "versions": versions() | backend.versions()}
-    return NliWarrantModel(transformer, head, training)
+    return NliWarrantModel(transformer, head, training, fingerprints(x.texts for x in train))

@@ -10,6 +10,7 @@ from arct_dynet.data.items import FIELDS, Item
 from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
 from experiment_kit.user_files import Column, ReaderOptions, Row, is_missing
+from experiment_kit.user_files.pairing import by_value
 
 NAMES = {**TEXT_NAMES, "label": GOLD_NAMES}
 OPTIONAL_ID = Column("id", ("id",), required=False)
@@ -17,7 +18,7 @@ OPTIONAL_ID = Column("id", ("id",), required=False)
 
 def item_of(row: Row) -> Item:
     claim, reason, first, second = (clean(row.values[field]) for field in FIELDS)
-    return Item(claim, reason, first, second)
+    return Item(claim, reason, first, second, id=row.values.get("id", ""))
 
 
 @dataclass(frozen=True)
@@ -32,27 +33,20 @@ class ItemReader:
     def columns(self, *roles: str) -> list[Column]:
         return [Column(x, NAMES[x], self.chosen[x], f"--{x}-column") for x in (*FIELDS, *roles)]
 
-    def labelled(self, path: Path, *, labels_optional: bool = False) -> list[Item]:
-        """The rows that have all four texts and a label, with their ids if the file has any.
-
-        With `labels_optional`, a file that has no label at all gives a warning and no items.
-        """
-        items, incomplete, has_label = [], [], False
-        *texts, labels = self.columns("label")
-        wanted = [*texts, replace(labels, required=not labels_optional), OPTIONAL_ID]
-        with self.reading.open(path, wanted) as sheet:
+    def labelled(self, path: Path) -> list[Item]:
+        """The rows that have all four texts and a label, with their ids if the file has any."""
+        items, incomplete = [], []
+        marks = {by_value(mark.lower()) for mark in self.reading.missing}
+        with self.reading.open(path, [*self.columns("label"), OPTIONAL_ID]) as sheet:
             for row in sheet:
-                item, cell = item_of(row), row.values.get("label", "")
-                is_labelled = not is_missing(cell)
-                has_label = has_label or is_labelled
-                if is_labelled and all(item.texts):
-                    label = parse_label(row.place, cell)
-                    items.append(replace(item, label=label, id=row.values.get("id", "")))
-                else:
+                item, cell = item_of(row), row.values["label"]
+                has_none = (
+                    by_value(cell.lower()) in marks or not cell if marks else is_missing(cell)
+                )
+                if has_none or not all(item.texts):
                     incomplete.append(row.place)
-        if labels_optional and not has_label:
-            log.warning(f"{path}: no labels to learn from; --label-column names their column.")
-            return []
+                else:
+                    items.append(replace(item, label=parse_label(row.place, cell)))
         if not items:
             raise InputError(f"{path}: no row has a claim, a reason, two warrants and a label")
         if incomplete:
@@ -60,10 +54,5 @@ class ItemReader:
                 f"Skipped {len(incomplete):,} row(s) that lack a claim, a reason, a warrant or a "
                 f"label. The first is {incomplete[0]}."
             )
-        second = sum(item.label for item in items)
-        empty = f" Skipped {sheet.empty_rows:,} empty row(s)." if sheet.empty_rows else ""
-        log.info(
-            f"{path}: {len(items):,} items, {len(items) - second:,} with label 0 and "
-            f"{second:,} with label 1.{empty}"
-        )
+        log.info(f"{path}: {len(items):,} items, {sum(x.label for x in items):,} with label 1.")
         return items

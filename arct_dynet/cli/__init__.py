@@ -22,6 +22,7 @@ main = Program(
             "arct_dynet.cli.classifier:evaluate",
             "arct_dynet.cli.classifier:describe",
             "arct_dynet.cli.classifier:audit",
+            "experiment_kit.cli.upgrade:upgrade",
         ],
     },
 )

@@ -1,6 +1,8 @@
 """`arct train`, `predict`, `evaluate`, `describe` and `audit`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +10,18 @@ import click
 import numpy as np
 
 from arct_dynet.applied.nli_scores import HeadSettings
-from arct_dynet.applied.reading import NAMES, ItemReader, item_of
+from arct_dynet.applied.reading import ItemReader, item_of
+from arct_dynet.data.items import FIELDS
 from arct_dynet.experiments.catalogue import USER_DEFAULTS
 from arct_dynet.models import MODELS
 from embeddings.options import VectorChoice, frequent_words_option, vector_options
 from embeddings.pretrained import NliModel
 from experiment_kit.cli import commands, table_options
-from experiment_kit.cli.commands import PATH, POSITIVE
+from experiment_kit.cli.commands import PATH, POSITIVE, Decorator
+from experiment_kit.cli.ignored import refuse_given
 from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.engine import Engine
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError
 from experiment_kit.user_files.predictions import write_predictions
 
 COLUMN_CONTENTS = {
@@ -27,20 +31,21 @@ COLUMN_CONTENTS = {
     "warrant1": "the second warrant",
     "label": "the label, which is 0 if the first warrant is correct and 1 if the second is",
 }
-reader_options = commands.bundle(
-    "reader",
-    ItemReader.from_options,
-    ("reading", *(f"{role}_column" for role in NAMES)),
-    *(
+
+
+def column_options(roles: Sequence[str], reading_options: Decorator) -> Decorator:
+    text = "The column that holds {}. Default: found by a name such as {}."
+    options = (
         click.option(
-            f"--{role}-column",
-            metavar="NAME",
-            help=f"The column that holds {contents}. Default: found by a name such as {role}.",
+            f"--{role}-column", metavar="NAME", help=text.format(COLUMN_CONTENTS[role], role)
         )
-        for role, contents in COLUMN_CONTENTS.items()
-    ),
-    table_options.reading_options,
-)
+        for role in roles
+    )
+    keys = ["reading", *(f"{role}_column" for role in roles)]
+    return commands.bundle("reader", ItemReader.from_options, keys, *options, reading_options)
+
+
+reader_options = column_options(list(COLUMN_CONTENTS), table_options.label_reading_options)
 transformer_options = commands.stack(
     click.option(
         "--nli-model",
@@ -51,7 +56,10 @@ transformer_options = commands.stack(
     commands.device_option,
 )
 # These options of `train` have no effect with --nli-model.
-LSTM_OPTIONS = ("model", "encoder_file", "size", "learning_rate", "vectors", "frequent_words")
+LSTM_OPTIONS = (
+    *("model", "encoder_file", "size", "learning_rate", "batching"),
+    *("vectors", "folder", "profile", "frequent_words"),
+)
 
 
 @commands.command()
@@ -67,7 +75,7 @@ LSTM_OPTIONS = ("model", "encoder_file", "size", "learning_rate", "vectors", "fr
     metavar="NAME",
     help="Build on an NLI transformer, such as cross-encoder/nli-deberta-v3-base or a folder. "
     "Write NAME@REVISION to pin a commit, tag or branch. This needs the extra `pretrained`, and "
-    "works even without labels or FILE. Default: train a BiLSTM on word vectors.",
+    "works even without FILE. Default: train a BiLSTM on word vectors.",
 )
 @click.option(
     "--model",
@@ -131,10 +139,11 @@ def train(
     from arct_dynet.applied.loading import AnyModel
     from arct_dynet.applied.nli_model import fit_nli
 
-    if nli_model is not None:
-        items = reader.labelled(file, labels_optional=True) if file else []
-        held_out = reader.labelled(dev) if dev else []
-        _warn_of_unused_options()
+    if encoder_file:
+        refuse_given(["size"], "with --encoder")
+    items, held_out = (reader.labelled(path) if path else [] for path in (file, dev))
+    if nli_model:
+        refuse_given(LSTM_OPTIONS, "with --nli-model")
         transformer = NliModel.open(nli_model, device=engine.device)
         head = HeadSettings(max_epochs=settings["max_epochs"])
         model: AnyModel = fit_nli(items, held_out, transformer, head, seed=seed)
@@ -144,7 +153,6 @@ def train(
             if items:
                 text += " Without the head it is {zero_shot_dev_accuracy:.3f}."
     elif file:
-        items, held_out = reader.labelled(file), reader.labelled(dev) if dev else []
         model = fit(
             items,
             held_out,
@@ -155,7 +163,7 @@ def train(
             seed=seed,
             engine=engine,
         )
-        model.training["vectors"] = choice.vectors
+        model.training["vectors"] = choice.vectors and Path(choice.vectors).name
         choice.warn_of_sample()
         text = (
             "a model trained on {items:,} items. Its accuracy on the {dev_items:,} dev items that "
@@ -168,19 +176,20 @@ def train(
     emit({"model": str(out), **model.training}, as_json, summary)
 
 
-def _warn_of_unused_options() -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        source = context.get_parameter_source(option.name or "")
-        if option.name in LSTM_OPTIONS and source == click.core.ParameterSource.COMMANDLINE:
-            log.warning(f"{option.opts[0]} has no effect with --nli-model.")
+def _open(model_file: Path, nli_model: str | None, device: str) -> Any:
+    from arct_dynet.applied.loading import load_model
+
+    model = load_model(model_file, nli_model, device)
+    if not hasattr(model, "transformer"):
+        refuse_given(["device"], "on a model without a transformer")
+    return model
 
 
 @commands.command()
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("file", type=PATH)
 @transformer_options
-@reader_options
+@column_options(FIELDS, table_options.reading_options)
 @table_options.prediction_options
 def predict(
     model_file: Path,
@@ -195,11 +204,9 @@ def predict(
     MODEL comes from `train` or `run --save`. Each row is written out with the chosen warrant and
     both probabilities added. Give - as FILE to read standard input.
     """
-    from arct_dynet.applied.loading import load_model
-
-    model = load_model(model_file, nli_model, device)
+    model = _open(model_file, nli_model, device)
     with reader.reading.open(file, reader.columns()) as sheet:
-        write_predictions(sheet, lambda rows: model.answer(map(item_of, rows)), (0, 1), **output)
+        write_predictions(sheet, lambda rows: model.answer([*map(item_of, rows)]), (0, 1), **output)
 
 
 @commands.command()
@@ -221,38 +228,38 @@ def evaluate(
     """Score a saved model on the labelled items in FILE.
 
     This prints the accuracy, and plots the confusion matrix. An item that gets no prediction
-    counts as wrong.
+    counts as wrong, and one that the model trained on is left out.
     """
     from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-    from arct_dynet.applied.loading import load_model
     from experiment_kit.report.plots import plot_confusion, plot_path
 
     plot = plot_path(plot, out, file, "confusion", model_file)
-    model = load_model(model_file, nli_model, device)
-    items = reader.labelled(file)
+    model, given = _open(model_file, nli_model, device), reader.labelled(file)
+    if not (items := list(compress(given, ~model.trained_on(given)))):
+        raise InputError(f"{file}: the model trained on all these items; give it held-out ones")
     probabilities, gold = model.probabilities(items), [item.label for item in items]
     predicted = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
-    measures = precision_recall_fscore_support(
-        gold, predicted, labels=[0, 1], average=None, zero_division=0
-    )
-    rows = [[label, *(measure[label].item() for measure in measures)] for label in (0, 1)]
+    measures = precision_recall_fscore_support(gold, predicted, labels=[0, 1], zero_division=0)
+    rows = list(zip((0, 1), *map(np.ndarray.tolist, measures), strict=True))
+    keys = ("p", "r", "f", "support")
     scores: dict[str, Any] = {
         "accuracy": float(np.mean(predicted == gold)),
         "rows": len(items),
+        "trained_on": len(given) - len(items),
         "without_prediction": int(np.sum(predicted < 0)),
-        "per_class": {
-            row[0]: dict(zip(("p", "r", "f", "support"), row[1:], strict=True)) for row in rows
-        },
+        "per_class": {label: dict(zip(keys, row, strict=True)) for label, *row in rows},
         "confusion": confusion_matrix(gold, predicted, labels=[0, 1]).tolist(),
         "plot": str(plot),
     }
     plot_confusion(scores["confusion"], ["warrant 0", "warrant 1"], plot)
-    ending = "The accuracy on {rows:,} items is {accuracy:.3f}."
-    if scores["without_prediction"]:
-        ending += " {without_prediction:,} of them got no prediction, and count as wrong."
+    ending = (
+        "The accuracy on {rows:,} items is {accuracy:.3f}. {without_prediction:,} of them got no "
+        "prediction, and count as wrong. {trained_on:,} more were left out, because the model "
+        "trained on them. The confusion matrix is in {plot}."
+    )
     table = text_table(["label", "precision", "recall", "F", "items"], rows)
-    emit(scores, as_json, f"{table}\n{ending.format(**scores)} The confusion matrix is in {plot}.")
+    emit(scores, as_json, f"{table}\n{ending.format_map(scores)}")
 
 
 @commands.command()

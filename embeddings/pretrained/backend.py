@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import metadata
 from importlib.util import find_spec
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,9 @@ from embeddings.pretrained.folders import NEEDED, NOT_NEEDED
 from experiment_kit.errors import InputError
 from experiment_kit.storage import downloads
 
-# The most tokens in one batch of pairs, padding included. This bounds the memory of attention.
+# The most tokens in one batch, padding included. This bounds the memory of attention.
 PADDED_TOKENS = 1024
+LENGTHS_IN_A_DOUBLING = 8  # the texts of a batch differ in length by 9% at most
 _DATA_ONLY = {"local_files_only": True, "trust_remote_code": False}
 _IMPORTING_PROCESS = os.getpid()
 
@@ -128,15 +130,24 @@ class SentenceTransformer:
     def vocabulary(self) -> Iterable[str]:
         return self.model.tokenizer.get_vocab()
 
-    def token_starts(self, text: str) -> list[int]:
+    def token_starts(self, texts: Sequence[str]) -> list[list[int]]:
         tokens = self.model.tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+            list(texts), add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
-        return [start for start, _ in tokens.offset_mapping]
+        return [[start for start, _ in offsets] for offsets in tokens.offset_mapping]
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Texts are batched by their number of tokens, so that little time goes into padding."""
         _use_one_thread_in_a_worker()
-        return np.asarray(self.model.encode(list(texts), batch_size=16, show_progress_bar=False))
+        lengths = np.array([len(starts) + 2 for starts in self.token_starts(texts)])
+        kinds = np.round(LENGTHS_IN_A_DOUBLING * np.log2(lengths))
+        rows: dict[str, np.ndarray] = {}
+        for kind in set(kinds):
+            alike = list(compress(texts, kinds == kind))
+            size = int(PADDED_TOKENS // lengths[kinds == kind].max() + 1)
+            vectors = self.model.encode(alike, batch_size=size, show_progress_bar=False)
+            rows.update(zip(alike, vectors, strict=True))
+        return np.array([rows[text] for text in texts])
 
 
 class CrossEncoder:

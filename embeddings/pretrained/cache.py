@@ -3,14 +3,14 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from experiment_kit.errors import InputError, log
-from experiment_kit.storage.files import locked
+from experiment_kit.errors import log
 
 TextOrPair = str | tuple[str, str]
 
@@ -18,16 +18,8 @@ TextOrPair = str | tuple[str, str]
 _CREATE = "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, numbers BLOB, seal BLOB)"
 _SELECT = "SELECT CAST(numbers AS BLOB), CAST(seal AS BLOB) FROM features WHERE key = ?"
 _INSERT = "INSERT OR REPLACE INTO features VALUES (?, ?, ?)"
-# SQLite's words for a file that is sound, but cannot be written just now.
-_NOT_WRITABLE = (
-    "attempt to write a readonly database",
-    "database is locked",
-    "database or disk is full",
-    "disk I/O error",
-    "unable to open database file",
-)
 
-_warned_about: set[Path] = set()
+_warn_once = cache(log.warning)
 
 
 class FeatureCache:
@@ -40,13 +32,9 @@ class FeatureCache:
         self.path = path
 
     def read(self, texts: Iterable[TextOrPair]) -> dict[TextOrPair, np.ndarray]:
-        """Return the rows of those texts that are there and undamaged. This writes nothing."""
+        """Return the rows of those texts that are there and undamaged."""
         found = {}
-        read_only = f"{self.path.absolute().as_uri()}?mode=ro"
-        with (
-            suppress(sqlite3.Error, UnicodeDecodeError),
-            closing(sqlite3.connect(read_only, uri=True)) as database,
-        ):
+        with suppress(OSError, sqlite3.Error), self._opened("ro") as database:
             for text in texts:
                 key = _key(text)
                 for numbers, checksum in database.execute(_SELECT, [key]):
@@ -55,32 +43,31 @@ class FeatureCache:
         return found
 
     def write(self, rows: Mapping[TextOrPair, np.ndarray]) -> None:
-        """Add these rows, or warn once that they cannot be kept. A damaged file is begun anew."""
+        """Add these rows, or warn once that they cannot be kept."""
         try:
-            # The lock keeps other writers away while a damaged file is replaced.
-            with locked(self.path.with_suffix(".lock")):
-                try:
-                    self._insert(rows)
-                except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-                    if str(error) in _NOT_WRITABLE:
-                        raise
-                    self.path.unlink()
-                    log.warning(f"{self.path}: the cache is damaged, and will be filled again")
-                    self._insert(rows)
-        except (InputError, OSError, sqlite3.Error) as error:
-            if self.path not in _warned_about:
-                _warned_about.add(self.path)
-                log.warning(
-                    f"New features are not kept, as {self.path} cannot be written "
-                    f"({error.__cause__ or error}). FRAMING_ARCT_CACHE names another cache folder."
-                )
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self._opened("rwc") as database, database:
+                database.execute(_CREATE)
+                for text, row in rows.items():
+                    key, numbers = _key(text), row.astype("<f4").tobytes()
+                    database.execute(_INSERT, (key, numbers, _checksum(key, numbers)))
+        except (OSError, sqlite3.Error) as error:
+            _warn_once(
+                f"New features are not kept, as {self.path} cannot be written ({error}). "
+                "FRAMING_ARCT_CACHE names another cache folder."
+            )
 
-    def _insert(self, rows: Mapping[TextOrPair, np.ndarray]) -> None:
-        with closing(sqlite3.connect(self.path)) as database, database:
-            database.execute(_CREATE)
-            for text, row in rows.items():
-                key, numbers = _key(text), row.astype("<f4").tobytes()
-                database.execute(_INSERT, (key, numbers, _checksum(key, numbers)))
+    @contextmanager
+    def _opened(self, mode: str) -> Iterator[sqlite3.Connection]:
+        """A damaged file is deleted. One that is only busy, full or protected is left alone."""
+        try:
+            address = f"{self.path.absolute().as_uri()}?mode={mode}"
+            with closing(sqlite3.connect(address, timeout=60, uri=True)) as database:
+                yield database
+        except sqlite3.OperationalError:
+            raise
+        except (sqlite3.DatabaseError, UnicodeDecodeError):
+            self.path.unlink()
 
 
 def _key(text: TextOrPair) -> bytes:

@@ -1,6 +1,7 @@
 """A transformer's files: which of them count, what they hash to, and whether they are only data."""
 
 import json
+from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -43,30 +44,25 @@ REFUSED_SETTINGS = {
 }
 
 
+def _fits(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(name, pattern) for pattern in patterns)
+
+
 def needed_files(folder: Path) -> list[str]:
-    paths = [*folder.glob("*"), *folder.glob("*/*")]
-    names = sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file())
-    return [
-        name
-        for name in names
-        if any(fnmatch(name, pattern) for pattern in NEEDED)
-        and not any(fnmatch(name, pattern) for pattern in NOT_NEEDED)
-    ]
+    paths = filter(Path.is_file, [*folder.glob("*"), *folder.glob("*/*")])
+    names = (path.relative_to(folder).as_posix() for path in paths)
+    return sorted(name for name in names if _fits(name, NEEDED) and not _fits(name, NOT_NEEDED))
 
 
-def content_hash(folder: Path) -> str:
+def content_hash(folder: Path, patterns: Sequence[str] = ("*",)) -> str:
     """Return the revision of a folder. Records and cached features are found by it."""
-    return digest({name: checksum(folder / name) for name in needed_files(folder)})
+    names = (name for name in needed_files(folder) if _fits(Path(name).name, patterns))
+    return digest({name: checksum(folder / name) for name in names})
 
 
 def files_hash(folder: Path) -> str:
     """Return a hash that every copy of a model shares, whichever tool downloaded it."""
-    names = [
-        name
-        for name in needed_files(folder)
-        if any(fnmatch(Path(name).name, pattern) for pattern in DEFINING)
-    ]
-    return digest({name: checksum(folder / name) for name in names})
+    return content_hash(folder, DEFINING)
 
 
 def labels(folder: Path) -> list[str]:

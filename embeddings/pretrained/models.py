@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -14,14 +15,12 @@ from tqdm import tqdm
 from embeddings.pretrained import backend, folders
 from embeddings.pretrained.cache import FeatureCache, TextOrPair
 from experiment_kit.errors import InputError, log
-from experiment_kit.storage import files
 from experiment_kit.storage.files import cache_folder, digest
 
 INSTALL = "pip install '.[pretrained]' in this project's folder (see docs/encoder.md for its size)"
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 # Raise this when a change of code changes the features, so that cached ones go unused.
 FEATURES_REVISION = 1
-CHUNK_TEXTS = 64  # texts that are read between two writes to the cache
 # A window that starts within a word is split into tokens anew, and may get a few more.
 SPARE_TOKENS = 8
 
@@ -42,43 +41,28 @@ class Transformer:
     files_hash: str | None = field(default=None, compare=False, repr=False)
 
     publisher: ClassVar[str]  # where on the hub to look for a name that gives no publisher
+    chunk_texts: ClassVar[int]  # so many are read between two writes to the cache
 
     @classmethod
-    def open(
-        cls: type[Self], name: Path | str, revision: str | None = None, device: str = "cpu"
-    ) -> Self:
-        """Find a model in a folder or on the hub, where `NAME@REVISION` pins a revision.
-
-        Given the `revision` that was recorded earlier, this refuses any other.
-        """
-        if revision:
-            return cls(str(name), revision).reopen(device=device)
+    def open(cls: type[Self], name: Path | str, device: str = "cpu") -> Self:
+        """Find a model in a folder or on the hub, where `NAME@REVISION` pins a revision."""
         found, folder = cls._locate(str(name))
         return replace(found, device=device, files_hash=folders.files_hash(folder))
 
-    def reopen(self: Self, name: Path | str | None = None, device: str = "cpu") -> Self:
+    def reopen(
+        self: Self, name: Path | str | None = None, device: str = "cpu", owner: str = ""
+    ) -> Self:
         """Find this model again, under its own name or under `name`, and refuse any other.
 
         A folder may stand for a model on the hub, and the reverse, if they hold the same files.
+        An error's message begins with `owner`.
         """
-        found, folder = self._locate_same(str(name or self.name))
+        try:
+            found, folder = self._locate_same(str(name or self.name))
+        except InputError as error:
+            raise InputError(f"{owner}{error}") from error
         files_hash = self.files_hash or folders.files_hash(folder)
         return replace(found, device=device, files_hash=files_hash)
-
-    def check_output(self, output: Path | None) -> None:
-        """Refuse an output in the model's folder, where even a new file may change the model."""
-        if output is None:
-            return
-        folder = Path(self.name)
-        if not folder.is_absolute():
-            folder = backend.download(self.name, self.revision)
-        # Both the output and the files in the hub's cache may be links to somewhere else.
-        places = (output.parent.resolve(), output.resolve().parent)
-        if any(place.is_relative_to(folder.resolve()) for place in places):
-            raise InputError(
-                f"{output}: is in the folder of the model {self.name}; choose another output file"
-            )
-        files.check_output(output, [folder / name for name in folders.needed_files(folder)])
 
     @classmethod
     def _locate(cls: type[Self], name: str, commit: str | None = None) -> tuple[Self, Path]:
@@ -139,8 +123,8 @@ class Transformer:
         # Streaming makes many calls, so their bars show only on a terminal, and do not stay.
         style = {} if cached else {"disable": None, "leave": False}
         with tqdm(desc=Path(self.name).name, total=len(lacking), delay=1, **style) as bar:
-            for start in range(0, len(lacking), CHUNK_TEXTS):
-                chunk = lacking[start : start + CHUNK_TEXTS]
+            for start in range(0, len(lacking), self.chunk_texts):
+                chunk = lacking[start : start + self.chunk_texts]
                 with backend.in_one_line(self.name, "cannot read these texts"):
                     computed = compute(chunk).astype(np.float32)
                 if not np.isfinite(computed).all():
@@ -168,6 +152,7 @@ class SentenceModel(Transformer):
     """A sentence encoder of the library sentence-transformers."""
 
     publisher = "sentence-transformers"
+    chunk_texts = 1000
 
     def vectors(self, texts: Sequence[str], *, cached: bool = True) -> np.ndarray:
         """Return a unit vector for each text. A long text gets the mean of its windows.
@@ -184,7 +169,8 @@ class SentenceModel(Transformer):
 
     def _compute(self, texts: Sequence[str]) -> np.ndarray:
         encoder = _loaded(self, backend.SentenceTransformer)
-        windows = [_windows(text, encoder.token_starts(text), encoder.window) for text in texts]
+        starts = encoder.token_starts(texts)
+        windows = [_windows(*each, encoder.window) for each in zip(texts, starts, strict=True)]
         vectors = _unit(encoder.encode([window for each in windows for window in each]))
         return _unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, windows[:-1])])))
 
@@ -199,7 +185,7 @@ def _windows(text: str, token_starts: Sequence[int], window: int) -> list[str]:
         return [text]
     count = math.ceil(tokens / max(1, window - SPARE_TOKENS))
     cuts = [token_starts[tokens * number // count] for number in range(1, count)]
-    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
+    return [text[start:end] for start, end in pairwise([0, *cuts, None])]
 
 
 class Inferences(NamedTuple):
@@ -212,6 +198,7 @@ class NliModel(Transformer):
     """A transformer that judges whether a premise entails a hypothesis."""
 
     publisher = "cross-encoder"
+    chunk_texts = 64
 
     @classmethod
     def _check(cls, name: str, folder: Path) -> None:

@@ -1,9 +1,9 @@
 """The word vectors that travel inside a saved model."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
-from itertools import chain, islice
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress, islice
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from experiment_kit.errors import InputError, log
 FREQUENT_WORDS = 200_000
 BLOCK_ROWS = 20_000  # Only this many rows are held in single precision at once.
 
-Word = TypeVar("Word", str, int)
-
 
 def subset(
     vectors: WordVectors, words: Iterable[str], frequent: int = FREQUENT_WORDS
@@ -26,7 +24,7 @@ def subset(
     first = islice(vectors.words(), min(frequent, len(vectors.matrix)))
     candidates = list(dict.fromkeys([*first, *forms]))
     rows = vectors.rows(candidates, fold_case=False)
-    kept = [word for word, row in zip(candidates, rows, strict=True) if row != MISSING]
+    kept = list(compress(candidates, rows != MISSING))
     rows, matrix = rows[rows != MISSING], np.empty((len(kept), vectors.dimension), np.float16)
     for start in range(0, len(rows), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
@@ -41,10 +39,7 @@ def to_tensors(vectors: WordVectors) -> Weights:
 
 def from_tensors(name: str, tensors: Weights) -> WordVectors:
     words = tensors["vectors.words"].tobytes().decode().split("\n")
-    matrix = tensors["vectors.matrix"]
-    if matrix.ndim != 2 or len(matrix) != len(words):
-        raise ValueError("the words and their vectors do not match")
-    return WordVectors.from_words(name, words, matrix)
+    return WordVectors.from_words(name, words, tensors["vectors.matrix"])
 
 
 def is_word(token: str) -> bool:
@@ -52,23 +47,28 @@ def is_word(token: str) -> bool:
     return any(map(str.isalnum, token))
 
 
-def shared_words(texts: Iterable[tuple[Word, ...]]) -> set[Word]:
-    """The words that are in at least two different texts.
+def shared_words(texts: Iterable[Sequence[str]]) -> set[str]:
+    """The words, in lower case, that are in at least two different texts.
 
     Any other may be a phone number or an address, so a model keeps it only if a public vector
     shows that it is no secret.
     """
-    counts = Counter(chain(*map(set, set(texts))))
+    # Copies of a text may be cased, spaced or punctuated differently.
+    distinct = {re.sub(r"\W", "", "".join(tokens).lower()): tokens for tokens in texts}
+    counts = Counter(chain(*(set(map(str.lower, tokens)) for tokens in distinct.values())))
     return {word for word in counts if counts[word] > 1}
 
 
-def check_coverage(tokens: Iterable[str], vectors: WordVectors) -> None:
+def check_coverage(texts: Iterable[Iterable[str]], vectors: WordVectors) -> None:
     """Warn if few words have a vector, as in another language. Digits and commas do not count."""
-    counts = Counter(token for token in tokens if token.isalpha())
-    known = vectors.rows(list(counts)) != MISSING
-    share = np.dot(known, list(counts.values())) / max(counts.total(), 1)
+    counts = Counter(filter(str.isalpha, chain(*texts)))
+    share = np.dot(vectors.rows(list(counts)) != MISSING, [*counts.values()]) / max(
+        counts.total(), 1
+    )
     advice = "; are they in its language? --vectors names others"
     if not share:
         raise InputError(f"{vectors.name}: has a vector for no word of these texts{advice}")
     if share < 0.5:
         log.warning(f"{vectors.name} has a vector for only {share:.0%} of these words{advice}.")
+    else:
+        log.info(f"{vectors.name} covers {share:.1%} of the words.")

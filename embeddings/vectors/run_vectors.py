@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -23,21 +24,17 @@ class RunVectors:
     @classmethod
     def select(cls, words: Sequence[str], matrix: np.ndarray, chosen: np.ndarray) -> "RunVectors":
         """Keep the words, and the rows of `matrix`, where `chosen` is true."""
-        rows = np.flatnonzero(chosen)
-        return cls([words[row] for row in rows.tolist()], matrix[rows].astype(np.float32))
+        return cls(list(compress(words, chosen)), matrix[chosen].astype(np.float32))
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
+    def rows(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}
-
-    def __contains__(self, word: str) -> bool:
-        return word in self._rows
 
     def write_into(self, matrix: np.ndarray, words: Sequence[str]) -> None:
         """`matrix` has a row for each of `words`. Replace the rows of those that the run had."""
         for place, word in enumerate(words):
-            if word in self._rows:
-                matrix[place] = self.matrix[self._rows[word]]
+            if word in self.rows:
+                matrix[place] = self.matrix[self.rows[word]]
 
     def to_tensors(self) -> Weights:
         # As JSON, because a corpus that comes tokenised may have a line break in a token.
@@ -46,8 +43,6 @@ class RunVectors:
 
     @classmethod
     def from_tensors(cls, tensors: Weights) -> "RunVectors":
-        words = json.loads(tensors["run_vectors.words"].tobytes())
-        matrix = tensors["run_vectors.matrix"]
-        if matrix.ndim != 2 or len(matrix) != len(words):
-            raise ValueError("the run's words and their vectors do not match")
-        return cls(words, matrix)
+        return cls(
+            json.loads(tensors["run_vectors.words"].tobytes()), tensors["run_vectors.matrix"]
+        )

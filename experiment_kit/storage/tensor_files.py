@@ -20,7 +20,7 @@ from experiment_kit.storage.files import atomic_path, reading
 
 # A single key, because safetensors orders several at random and files should be reproducible.
 DESCRIPTION_KEY = "framing_arct"
-FORMAT_VERSIONS = {"encoder": 2, "pretraining state": 1, "framing model": 3, "argument model": 3}
+FORMAT_VERSIONS = {"encoder": 2, "pretraining state": 1, "framing model": 4, "argument model": 4}
 
 
 def save_tensors(

@@ -1,22 +1,28 @@
-"""Applying a classifier to a user's table, row for row."""
+"""What every saved model offers, and applying it to a user's table, row for row."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, compress, islice, repeat
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from experiment_kit.errors import InputError, log, warnings_given
 from experiment_kit.user_files import Row, Sheet, is_placeholder, unique_names, write_rows
-from experiment_kit.user_files.coverage import Coverage
 from experiment_kit.user_files.writer import fitted
 
 CHUNK_ROWS = 1000
 CHUNK_CHARACTERS = 500_000
+# With several labels, those at least this likely are predicted. A label raises the expected F if
+# its probability is above half that F, so a threshold of one half would leave out too many.
+THRESHOLD = 1 / 3
+# A model that knows less than this share of at least ten words may be reading another language.
+# Short words are left out: every language has its "a", "de" and "no", and so has GloVe.
+LOW_SHARE, ENOUGH_WORDS, SHORTEST_WORD = 0.7, 10, 4
 # The column is numbered if its name is taken, so the highest number is the newest.
 OUR_PREDICTIONS = ("prediction_4", "prediction_3", "prediction_2", "prediction")
 # The column in which a multi-label model records that it is one, and what it writes there.
@@ -34,17 +40,61 @@ OUTCOMES = PREDICTED, UNSURE, UNREADABLE, UNLABELLED, PLACEHOLDER, OVERLONG = (
 
 Thing = TypeVar("Thing")
 
+_thread_pools = cache(ThreadpoolController)
 
-@dataclass(frozen=True)
-class Answers:
+
+class Answers(NamedTuple):
     """What a model says about some texts."""
 
     probabilities: np.ndarray  # a row of NaN for a text that the model cannot read
-    evidence: Sequence[str] | None = None
-    coverage: Coverage = field(default_factory=Coverage)
-    chosen: np.ndarray | None = None  # True for each predicted label; None takes the likeliest
-    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further output, by name
-    trained_on: np.ndarray | None = None  # True for each text that the model learnt from
+    trained_on: Iterable[bool] = repeat(False)
+    coverage: Iterable[bool] = ()  # for each of the texts' longer words, whether it is known
+    columns: Mapping[str, Sequence[Any]] = {}  # further output, by name
+
+
+class Model:
+    """A subclass has `labels`, and defines `answer`."""
+
+    labels: Sequence[Any]
+    training: dict[str, Any]  # what it learnt from
+    seen: Any = ()  # hashes of the texts whose labels it learnt from, or chose its settings on
+    multi_label = False  # each label has its own probability, and any number may hold
+
+    def answer(self, chunk: list[Any], threshold: Any = None, cached: bool = False) -> Answers:
+        """All that the model says about texts that are few enough to hold in memory at once.
+
+        `cached` lets a transformer keep its features on disk. An empty chunk may be answered as
+        if it held one empty text.
+        """
+        raise NotImplementedError
+
+    def probabilities(self, texts: Iterable[Any], cached: bool = True) -> np.ndarray:
+        """A column for each of `labels`. A text with no known word gets a row of NaN."""
+        with one_thread():
+            parts = [self.answer(chunk, cached=cached).probabilities for chunk in chunks(texts)]
+        return np.concatenate([np.zeros((0, len(self.labels))), *parts])
+
+    def choose(self, probabilities: np.ndarray, threshold: float | None = None) -> np.ndarray:
+        return choose(probabilities, threshold, self.multi_label)
+
+
+def choose(probabilities: np.ndarray, threshold: float | None, multi_label: bool) -> np.ndarray:
+    """True for the likeliest label, or with `multi_label` for any, if it reaches `threshold`."""
+    if multi_label:
+        return probabilities >= (THRESHOLD if threshold is None else threshold)
+    is_best = np.arange(probabilities.shape[1]) == probabilities.argmax(axis=1)[:, None]
+    return is_best & (probabilities >= (threshold or 0))
+
+
+def to_probabilities(scores: np.ndarray, multi_label: bool = False) -> np.ndarray:
+    """Each score's sigmoid, or each row's softmax. SciPy's would slow the start of `predict`."""
+    if multi_label:
+        return (1 + np.tanh(scores / 2)) / 2
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+
+
+def coverage(texts: Iterable[Iterable[str]], known: Container[str]) -> list[bool]:
+    return [x in known for x in chain(*texts) if len(x) >= SHORTEST_WORD and x.isalpha()]
 
 
 def write_predictions(
@@ -55,59 +105,65 @@ def write_predictions(
     *,
     as_json: bool = False,
     threshold: float | None = None,
-    with_evidence: bool = False,
-    columns: Sequence[str] = (),
     multi_label: bool = False,
     parts: tuple[list[str], Iterator[Row]] | None = None,
 ) -> None:
     """Write the user's rows, each followed by its prediction and each label's probability.
 
-    After these come the evidence if it is wanted, the further `columns` that the `Answers` hold,
-    for a `multi_label` model a column that says so, and whether the model trained on the row.
-    `parts` are a header and rows to write in place of the sheet's own, such as its sentences.
+    After these come the further columns of the `Answers`, for a `multi_label` model a column that
+    says so, and whether the model trained on the row. `parts` are a header and rows to write in
+    place of the sheet's own, such as its sentences.
     """
     header, rows = parts or (sheet.header, _rows_worth_answering(sheet))
-    added = ["prediction", *(f"p_{label}" for label in labels)]
-    added += ["evidence"] * with_evidence + list(columns) + [MODEL_KIND] * multi_label
-    counts, coverage = dict.fromkeys(OUTCOMES, 0), Coverage()
+    kind = {MODEL_KIND: MULTI_LABEL} if multi_label else {}
+    added = ["prediction", *(f"p_{label}" for label in labels), *answer([]).columns, *kind]
+    counts, words = dict.fromkeys(OUTCOMES, 0), Counter[bool]()
 
     def answered(rows: list[Row]) -> Iterator[tuple[str, list[Any], bool]]:
-        nonlocal coverage
         with one_thread():
-            answers = answer(rows)
-        coverage += answers.coverage
-        for number, shares in enumerate(answers.probabilities.tolist()):
-            chosen = None if answers.chosen is None else answers.chosen[number]
-            outcome, label = _decide(shares, chosen, labels, threshold or 0)
-            cells = [label, *(round(share, 6) for share in shares)]
-            if answers.evidence:
-                cells.append(None if label is None else answers.evidence[number])
-            cells += [answers.columns[name][number] for name in columns]
-            cells += [MULTI_LABEL] * multi_label
-            yield outcome, cells, answers.trained_on is not None and answers.trained_on[number]
+            probabilities, seen, known, columns = answer(rows)
+        words.update(known)
+        choices = choose(probabilities, threshold, multi_label)
+        results = zip(probabilities.tolist(), choices, seen, *columns.values(), strict=False)
+        for shares, chosen, is_seen, *further in results:
+            found = list(compress(labels, chosen))
+            if np.isnan(shares[0]):
+                outcome, label = UNREADABLE, None
+            elif multi_label:
+                outcome, label = PREDICTED if found else UNLABELLED, "; ".join(found)
+            else:
+                outcome, label = (PREDICTED, found[0]) if found else (UNSURE, None)
+            yield (
+                outcome,
+                [label, *(round(x, 6) for x in shares), *further, *kind.values()],
+                is_seen,
+            )
 
     def filled() -> Iterator[list[Any]]:
-        for chunk in chunks(rows, _characters):
+        for chunk in chunks(rows):
             results = answered([row for row in chunk if not _obstacle(row)])
             for row in chunk:
                 obstacle = _obstacle(row)
                 outcome, cells, is_seen = (obstacle, [], False) if obstacle else next(results)
                 counts[outcome] += 1
-                if outcome == OVERLONG and counts[outcome] == 1:
+                if row.overlong and counts[OVERLONG] == 1:
                     log.warning(f"{row.overlong}, so such a row gets no prediction.")
                 if obstacle or outcome == UNREADABLE:
                     cells = [None] * len(added)
                 yield [*row.cells, *cells, "yes" if is_seen or TRAINED_ON in row.values else "no"]
 
     names = unique_names(header, [*added, TRAINED_ON])
-    if names[0] != added[0]:
-        log.info(f"{sheet.name} has a column `prediction`, so the new one is `{names[0]}`.")
-    write_rows(out, [*header, *names], fitted(out, filled()), as_json=as_json)
+    write_rows(out, header + names, fitted(out, filled()), as_json=as_json)
     counts["empty and skipped"] = sheet.empty_rows
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     read = ", ".join(map(repr, sheet.found.values()))
-    log.info(f"Read the column(s) {read}. Rows: {summary or 'none'}.")
-    coverage.warn_if_low(sheet.name)
+    log.info(f"Read the column(s) {read}, and added {names[0]!r}. Rows: {summary or 'none'}.")
+    if words.total() >= ENOUGH_WORDS and (share := words[True] / words.total()) < LOW_SHARE:
+        log.warning(
+            f"{sheet.name}: the model knows only {share:.0%} of the words of {SHORTEST_WORD} "
+            "letters or more. Are the texts in the language that it was trained on, and was it "
+            "trained with real word vectors rather than the sample's?"
+        )
     if out and as_json:
         print(json.dumps({"out": str(out), "rows": counts, "warnings": warnings_given}))
 
@@ -121,36 +177,18 @@ def _rows_worth_answering(sheet: Sheet) -> Iterator[Row]:
     return chain(first, rows)
 
 
-def _characters(row: Row) -> int:
-    return sum(len(cell) for cell in (*row.cells, *row.values.values()) if isinstance(cell, str))
-
-
 def _obstacle(row: Row) -> str | None:
     if row.overlong:
         return OVERLONG
     return PLACEHOLDER if any(map(is_placeholder, row.values.values())) else None
 
 
-def _decide(
-    shares: list[float], chosen: np.ndarray | None, labels: Sequence[Any], threshold: float
-) -> tuple[str, Any]:
-    """A row's outcome, and its cell under `prediction`."""
-    if np.isnan(best := max(shares)):
-        return UNREADABLE, None
-    if chosen is None:
-        return (PREDICTED, labels[shares.index(best)]) if best >= threshold else (UNSURE, None)
-    if not chosen.any():
-        return UNLABELLED, ""
-    sure = [str(labels[x]) for x in np.flatnonzero(chosen).tolist() if shares[x] >= threshold]
-    return (PREDICTED, "; ".join(sure)) if sure else (UNSURE, None)
-
-
-def chunks(items: Iterable[Thing], characters: Callable[[Thing], int]) -> Iterator[list[Thing]]:
+def chunks(items: Iterable[Thing]) -> Iterator[list[Thing]]:
     """Split the items into lists that are bounded both in rows and in characters."""
     chunk, size = [], 0
     for item in items:
         chunk.append(item)
-        size += characters(item)
+        size += len(str(item))
         if len(chunk) == CHUNK_ROWS or size >= CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0
@@ -158,20 +196,6 @@ def chunks(items: Iterable[Thing], characters: Callable[[Thing], int]) -> Iterat
         yield chunk
 
 
-def in_chunks(compute: Callable[[Any], np.ndarray], items: Sequence[Any], width: int) -> np.ndarray:
-    """Apply `compute` to a chunk of items at a time, so that its memory stays bounded."""
-    with one_thread():
-        parts = list(map(compute, chunks(items, lambda item: len(str(item)))))
-    return np.concatenate([np.zeros((0, width)), *parts])
-
-
 def one_thread() -> Any:
     """Limit BLAS to one thread. More gain little on small matrices, and slow a busy machine."""
     return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

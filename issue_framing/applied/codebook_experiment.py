@@ -55,16 +55,13 @@ def prepare(unlabelled: Corpus, forum: Corpus, vectors: Vectors) -> CodebookInpu
 
 def run(settings: Settings, inputs: CodebookInputs, seed: int, engine: Engine) -> dict[str, Any]:
     started = sum(os.times()[:4])  # the network trains in a child process
-    chosen = ClassifierSettings(
-        max_epochs=min(settings.max_epochs, ClassifierSettings.max_epochs), seed=seed, engine=engine
-    )
+    epochs = min(settings.max_epochs, ClassifierSettings.max_epochs)
+    chosen = ClassifierSettings(max_epochs=epochs, seed=seed, engine=engine)
     model = fit_classifier(inputs.material, inputs.vectors, chosen)
     cpu_seconds, found = sum(os.times()[:4]) - started, {}
     for split in target_splits(settings):
         texts = read_texts(inputs.tokens(split), model.vectors)
         probabilities = model.answer_tokenized(texts).probabilities
         found[split] = np.nan_to_num(probabilities, nan=1 / len(model.labels))
-    epochs = model.training["epochs"]
-    return {"epochs": epochs, "cpu_seconds": cpu_seconds} | scored_by_probability(
-        inputs.forum.target, found
-    )
+    record = {"epochs": model.training["epochs"], "cpu_seconds": cpu_seconds}
+    return record | scored_by_probability(inputs.forum.target, found)

@@ -23,6 +23,7 @@ main = Program(
             "issue_framing.cli.classifier:predict",
             "issue_framing.cli.evaluate:evaluate",
             "issue_framing.cli.classifier:describe",
+            "experiment_kit.cli.upgrade:upgrade",
         ],
         "From predictions to a finding": [
             "issue_framing.cli.shares:sample",

@@ -1,5 +1,7 @@
 """`issue-framing train`, `predict` and `describe`."""
 
+import atexit
+import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,8 +9,10 @@ from typing import Any
 import click
 
 from embeddings.options import VectorChoice, frequent_words_option, vector_options
+from embeddings.pretrained import SentenceModel
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
+from experiment_kit.cli.ignored import refuse_given
 from experiment_kit.cli.printing import emit, paragraph
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, log
@@ -136,28 +140,29 @@ def train(
 
     This is not the paper's LSTM. To train that on your texts, use `run` with --train and --save.
     """
-    from embeddings.pretrained import SentenceModel
     from issue_framing.applied.classifier.fitting import fit_classifier
 
     if not file and not (codebook and unlabelled):
         raise InputError("give a labelled FILE, or both --codebook and --unlabelled")
-    if frames and not codebook:
-        raise InputError("--frame chooses among the frames of a --codebook")
-    if sentence_encoder and choice.vectors:
-        raise InputError("give --vectors or --sentence-encoder, not both")
-    if not sentence_encoder:
+    if not codebook:
+        refuse_given(["frames"], "without --codebook")
+    if sentence_encoder:
+        refuse_given(["vectors", "folder", "profile", "frequent_words"], "with --sentence-encoder")
+    else:
         engine.check()
+    if not auxiliary:
+        refuse_given(["auxiliary_label_column"], "without --auxiliary")
+    if not settings["size"]:
+        for_network = ["auxiliary", "max_epochs", *([] if codebook else ["unlabelled"])]
+        refuse_given(for_network, "with --size 0, which leaves out the network")
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
     if book:
         counts = "; ".join(f"{frame} {len(words)}" for frame, words in book.items())
         log.info(f"The codebook's frames, each with its number of seed words: {counts}")
     data = reader.training_data(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
-    encoder = None
-    if sentence_encoder:
-        encoder = SentenceModel.open(sentence_encoder, device=engine.device)
-    model = fit_classifier(
-        data, encoder or choice.load(), ClassifierSettings(engine=engine, **settings)
-    )
+    encoder = sentence_encoder and SentenceModel.open(sentence_encoder, device=engine.device)
+    chosen = ClassifierSettings(engine=engine, **settings)
+    model = fit_classifier(data, encoder or choice.load(), chosen)
     model.save(out)
     text = f"Wrote {out}: {len(model.labels)} labels"
     if scores := model.training.get("dev"):
@@ -217,22 +222,25 @@ def predict(
     from issue_framing.applied.classifier import sentences
     from issue_framing.applied.classifier.loading import load_model
 
+    # At exit, Python would search all that spaCy and PyTorch loaded for garbage, which is slow.
+    atexit.register(gc.freeze)
     if by_sentence and sentence_shares:
         raise InputError("give --by-sentence or --sentence-shares, not both")
     model, threshold = load_model(model_file, sentence_encoder, device), output["threshold"]
+    if not isinstance(model.vectors, SentenceModel):
+        refuse_given(["device"], "on a model without a sentence encoder")
 
     def answer(rows: list[Row]) -> Answers:
         texts = [row.values["text"] for row in rows]
+        answers = model.answer(texts, threshold)
         shares = sentences.sentence_shares(model, texts, threshold) if sentence_shares else {}
-        return replace(model.answer(texts, threshold), columns=shares)
+        return answers._replace(columns={**answers.columns, **shares})
 
     with reading.open(file, [replace(TEXT, chosen=text_column)]) as sheet:
         write_predictions(
             sheet,
             answer,
             model.labels,
-            with_evidence=model.gives_evidence,
-            columns=sentences.share_columns(model) if sentence_shares else (),
             multi_label=model.multi_label,
             parts=sentences.rows_of_sentences(sheet, model) if by_sentence else None,
             **output,
@@ -251,10 +259,7 @@ def describe(model_file: Path, as_json: bool) -> None:
     from issue_framing.applied.classifier.loading import read_model
 
     facts = description.describe(read_model(model_file))
-    parts = [paragraph(facts["methods"])]
+    lines = [paragraph(facts["methods"])]
     if codebook := facts.get("codebook"):
-        parts.append(
-            "\n".join(["Codebook:", *(f"  {x}: {', '.join(codebook[x])}" for x in codebook)])
-        )
-    parts.append("\n".join(["Cite:", *(f"  {reference}" for reference in facts["cite"])]))
-    emit(facts, as_json, "\n\n".join(parts))
+        lines += ["\nCodebook:", *(f"  {x}: {', '.join(codebook[x])}" for x in codebook)]
+    emit(facts, as_json, "\n".join(lines) + "\n  ".join(["\n\nCite:", *facts["cite"]]))

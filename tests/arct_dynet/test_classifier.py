@@ -1,4 +1,3 @@
-import pickle
 from itertools import product
 
 import numpy as np
@@ -7,8 +6,10 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from arct_dynet.applied.estimator import WarrantClassifier, items_of
+from arct_dynet.applied.fitting import train_and_dev
 from arct_dynet.applied.reading import NAMES, ItemReader
 from arct_dynet.data.items import Item
+from experiment_kit.errors import InputError
 from experiment_kit.user_files import ReaderOptions, write_rows
 
 HEADER = ["Claim", "Reason", "Warrant 0", "Warrant 1", "Label"]
@@ -33,22 +34,22 @@ def file(tmp_path):
 
 
 def test_the_default_model_uses_the_argument_and_comp_cannot(cli, file, tmp_path):
+    others = [[claim, "a town", *rest] for claim, _, *rest in items_that_need_the_claim()]
+    swapped = ["THE TAX!", "the town", "more tax", "more police", 0]
+    write_rows(tmp_path / "test.csv", HEADER, [*others, swapped])
+    evaluate = ("arct", "evaluate", "--out", tmp_path, tmp_path / "m")
+
     def accuracy(*flags):
-        cli(
-            "arct",
-            "train",
-            file,
-            "--profile",
-            "sample",
-            "--size",
-            8,
-            "--out",
-            tmp_path / "m",
-            *flags,
-        )
-        return cli.json("arct", "evaluate", tmp_path / "m", file, "--out", tmp_path)["accuracy"]
+        flags += ("--profile", "sample", "--size", 8, "--out", tmp_path / "m")
+        cli("arct", "train", file, *flags)
+        scores = cli.json(*evaluate, tmp_path / "test.csv")
+        assert (scores["rows"], scores["trained_on"]) == (128, 1)
+        return scores["accuracy"]
 
     assert accuracy("--model", "comp") == 0.5
+    assert "trained on all these items" in cli.error(*evaluate, file)
+    rows = cli.json("arct", "predict", tmp_path / "m", tmp_path / "test.csv")
+    assert [row["trained_on"] for row in rows] == ["no"] * 128 + ["yes"]
     assert accuracy() > 0.9
     text = "id,claim,why,warrant0,warrant1\n07,the tax,the town,more crime,more jobs\n"
     text += "08,,the town,a,the\n"
@@ -121,7 +122,7 @@ def test_boolean_labels_and_the_parameters_survive_saving(cli, sample_vectors, t
     estimator = WarrantClassifier(str(sample_vectors), random_state=5, **chosen).fit(items, labels)
     estimator.save(tmp_path / "m")
     loaded = WarrantClassifier.load(tmp_path / "m")
-    assert loaded.get_params() == estimator.get_params()
+    assert loaded.get_params() == estimator.get_params() | {"vectors": sample_vectors.name}
     assert loaded.predict(items).dtype == bool
     assert loaded.score(items, labels) > 0.9
     methods = cli.json("arct", "describe", tmp_path / "m")["methods"]
@@ -161,17 +162,17 @@ def test_a_released_model_ignores_markup_warns_of_other_words_and_is_described(c
     assert "takes none" in cli.error("arct", "predict", model, "-", "--nli-model", "some/nli")
 
 
-def test_an_estimator_pickled_by_release_1_1_gives_the_answers_that_it_gave(tests_folder, tmp_path):
-    path = tests_folder / "released/warrant-classifier-1.1.0.pickle"
-    estimator = pickle.loads(path.read_bytes())
-    items = [
-        ("the town is good", "the shops", "people do not stop", "people stop"),
-        ("the tax is bad", "the money", "jobs matter", "jobs do not matter"),
-    ]
-    estimator.save(tmp_path / "m")
-    for each in (estimator, WarrantClassifier.load(tmp_path / "m")):
-        assert each.predict_proba(items)[:, 0] == pytest.approx([0.77265326, 0.26776291])
-        assert each.predict(items).tolist() == [False, True]
+def test_missing_names_the_marks_for_no_label(cli, file):
+    write_rows(file, HEADER, [*items_that_need_the_claim(), [*"abcd", -1], [*"abcd", None]])
+    assert "the label is '-1'" in cli.error("arct", "audit", file)
+    assert cli.json("arct", "audit", file, "--missing", "-1")["items"] == 128
+
+
+def test_dev_items_are_taken_out_of_the_training_items():
+    items = [Item(*row) for row in items_that_need_the_claim()]
+    assert train_and_dev(items, [items[0].swapped()], seed=1)[0] == items[1:]
+    with pytest.raises(InputError, match="training needs a dev item, and another"):
+        train_and_dev(items, items, seed=1)
 
 
 def test_incomplete_rows_are_skipped_with_a_warning_and_ids_are_kept(tmp_path, caplog):

@@ -44,19 +44,20 @@ def train(cli, tmp_path):
 def test_a_head_learns_what_zero_shot_gets_wrong(cli, fake_transformers, train, file, tmp_path):
     trained = train(file, "--nli-model", "some/nli")
     assert (trained["dev_accuracy"], trained["zero_shot_dev_accuracy"]) == (1, 0)
-    assert cli.json("arct", "evaluate", tmp_path / "m", file, "--out", tmp_path)["accuracy"] == 1
+    scores = cli.json("arct", "evaluate", tmp_path / "m", file, "--out", tmp_path)
+    assert (scores["accuracy"], scores["rows"], scores["trained_on"]) == (1, 8, 32)
     facts = cli.json("arct", "describe", tmp_path / "m")
     assert facts["nli_model"] == {"name": "some/nli", "revision": fake_transformers.commit}
     assert "trained on 32 labelled items" in facts["methods"]
     assert "on 8 held-out items was 1.000" in facts["methods"]
 
 
-def test_no_label_is_needed(cli, fake_transformers, train, file, tmp_path, caplog):
-    assert train("--nli-model", "some/nli", "--dev", file, "--size", 9)["dev_accuracy"] == 0
-    assert "--size has no effect with --nli-model" in caplog.text
+def test_no_label_is_needed(cli, fake_transformers, train, file, tmp_path):
+    assert train("--nli-model", "some/nli", "--dev", file)["dev_accuracy"] == 0
+    refused = ("arct", "train", "--nli-model", "some/nli", "--out", tmp_path / "other")
+    assert "--size has no effect with --nli-model" in cli.error(*refused, "--size", 9)
     write_rows(file, HEADER[:4], ITEMS)
-    assert train(file, "--nli-model", "some/nli")["items"] == 0
-    assert "items.csv: no labels to learn from" in caplog.text
+    assert "--label-column" in cli.error(*refused, file)
     rows = cli.json("arct", "predict", tmp_path / "m", file)
     assert [1 - row["prediction"] for row in rows] == LABELS
     assert "with no training" in cli.json("arct", "describe", tmp_path / "m")["methods"]

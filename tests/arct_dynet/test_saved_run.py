@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from arct_dynet import WarrantClassifier, protocols
-from arct_dynet.applied.model import WarrantModel, from_run
+from arct_dynet.applied.loading import load_model
+from arct_dynet.applied.model import from_run
 from arct_dynet.data.inputs import EncodedItem, encode
 from arct_dynet.data.items import FIELDS, Item
 from arct_dynet.models import MODELS
@@ -26,7 +27,7 @@ def saved(tmp_path):
         settings, inputs = replace(SETTINGS, max_epochs=2, **changes), inputs or toy_inputs()
         result = protocols.run(settings, inputs, 1, Engine(), keep_weights=True)
         from_run(settings, inputs, result["weights"], toy_vectors(), FACTS).save(tmp_path / "m")
-        return WarrantModel.load(tmp_path / "m"), result
+        return load_model(tmp_path / "m"), result
 
     return save
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arct_dynet.applied.model import WarrantModel
+from arct_dynet.applied.loading import load_model as load_warrants
 from arct_dynet.data.items import Item
 from embeddings import tokens
 from embeddings.tokens import clean, tokenize
-from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.loading import load_model
 
 CLEANED = {
     "&gt;Doctors warn": ">Doctors warn",
@@ -81,8 +81,8 @@ def test_a_long_run_is_tokenised_piece_by_piece():
 
 
 def test_neither_task_sees_markup(tests_folder):
-    frames = FrameModel.load(tests_folder / "formats/framing-model-1.safetensors")
-    warrants = WarrantModel.load(tests_folder / "formats/argument-model-1.safetensors")
+    frames = load_model(tests_folder / "formats/framing-model-1.safetensors")
+    warrants = load_warrants(tests_folder / "formats/argument-model-1.safetensors")
     texts = [">people don't stop the tax", "<p>&gt;people don’t stop the ｔａｘ</p>\ud83d", "#N/A"]
     items = [Item("the town", "the shops", text, "people stop") for text in texts]
     for plain, marked, missing in (frames.probabilities(texts), warrants.probabilities(items)):

@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from experiment_kit.user_files import Column, open_sheet, predictions
-from experiment_kit.user_files.predictions import Answers, in_chunks, write_predictions
+from experiment_kit.user_files.predictions import Answers, Model, write_predictions
 
 ENGLISH = "The police want more money for the prison"
 PORTUGUESE = "O governo aumentou os impostos e as famílias não conseguem pagar a renda"
@@ -64,23 +64,27 @@ def test_another_language_is_warned_of_once(
 
 def test_any_number_of_labels_and_further_columns(tmp_path, capsys):
     shares = np.array([[0.9, 0.8], [0.9, 0.6], [0.1, 0.2], [0.6, 0.1], [np.nan, np.nan]])
-    answers = Answers(shares, chosen=shares > 0.5, columns={"note": list("vwxyz")})
+    answers = Answers(shares, [False, True, False, False, True], columns={"note": list("vwxyz")})
     (path := tmp_path / "posts.txt").write_text("a\nNA\nb\nc\nd\ne\n")
     with open_sheet(path, [Column("text", ("text",))]) as sheet:
-        options = {"as_json": True, "threshold": 0.7, "columns": ["note"]}
+        options = {"as_json": True, "threshold": 0.7, "multi_label": True}
         write_predictions(sheet, lambda _: answers, ["A", "B"], None, **options)
     rows = json.loads(capsys.readouterr().out)
-    assert [row["prediction"] for row in rows] == ["A; B", None, "A", "", None, None]
+    assert [row["prediction"] for row in rows] == ["A; B", None, "A", "", "", None]
+    assert [row["trained_on"] for row in rows] == ["no", "no", "yes", "no", "no", "yes"]
     assert [row["note"] for row in rows] == ["v", None, "w", "x", "y", None]
 
 
 def test_chunks_are_bounded_by_characters_and_run_on_one_thread():
-    def compute(texts):
-        threads = max(x["num_threads"] for x in threadpool_info() if "numpy" in x["filepath"])
-        return np.tile([len(texts), threads], (len(texts), 1))
+    class Counting(Model):
+        labels = "AB"
+
+        def answer(self, texts, cached):
+            threads = max(x["num_threads"] for x in threadpool_info() if "numpy" in x["filepath"])
+            return Answers(np.tile([len(texts), threads], (len(texts), 1)))
 
     with threadpool_limits(2):
-        assert in_chunks(compute, ["a" * 100_000] * 7, 2).tolist() == [[5, 1]] * 5 + [[2, 1]] * 2
+        assert Counting().probabilities(["a" * 100_000] * 7).tolist() == [[5, 1]] * 5 + [[2, 1]] * 2
 
 
 @pytest.mark.parametrize("program", ["issue-framing", "arct"])

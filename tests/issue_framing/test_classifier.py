@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 
 from experiment_kit.errors import InputError
 from issue_framing.applied.classifier.codebook import read_codebook
 from issue_framing.applied.classifier.estimator import FrameClassifier
-from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.loading import load_model
+from issue_framing.applied.classifier.texts import tokens_of
 from issue_framing.applied.labels import split_labels
 
 CODEBOOK = (
@@ -42,8 +43,6 @@ def model(cli, sample, sample_vectors, tmp_path_factory):
     )
     vectors.unlink()
     for fact in (
-        "60 labelled texts",
-        "5 labels: Policy 15",
         "covers",
         "no text is in both",
         "Network, epoch 4",
@@ -71,7 +70,7 @@ def test_unreadable_texts_keep_their_rows_and_a_threshold_abstains(cli, model):
 
 def test_a_prediction_does_not_depend_on_its_neighbours(posts, tests_folder):
     model, texts = (
-        FrameModel.load(tests_folder / "formats/framing-model-1.safetensors"),
+        load_model(tests_folder / "formats/framing-model-1.safetensors"),
         [x["text"] for x in posts],
     )
     assert set(model.members) == {"seeds", "linear", "network"}
@@ -81,9 +80,9 @@ def test_a_prediction_does_not_depend_on_its_neighbours(posts, tests_folder):
 
 def test_a_model_knows_the_texts_that_it_was_trained_on(model, posts, tests_folder):
     texts = [f" {posts[0]['text'].upper()} https://example.org", "A text of another kind.", ""]
-    assert FrameModel.load(model).trained_on(texts).tolist() == [True, False, False]
-    assert all(FrameModel.load(model).trained_on(post["text"] for post in posts))
-    older = FrameModel.load(tests_folder / "formats/framing-model-1.safetensors")
+    assert load_model(model).trained_on(texts).tolist() == [True, False, False]
+    assert all(load_model(model).trained_on(post["text"] for post in posts))
+    older = load_model(tests_folder / "formats/framing-model-1.safetensors")
     assert older.trained_on(texts).tolist() == [False] * 3
 
 
@@ -234,16 +233,6 @@ def test_the_spacy_component_sets_cats_and_is_saved_whole(model, tmp_path):
     )
 
 
-def test_a_label_may_be_the_start_of_a_known_one():
-    known = ["Crime and punishment", "Public opinion", "Public health", "Cost; benefit"]
-    assert split_labels(["crime", "Public", "Cost; benefit"], known=known) == [
-        (known[0],),
-        ("Public",),
-        (known[3],),
-    ]
-    assert split_labels(["Public health, Crime"], known=known) == [(known[2], known[0])]
-
-
 @pytest.mark.parametrize(("column", "group"), [("candidate_id", "45355"), ("createdAt", "2024-03")])
 def test_a_number_is_a_date_only_in_a_column_named_so(cli, tmp_path, column, group):
     (path := tmp_path / "p.csv").write_text(f"{column},prediction\n45355,A\n")
@@ -293,7 +282,8 @@ def test_the_estimator_splits_a_cell_as_the_command_line_does(posts, sample_vect
 def test_a_loaded_estimator_has_its_parameters(posts, sample_vectors, tmp_path, codebook):
     estimator = FrameClassifier(str(sample_vectors), codebook, 0, 5, 900, random_state=3)
     estimator.fit([post["text"] for post in posts]).save(tmp_path / "m")
-    assert FrameClassifier.load(tmp_path / "m").get_params() == estimator.get_params()
+    expected = estimator.get_params() | {"vectors": sample_vectors.name}
+    assert FrameClassifier.load(tmp_path / "m").get_params() == expected
 
 
 def test_an_estimator_from_an_older_file_has_its_codebook(tests_folder):
@@ -330,7 +320,7 @@ def test_describe_tells_what_a_model_learnt_from(cli, model, tests_folder):
     assert "It learnt from 60 labelled texts (Policy 15; " in facts["methods"]
     assert f"micro-F was {facts['dev']['micro_f']:.3f}" in facts["methods"]
     older = cli("issue-framing", "describe", tests_folder / "formats/framing-model-1.safetensors")
-    for fact in ("2 frames (Money; Crime)", "not recorded", "Money: tax", "Cite: Hartmann"):
+    for fact in ("2 frames (Money; Crime)", "no software versions", "Money: tax", "Cite: Hartmann"):
         assert fact in " ".join(older.stdout.split())
 
 
@@ -363,5 +353,58 @@ def test_spacy_takes_the_papers_model(cli, tmp_path):
     assert len(cats) > 1 and cats == pytest.approx(expected, abs=1e-6)
     flags = ("--sentence-encoder", "tiny")
     assert "uses no sentence encoder" in cli.error("issue-framing", "predict", path, "-", *flags)
-    with pytest.raises(InputError, match="holds the paper's model"):
-        FrameModel.load(path)
+
+
+def test_a_label_that_only_the_dev_set_has_counts_as_missed(cli, sample_vectors, tmp_path):
+    (tmp_path / "t.csv").write_text("text,label\ntax,A\nmoney,A\nprison,B\npolice,B\ncost,A\n")
+    (tmp_path / "dev.csv").write_text("text,label\nCost,A\nmurder,B\njobs,A\ncourt,C\n")
+    flags = ("--dev", tmp_path / "dev.csv", "--vectors", sample_vectors, "--out", tmp_path / "m")
+    trained = cli.json("issue-framing", "train", tmp_path / "t.csv", *flags)
+    assert (trained["labels"], trained["dev"]["micro_f"]) == (["A", "B"], 0.75)
+    assert trained["examples"] == 4  # the dev text is no longer among them
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--frame", "Crime"),
+        ("--auxiliary-label-column", "x"),
+        ("--unlabelled", "x.csv", "--size", 0),
+        ("--frequent-words", 5, "--sentence-encoder", "tiny"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(cli, sample, tmp_path, flags):
+    said = cli.error(
+        "issue-framing", "train", sample / "posts.csv", *flags, "--out", tmp_path / "m"
+    )
+    assert f"{flags[0]} has no effect" in said
+
+
+def test_the_classes_are_the_labels_of_y_and_not_the_codebooks(posts, sample_vectors, tmp_path):
+    codebook = {"Economic matters": "tax, cost", "Crime and punishment": "police, prison"}
+    pairs = [(x["text"], x["frame"].lower()) for x in posts if x["frame"] in LABELS[:2]]
+    texts, y = map(list, zip(*pairs, strict=True))
+    estimator = FrameClassifier(sample_vectors, codebook)
+    estimator.fit(texts, y).save(tmp_path / "m")
+    for each in (estimator, FrameClassifier.load(tmp_path / "m")):
+        assert each.classes_.tolist() == ["crime", "economic"]
+        assert (each.predict(texts).tolist(), each.score(texts, y)) == (y, 1)
+    assert cross_val_predict(estimator, texts, y, cv=2).tolist() == y
+    shares = cross_val_predict(estimator, texts, y, cv=2, method="predict_proba")
+    assert estimator.classes_[shares.argmax(axis=1)].tolist() == y
+    with pytest.raises(InputError, match="'0' is not in the codebook"):
+        estimator.fit(texts[:2], [0, 1])
+
+
+def test_each_character_of_an_unspaced_script_is_a_token(fake_transformers, inputs):
+    train = rows_of((inputs / "unspaced/train.csv").read_text())
+    assert tokens_of("Tax 预算です。ภาษี") == ["Tax", *"预算です。ภาษี"]
+    estimator = FrameClassifier(sentence_encoder="tiny")
+    estimator.fit(*zip(*map(dict.values, train), strict=True))
+    assert train[0]["text"] in fake_transformers.texts  # the encoder reads it as it was written
+    assert {"预", "算"} < set(estimator.model_.members["linear"].terms)
+
+
+def test_a_text_that_came_back_from_a_sheet_is_the_same_text(sample_vectors):
+    model = FrameClassifier(sample_vectors).fit(["'@me the tax", "'-prison"], [0, 1]).model_
+    assert model.trained_on(["@me the tax", "-prison", "prison"]).tolist() == [True, True, False]

@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from embeddings.options import word_vectors
 from issue_framing.applied.classifier.description import describe
 from issue_framing.applied.classifier.estimator import FrameClassifier
 from issue_framing.applied.classifier.fitting import fit_classifier
 from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, TrainingData
-from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.loading import load_model
+from issue_framing.applied.classifier.members import Regression
 from issue_framing.applied.classifier.texts import read_texts
 
 WORDS = {
@@ -93,7 +95,7 @@ def test_the_fit_is_the_mode_of_the_stated_posterior(train, posts, multi_label):
     """There, each parameter's step from its prior is its variance times the data's gradient."""
     labelled = [Post(x.tokens, y.labels) for x, y in zip(posts[:12], posts[:8] * 2, strict=False)]
     alone = train([], multi_label=multi_label)
-    model = train(labelled, multi_label=multi_label, dev=posts[:1])
+    model = train(labelled, multi_label=multi_label, dev=posts[-1:])
     texts = read_texts([post.tokens for post in labelled], model.vectors)
     scores, regression = model.scores(texts), model.members["linear"]
     scale = model.weights["seeds"] / alone.weights["seeds"]
@@ -103,18 +105,25 @@ def test_the_fit_is_the_mode_of_the_stated_posterior(train, posts, multi_label):
     if not multi_label:
         weights = targets @ (1 + targets.sum(axis=0)) ** -0.5
         missed *= weights[:, None] / weights.mean()
-    tf_idf, summaries = regression.features(texts)
-    features = np.hstack([tf_idf.toarray(), summaries])
+    features = regression.features(texts).toarray()
     np.testing.assert_allclose(regression.arrays["weight"], 10 * missed.T @ features, atol=0.02)
     np.testing.assert_allclose(regression.arrays["bias"], missed.sum(axis=0), atol=0.02)
     expected = (1 if multi_label else 2) + 0.25 * np.sum(missed * alone.scores(texts))
     assert scale == pytest.approx(expected, abs=0.02)
 
 
+def test_the_tf_idf_is_that_of_scikit_learn(vectors, posts):
+    tokens = [post.tokens for post in posts]
+    regression = Regression.untrained(texts := read_texts(tokens, vectors), 3, ())
+    theirs = TfidfVectorizer(analyzer=list, vocabulary=regression.terms, sublinear_tf=True)
+    ours = regression.features(texts)[:, : len(regression.terms)]
+    np.testing.assert_allclose(ours.toarray(), theirs.fit_transform(tokens).toarray())
+
+
 def test_a_codebook_that_is_fitted_once_gives_the_same_model(train, posts, tmp_path):
     train(posts[:20], codebook_model=train([])).save(tmp_path / "m")
     texts = [" ".join(post.tokens) for post in posts]
-    found = FrameModel.load(tmp_path / "m").probabilities(texts)
+    found = load_model(tmp_path / "m").probabilities(texts)
     np.testing.assert_allclose(found, train(posts[:20]).probabilities(texts), atol=1e-9)
 
 

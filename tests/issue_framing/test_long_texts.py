@@ -4,14 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embeddings.options import word_vectors
 from embeddings.tokens import clean
 from experiment_kit.user_files import ReaderOptions
 from issue_framing.applied.classifier.estimator import FrameClassifier
-from issue_framing.applied.classifier.inputs import Post, TrainingData
-from issue_framing.applied.classifier.network import number_examples
 from issue_framing.applied.classifier.sentences import sentences_of
-from issue_framing.applied.classifier.texts import read_texts
 from issue_framing.applied.reading import PostReader
 
 ARTICLE = "The tax costs money. Prison and police!\n\nMore tax\n\nQwzx. The tax, again."
@@ -88,13 +84,3 @@ def test_each_text_gets_its_share_of_every_frame(predict):
         (None, None, None),
         (1, 1, 0),
     ]
-
-
-def test_the_network_trains_on_every_token(sample_vectors):
-    post = Post(["the"] * 1100 + ["tax"], ("B",))
-    data = TrainingData([post], [post], unlabelled=[post.tokens])
-    texts = read_texts(data.texts(), word_vectors(sample_vectors))
-    inputs = number_examples(data, ["A", "B"], *texts.sequences())
-    assert [(len(x.sentence), x.classes) for x in inputs.tasks["main"]] == [(367, (1,))] * 3
-    assert inputs.target == [x.sentence for x in inputs.dev]
-    assert inputs.dev[-1].sentence[-2:] == (0, 1)

@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from experiment_kit.errors import InputError
 from issue_framing.applied.classifier.estimator import FrameClassifier
-from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.loading import load_model
 
 CODEBOOK = {"Money": "tax, cost, money", "Crime": "police, prison, murder"}
 PROBES = ["the tax", "the police", "the tax and the police", "the rain"]
@@ -49,16 +49,15 @@ def test_a_text_gets_any_number_of_frames(cli, file, tmp_path):
     assert rows[2]["p_Money"] + rows[2]["p_Crime"] > 1.2
     assert {"tax", "police"} <= set(rows[2]["evidence"].split(", "))
     assert predict("--threshold", 0)[3]["prediction"] == "Money; Crime"
-    model = FrameModel.load(tmp_path / "m")
-    assert (model.multi_label, model.predict_labels(PROBES)) == (True, FRAMES)
-    assert model.predict_labels(PROBES, threshold=1) == [()] * 4
+    model = load_model(tmp_path / "m")
+    assert model.predict(PROBES) == ["Money", "Crime", "Money; Crime", None]
 
 
 def test_the_network_learns_several_labels_at_once(examples, sample_vectors):
     texts, frames = examples
     estimator = FrameClassifier(sample_vectors, size=16, max_epochs=15, multi_label=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("issue_framing.applied.classifier.fitting._network_shares", lambda _: [1])
+        patch.setattr("issue_framing.applied.classifier.fitting.NETWORK_SHARES", [1])
         estimator.fit(texts, frames, unlabelled=texts)
     assert list(estimator.model_.members) == ["network"]
     assert estimator.score(texts, frames) > 0.95
@@ -89,19 +88,19 @@ def test_a_codebook_alone_gives_any_number_of_frames(examples, sample_vectors):
     texts = [*examples[0], *["the rain and the bees"] * 240]
     estimator = FrameClassifier(sample_vectors, CODEBOOK, multi_label=True).fit(texts)
     probes = ["tax money", "police prison", "tax money police prison", "the rain"]
-    assert estimator.model_.predict_labels(probes) == FRAMES
+    assert estimator.model_.predict(probes) == ["Money", "Crime", "Money; Crime", None]
 
 
 def test_no_frame_may_stand_beside_a_codebook(cli, file, tmp_path):
     (book := tmp_path / "book.txt").write_text("Money: tax, cost\nCrime: police, prison\n")
     flags = ("--codebook", book, "--profile", "sample", "--out", tmp_path / "m")
     cli("issue-framing", "train", file, *flags)
-    model, probes = FrameModel.load(tmp_path / "m"), ["tax cost", "police prison", "the rain"]
+    model, probes = load_model(tmp_path / "m"), ["tax cost", "police prison", "the rain"]
     assert model.predict(probes) == ["Money", "Crime", "No frame"]
-    assert model.answer(probes).evidence[2] == ""
+    assert model.answer(probes).columns["evidence"][2] == ""
     book.write_text(book.read_text() + "Other\n")
     cli("issue-framing", "train", "--unlabelled", file, *flags)
-    assert FrameModel.load(tmp_path / "m").predict(probes) == ["Money", "Crime", "Other"]
+    assert load_model(tmp_path / "m").predict(probes) == ["Money", "Crime", "Other"]
 
 
 def test_any_other_frame_needs_seeds_or_examples(examples, sample_vectors):

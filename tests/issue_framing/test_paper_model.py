@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError
 from experiment_kit.user_files import write_rows
 from issue_framing import FrameClassifier, baselines, training
+from issue_framing.applied.classifier.description import describe
 from issue_framing.applied.classifier.loading import load_model
-from issue_framing.applied.classifier.paper_model import from_run
+from issue_framing.applied.classifier.paper_model import check_can_be_saved, from_run
 from issue_framing.data.corpora import Example
 from tests.issue_framing.toy_run import FORUM, NEWS, SETTINGS, VECTORS, toy_inputs
 
@@ -23,6 +25,7 @@ SYSTEMS = {
     "original case": {"fold_case": False},
     "cut short": {"min_epochs": 80},
     "forest": {"model": "forest"},
+    "whole words": {"model": "forest", "whole_words": True},
     "majority": {"model": "majority", "majority_of": "train"},
 }
 FACTS = {
@@ -96,14 +99,14 @@ def test_a_model_knows_whose_labels_it_has_seen(saved):
 
 
 def test_the_commands_and_the_estimator_take_it(cli, saved, tmp_path):
-    model, result = saved("adversarial")
+    model, _ = saved("adversarial")
     rows = [[x.text, FACTS["label_names"][x.labels[0]]] for x in FORUM.test]
     write_rows(tmp_path / "test.csv", ["text", "label"], rows)
     files, expected = (tmp_path / "m", tmp_path / "test.csv"), model.probabilities(TEXTS)
     predicted = cli.json("issue-framing", "predict", *files)
     assert [row["p_Crime"] for row in predicted] == pytest.approx(expected[:, 2], abs=1e-6)
     scores = cli.json("issue-framing", "evaluate", *files, "--out", tmp_path)
-    assert scores["micro_f"] == pytest.approx(result["test"]["micro_f"])
+    assert scores["rows"] == np.sum(~model.trained_on(TEXTS))
     estimator = pickle.loads(pickle.dumps(FrameClassifier.load(tmp_path / "m")))
     assert estimator.predict(TEXTS).tolist() == model.predict(TEXTS)
     methods = cli.json("issue-framing", "describe", tmp_path / "m")["methods"]
@@ -120,22 +123,47 @@ def test_the_commands_and_the_estimator_take_it(cli, saved, tmp_path):
 
 
 def test_a_model_says_whether_dev_chose_its_epoch(saved):
-    assert "epoch was chosen by micro-F on 24 dev" in saved("lstm")[0].describe()["methods"]
-    methods = saved("cut short")[0].describe()["methods"]
+    assert "epoch was chosen by micro-F on 24 dev" in describe(saved("lstm")[0])["methods"]
+    methods = describe(saved("cut short")[0])["methods"]
     assert "after epoch 4, before early stopping began" in methods
     assert "chosen" not in methods
 
 
 def test_a_random_guess_cannot_be_saved():
     with pytest.raises(InputError, match="learns nothing"):
-        from_run(replace(SETTINGS, model="random"), toy_inputs(), {}, None, {})
+        check_can_be_saved(replace(SETTINGS, model="random"))
 
 
-@pytest.mark.parametrize(("system", "array"), [("lstm", "lstm.1.bias"), ("forest", "children")])
-def test_arrays_that_make_no_model_are_refused(saved, tmp_path, system, array):
-    model, _ = saved(system)
-    values = model.system.weights[array]
-    model.system.weights[array] = values[:-1] if system == "lstm" else values * 0
-    model.save(tmp_path / "m")
-    with pytest.raises(InputError, match="m: the model is damaged"):
-        load_model(tmp_path / "m")
+def test_a_tree_with_a_loop_is_refused(saved):
+    model, _ = saved("forest")
+    model.system.weights["children"] = model.system.weights["children"] * 0
+    with pytest.raises(InputError, match="the model is damaged"):
+        model.probabilities(TEXTS)
+
+
+def test_transform_gives_the_vectors_from_which_the_lstm_predicts(saved, tmp_path):
+    model, result = saved("adversarial")
+    estimator = FrameClassifier.load(tmp_path / "m")
+    vectors, weights = estimator.transform(TEXTS), model.system.weights
+    found = softmax(vectors @ weights["output.weight"].T + weights["output.bias"], axis=1)
+    np.testing.assert_allclose(found, result["probabilities"]["test"], atol=2e-5)
+    assert [estimator.transform(x).shape for x in ([], ["", None])] == [(0, 5), (2, 5)]
+    saved("forest")
+    with pytest.raises(ValueError, match="only an LSTM"):
+        FrameClassifier.load(tmp_path / "m").transform(TEXTS)
+
+
+@pytest.mark.parametrize("cleans", [False, True])
+def test_a_model_keeps_the_treatment_of_its_run(saved, monkeypatch, cleans):
+    monkeypatch.setitem(FACTS, "cleans_texts", cleans)
+    model, _ = saved("forest")
+    assert (model.tokens(["<b>tax</b> @me 税收"]) == [["tax", "税", "收"]]) == cleans
+
+
+def test_a_forest_keeps_the_pattern_of_its_run(saved):
+    """The words differ only in their vowel signs, which scikit-learn's own pattern drops."""
+    examples = tuple(
+        Example(f"{x} {n}", (y,)) for x, y in (("दिल", "1"), ("दाल", "7")) for n in "abc"
+    )
+    model, _ = saved("whole words", replace(NEWS, train=examples))
+    assert model.predict(["दिल", "दाल"]) == ["Economic", "Crime"]

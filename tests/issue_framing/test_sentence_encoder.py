@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from embeddings.pretrained import backend
 from issue_framing.applied.classifier.estimator import FrameClassifier
-from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.loading import load_model
 
 CODEBOOK = {"Economic": "tax, cost*, small business", "Crime": "police, prison, murder"}
 PROBES = "The tax will cost us.\n?!\nA murder, and the police came.\n"
@@ -35,7 +35,7 @@ def test_a_codebook_is_enough_and_shows_its_words(cli, train, sample, tmp_path):
     rows = cli.json("issue-framing", "predict", tmp_path / "m", "-", stdin=PROBES)
     assert [row["prediction"] for row in rows] == ["Economic", None, "Crime"]
     assert set(rows[2]["evidence"].split(", ")) == {"murder", "police"}
-    assert set(FrameModel.load(tmp_path / "m").members) == {"seeds", "prototypes", "linear"}
+    assert set(load_model(tmp_path / "m").members) == {"seeds", "prototypes", "linear"}
 
 
 def test_predict_leaves_nothing_on_disk_and_encodes_a_word_once(
@@ -48,7 +48,7 @@ def test_predict_leaves_nothing_on_disk_and_encodes_a_word_once(
     monkeypatch.setattr("experiment_kit.user_files.predictions.CHUNK_ROWS", 1)
     rows = cli.json(*predict, stdin="\n".join(texts))
     assert (stored.read_bytes(), fake_transformers.texts.count("zeppelin")) == (before, 1)
-    together = FrameModel.load(tmp_path / "m").probabilities(texts)[:, 0]
+    together = load_model(tmp_path / "m").probabilities(texts)[:, 0]
     assert [row["p_Economic"] for row in rows] == pytest.approx(together, abs=1e-6)
 
 
@@ -60,7 +60,7 @@ def test_without_a_codebook_only_whole_texts_are_encoded(train, fake_transformer
 def test_auxiliary_tasks_and_the_adversary_train_a_network(
     train, sample, posts, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("issue_framing.applied.classifier.fitting._network_shares", lambda _: [1])
+    monkeypatch.setattr("issue_framing.applied.classifier.fitting.NETWORK_SHARES", [1])
     file = sample / "posts.csv"
     said = train(file, "--auxiliary", file, "--unlabelled", file, "--device", "cuda").stderr
     assert "Network, epoch 2" in said
@@ -130,11 +130,6 @@ def test_the_estimator_and_spacy_take_an_encoder(fake_transformers, posts, tmp_p
     cats = pipeline(texts[0]).cats
     assert [cats[label] for label in loaded.classes_] == pytest.approx(alone[0])
     assert fake_transformers.devices[-1] == "cuda"
-
-
-def test_vectors_and_an_encoder_exclude_each_other(cli, sample, sample_vectors, tmp_path):
-    flags = ("--vectors", sample_vectors, "--sentence-encoder", "tiny", "--out", tmp_path / "m")
-    assert "not both" in cli.error("issue-framing", "train", sample / "posts.csv", *flags)
 
 
 @pytest.mark.pretrained

@@ -1,19 +1,17 @@
-"""Recording what a model learnt from, and wording that for a methods section."""
+"""What a model is and learnt from, in words fit for a methods section."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from embeddings.pretrained import SentenceModel
-from experiment_kit.runs.records import versions
+from experiment_kit.user_files.saved_runs import run_sentences
 from issue_framing.applied.classifier.codebook import SHIPPED, read_codebook
-from issue_framing.applied.classifier.inputs import ClassifierSettings, TrainingData
 from issue_framing.applied.classifier.loading import AnyFrameModel
-from issue_framing.applied.classifier.members import Member, Network, Regression
 from issue_framing.applied.classifier.model import FrameModel
-from issue_framing.applied.classifier.paper_model import PAPER, PaperModel
-from issue_framing.applied.classifier.scoring import THRESHOLD
 
+PAPER = "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora"
+DYNET = "Neubig et al. (2017), DyNet: The Dynamic Neural Network Toolkit"
+SCIKIT_LEARN = "Pedregosa et al. (2011), Scikit-learn: Machine Learning in Python, JMLR"
 MEMBER_NAMES = {
     "seeds": "the similarity of a text's words to each frame's seed words",
     "prototypes": "the similarity of the whole text to the mean of each frame's seeds",
@@ -24,132 +22,126 @@ MEMBER_NAMES = {
 }
 
 
-def provenance(data: TrainingData, settings: ClassifierSettings) -> dict[str, Any]:
-    """The facts about its training that a model keeps in its file."""
-    counts = Counter(label for post in data.labelled for label in post.labels)
-    return {
-        "codebook": data.codebook,
-        "seed": settings.seed,
-        "label_counts": dict(counts.most_common()),
-        "unlabelled": len(data.unlabelled),
-        "auxiliary": list(map(len, data.auxiliary)),
-        "own_dev": bool(data.dev),
-        "settings": {
-            x: int(getattr(settings, x)) for x in ("size", "max_epochs", "frequent_words")
-        },
-        "versions": versions(),
-    }
-
-
 def describe(model: AnyFrameModel) -> dict[str, Any]:
     """Return the recorded facts, a paragraph of `methods` and a list of works to `cite`."""
-    if isinstance(model, PaperModel):
-        return model.describe()
-    encoder = model.vectors if isinstance(model.vectors, SentenceModel) else None
-    return {
-        "labels": model.labels,
-        "multi_label": model.multi_label,
-        "vectors": None if encoder else model.vectors.name,
-        "sentence_encoder": encoder and {"name": encoder.name, "revision": encoder.revision},
-        "weights": model.weights,
-        **model.training,
-        "methods": " ".join([*_what_it_is(model), *_what_it_learnt_from(model)]),
-        "cite": list(_references(model)),
-    }
-
-
-def _what_it_is(model: FrameModel) -> Iterator[str]:
+    vectors, cite = model.vectors, []
+    facts = {"labels": model.labels, "multi_label": model.multi_label, **model.training}
+    facts |= {"vectors": None, "sentence_encoder": None}
     labels = f"{len(model.labels)} frames ({'; '.join(model.labels)})"
+    methods = [f"The model gives a text the likeliest of {labels}."]
     if model.multi_label:
-        yield f"The classifier gives each of {labels} its own probability, and a text"
-        yield f"every frame whose probability is at least {THRESHOLD:.2f}, which may be none."
-    else:
-        yield f"The classifier gives a text the likeliest of {labels}."
-    if isinstance(model.vectors, SentenceModel):
-        yield f"It reads texts through the frozen sentence encoder {model.vectors.name}"
-        yield f"(revision {model.vectors.revision})."
-        kinds = {"summary": "the encoder's vector", "network": "network with one hidden layer"}
-    else:
-        yield f"It reads texts through the frozen word vectors {model.vectors.name}."
-        kinds = {"summary": "the mean word vector", "network": "max-pooled BiLSTM"}
-    parts = [
-        f"{MEMBER_NAMES[x].format(**kinds)} (weight {y:.2g})" for x, y in model.weights.items()
-    ]
-    yield f"A frame's score is {'the sum of: ' * (len(parts) > 1)}{'; '.join(parts)}."
-
-
-def _what_it_learnt_from(model: FrameModel) -> Iterator[str]:
-    training = model.training
-    if examples := training.get("examples"):
-        counts = "; ".join(f"{x} {n:,}" for x, n in training.get("label_counts", {}).items())
-        yield f"It learnt from {examples:,} labelled texts{f' ({counts})' if counts else ''}."
-    if codebook := training.get("codebook"):
-        seeds = sum(map(len, codebook.values()))
-        yield f"Its codebook has {seeds:,} seed words or phrases."
-        if count := training.get("unlabelled"):
-            yield f"{count:,} unlabelled texts were used to standardise the codebook's scores."
-    if training.get("on_top_of_codebook") and "linear" in model.members:
-        yield "The regression on the labelled texts was fitted on top of the codebook's scores,"
-        yield "so that it learnt only the codebook's mistakes."
-    if not examples:
-        yield "It learnt from no text that a person had labelled."
-    if count := training.get("model_labelled"):
-        yield f"The codebook itself labelled the {count:,} texts of which it was surest."
-    if _learnt_auxiliary_tasks(model):
-        sizes = training["auxiliary"]
-        yield f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
-    if _had_adversary(model):
-        count = training["unlabelled"]
-        yield f"It was trained against a domain adversary on {count:,} unlabelled texts."
-    if dev := training.get("dev"):
-        metric = (
-            "the standard multi-label metric" if model.multi_label else "Hartmann et al.'s metric"
+        methods = [f"The model gives a text each of {labels} whose probability is at least 1/3."]
+    if isinstance(vectors, SentenceModel):
+        facts["sentence_encoder"] = {"name": vectors.name, "revision": vectors.revision}
+        methods.append(
+            f"It reads texts through the frozen sentence encoder {vectors.name} "
+            f"(revision {vectors.revision})."
         )
-        yield f"On {dev['examples']:,} development texts, micro-F was {dev['micro_f']:.3f} and"
-        yield f"macro-F {dev['macro_f']:.3f}, by {metric}."
-        if examples and training.get("chosen_on_dev", True):
-            yield "Settings were chosen on those texts, so these scores are optimistic."
-    yield f"The random seed was {training.get('seed', 'not recorded')}."
-    software = ", ".join(f"{name} {x}" for name, x in training.get("versions", {}).items())
-    yield f"Software: {software or 'framing-arct-dynet; the versions were not recorded'}."
-
-
-def _has(model: FrameModel, kind: type[Member]) -> bool:
-    return any(isinstance(member, kind) for member in model.members.values())
-
-
-def _learnt_auxiliary_tasks(model: FrameModel) -> bool:
-    return _has(model, Network) and bool(model.training.get("auxiliary"))
-
-
-def _had_adversary(model: FrameModel) -> bool:
-    training = model.training
-    return "network" in model.members and bool(
-        training.get("examples") and training.get("unlabelled")
-    )
-
-
-def _references(model: FrameModel) -> Iterator[str]:
-    """Cite only what the saved model uses. A network that got no weight on dev is left out."""
-    from_paper = ["the task"]
-    if _learnt_auxiliary_tasks(model):
-        from_paper.append("multi-task training")
-    if _had_adversary(model):
-        from_paper.append("adversarial training")
-    if model.training.get("dev") and not model.multi_label:
-        from_paper.append("the metric")
-    yield f"{PAPER}, NAACL: {', '.join(from_paper)}"
-    codebook, shipped = model.training.get("codebook") or {}, read_codebook(SHIPPED)
-    if any(shipped.get(frame) == seeds for frame, seeds in codebook.items()):
-        yield "Boydstun et al. (2014): the Policy Frames. Their seed words here are model-written"
-    if isinstance(model.vectors, SentenceModel):
-        yield "Reimers and Gurevych (2019), Sentence-BERT, EMNLP: sentence-transformers"
-        yield f"The makers of {model.vectors.name}, as its model card asks"
-    elif model.vectors.name.startswith("glove"):
-        yield "Pennington, Socher and Manning (2014), GloVe, EMNLP: the word vectors"
+        cite = [
+            "Reimers and Gurevych (2019), Sentence-BERT, EMNLP: sentence-transformers",
+            f"The makers of {vectors.name}, as its model card asks",
+        ]
+    elif vectors:
+        facts["vectors"] = vectors.name
+        state = "tuned" if facts.get("settings", {}).get("tune_vectors") else "frozen"
+        methods.append(f"It reads texts through the {state} word vectors {vectors.name}.")
+        cite = [f"The makers of the word vectors {vectors.name}"]
+        if vectors.name.startswith("glove"):
+            cite = ["Pennington, Socher and Manning (2014), GloVe, EMNLP: the word vectors"]
+    if isinstance(model, FrameModel):
+        facts["weights"] = model.weights
+        methods += _our_classifier(facts)
+        parts = [name.removeprefix("codebook_") for name in model.members]
+        used = ", ".join(_used_from_the_paper(facts))
     else:
-        yield f"The makers of the word vectors {model.vectors.name}"
-    if _has(model, Network):
-        yield "Neubig et al. (2017), DyNet: The Dynamic Neural Network Toolkit"
-    if _has(model, Regression):
-        yield "Pedregosa et al. (2011), Scikit-learn: Machine Learning in Python, JMLR"
+        facts["paper_model"] = facts["settings"]["model"]
+        methods += _papers_model(facts | facts["settings"])
+        parts, used = [facts["paper_model"]], "the model"
+    codebook = facts.get("codebook") or {}
+    if any(codebook.get(frame) == seeds for frame, seeds in read_codebook(SHIPPED).items()):
+        cite.append(
+            "Boydstun et al. (2014): the Policy Frames. Their seed words here are model-written"
+        )
+    software = {"network": DYNET, "lstm": DYNET, "linear": SCIKIT_LEARN, "forest": SCIKIT_LEARN}
+    cite += sorted({software[part] for part in parts if part in software})
+    methods += run_sentences(model.training)
+    return facts | {"methods": " ".join(methods), "cite": [f"{PAPER}, NAACL: {used}", *cite]}
+
+
+def _our_classifier(facts: Mapping[str, Any]) -> Iterator[str]:
+    """Older files record fewer facts."""
+    kinds = {"summary": "the mean word vector", "network": "max-pooled BiLSTM"}
+    if facts["sentence_encoder"]:
+        kinds = {"summary": "the encoder's vector", "network": "network with one hidden layer"}
+    parts = (f"{MEMBER_NAMES[name]} (weight {x:.2g})" for name, x in facts["weights"].items())
+    yield f"A frame's score is the sum of: {'; '.join(parts).format_map(kinds)}."
+    if examples := facts.get("examples"):
+        counts = "; ".join(f"{x} {n:,}" for x, n in facts.get("label_counts", {}).items())
+        yield f"It learnt from {examples:,} labelled texts ({counts or 'counts not recorded'})."
+    else:
+        yield "It learnt from no text that a person had labelled."
+    if codebook := facts.get("codebook"):
+        yield f"Its codebook has {sum(map(len, codebook.values())):,} seed words or phrases."
+    if facts.get("on_top_of_codebook"):
+        yield "The labels were fitted on top of the codebook's scores, to correct its mistakes."
+    if count := facts.get("model_labelled"):
+        yield f"The codebook itself labelled the {count:,} texts of which it was surest."
+    if count := facts.get("unlabelled"):
+        yield f"Training also read {count:,} unlabelled texts."
+    yield from filter(None, _used_from_the_paper(facts).values())
+    if dev := facts.get("dev"):
+        metric = "the standard metric" if facts["multi_label"] else "Hartmann et al.'s metric"
+        yield (
+            "On {examples:,} development texts, micro-F was {micro_f:.3f} and macro-F "
+            "{macro_f:.3f}, by {metric}."
+        ).format(**dev, metric=metric)
+        if examples and facts.get("chosen_on_dev", True):
+            yield "Settings were chosen on those texts, so these scores are optimistic."
+    yield f"The random seed was {facts.get('seed', 'not recorded')}."
+
+
+def _used_from_the_paper(facts: Mapping[str, Any]) -> dict[str, str]:
+    """Each part, and what to say of it. A network that got no weight on dev does not count."""
+    used, members = {"the task": ""}, facts["weights"].keys()
+    if members & {"network", "codebook_network"} and (sizes := facts.get("auxiliary")):
+        used["multi-task training"] = (
+            f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
+        )
+    if "network" in members and facts.get("examples") and facts.get("unlabelled"):
+        used["adversarial training"] = "The network was trained against a domain adversary."
+    if facts.get("dev") and not facts["multi_label"]:
+        used["the metric"] = ""
+    return used
+
+
+def _papers_model(facts: Mapping[str, Any]) -> Iterator[str]:
+    """`facts` holds the run's settings too."""
+    is_adversarial, sizes = facts["adversarial_probability"], facts["auxiliary"]
+    kinds = {
+        "majority": "majority baseline of Hartmann et al. (2019), which always predicts the most "
+        "frequent label of the {majority_of} set",
+        "forest": "random forest baseline of Hartmann et al. (2019), on tf-idf vectors",
+        "lstm": "LSTM of Hartmann et al. (2019), with {layers} layer(s) of {hidden_size} units",
+    }
+    kind = "multi-task " * bool(sizes) + "adversarial " * bool(is_adversarial)
+    yield f"It is the {kind}{kinds[facts['model']].format_map(facts)}."
+    yield f"It learnt from {facts['examples']:,} labelled texts."
+    if facts["model"] != "lstm":
+        return
+    if sizes:
+        yield f"It shared its LSTM with {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts,"
+        yield f"and a coin chose the main task with probability {facts['main_probability']:g}."
+    if is_adversarial:
+        yield (
+            "With probability {adversarial_probability:g}, an update trained it against a domain "
+            "classifier by gradient reversal (λ = {reversal_scale:g}), on {unlabelled:,} "
+            "unlabelled texts of the target domain."
+        ).format_map(facts)
+    if facts.get("optimizer") == "adam":
+        yield "It was trained with Adam, and not with the paper's SGD."
+    if facts["max_epochs"] < facts["min_epochs"]:
+        yield f"Training ended after epoch {facts['max_epochs']}, before early stopping began,"
+        yield "so the last model was kept."
+    else:
+        yield f"Its epoch was chosen by micro-F on {facts['dev_examples']:,} dev texts, so its"
+        yield "dev scores are optimistic."

@@ -14,14 +14,21 @@ from embeddings.pretrained import SentenceModel
 from embeddings.vectors.bundled import FREQUENT_WORDS
 from experiment_kit.engine import Engine
 from experiment_kit.user_files.estimators import Estimator, as_text
-from issue_framing.applied.classifier.codebook import Codebook, build_codebook, read_codebook
+from experiment_kit.user_files.predictions import chunks
+from issue_framing.applied.classifier.codebook import (
+    SHIPPED_NAME,
+    Codebook,
+    build_codebook,
+    read_codebook,
+)
 from issue_framing.applied.classifier.codebook_files import tree_entries
 from issue_framing.applied.classifier.fitting import fit_classifier
 from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, TrainingData
-from issue_framing.applied.classifier.loading import AnyFrameModel, load_model
+from issue_framing.applied.classifier.loading import AnyFrameModel, load_model, read_model
 from issue_framing.applied.classifier.model import FrameModel
+from issue_framing.applied.classifier.paper_systems import SavedLstm
 from issue_framing.applied.classifier.texts import Vectors, tokens_of
-from issue_framing.applied.labels import indicator_matrix, labels_of, means_no_frame
+from issue_framing.applied.labels import Labels, indicator_matrix, labels_of, means_no_frame
 from issue_framing.applied.reading import warn_of_doubtful_labels
 from issue_framing.applied.standard_metric import standard_f
 
@@ -52,10 +59,7 @@ class FrameClassifier(Estimator):
     because scikit-learn needs an answer. The trained `model_` abstains on such a text.
     """
 
-    # For estimators that were pickled before these were parameters.
-    sentence_encoder: Path | str | None = None
-    multi_label = False
-    label_separator: str | None = None
+    __module__ = "issue_framing"
 
     def __init__(
         self,
@@ -94,29 +98,31 @@ class FrameClassifier(Estimator):
         )
         tokens, target = (list(map(tokens_of, _texts(each))) for each in (X, unlabelled))
         codebook = self._codebook()
-        y = y if y is None or hasattr(y, "ndim") else list(y)
-        columns = self._columns(y, codebook)
-        gold: list[list[Any]] = [[] for _ in tokens]
-        if y is not None:
-            gold = labels_of(y, list(codebook), multi_label, columns, self.label_separator)
+        gold, columns, classes = self._read_y([None] * len(tokens) if y is None else y, codebook)
         if len(gold) != len(tokens):
             raise ValueError(f"X has {len(tokens):,} texts, but y has {len(gold):,} entries")
-        gold = [[_as_in(codebook, label) for label in each] for each in gold]
-        rows = [Post(text, tuple(map(str, each))) for text, each in zip(tokens, gold, strict=True)]
-        named = [str(column) for column in columns]
-        places = [(f"y[{number}]", row.labels) for number, row in enumerate(rows)]
-        warn_of_doubtful_labels(places, {*codebook, *named})
+        warn_of_doubtful_labels([(f"y[{at}]", x) for at, x in enumerate(gold)], codebook)
+        rows = list(map(Post, tokens, gold))
         if codebook:
             target = [list(row.tokens) for row in rows if not row.labels] + target
         posts = [row for row in rows if row.labels]
-        data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=named)
+        data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=columns)
         model = fit_classifier(data, self._vectors(), settings)
-        # The model names its labels by strings; this restores numbers, also after loading.
-        frames = self.codebook if isinstance(self.codebook, Mapping) else ()
-        numbers = {str(x): x for x in chain(frames, columns, *gold) if isinstance(x, int | float)}
-        model.training["classes"] = [numbers.get(label, label) for label in model.labels]
-        model.training["columns"] = named
-        model.training["parameters"] = self._names_given()
+        # These let `load` restore what the trained model does not show. None of them is a path.
+        parameters: dict[str, Any] = {
+            "vectors": self.vectors and Path(self.vectors).name,
+            "sentence_encoder": self.sentence_encoder,
+            "label_separator": self.label_separator,
+        }
+        if isinstance(self.codebook, Mapping):
+            parameters["codebook"] = {str(frame): x for frame, x in self.codebook.items()}
+        elif self.codebook == SHIPPED_NAME:
+            parameters["codebook"] = SHIPPED_NAME
+        model.training |= {
+            "classes": [classes.get(label, label) for label in model.labels],
+            "columns": columns,
+            "parameters": json.loads(json.dumps(parameters, default=_plain)),
+        }
         return self._adopt(model)
 
     def _codebook(self) -> Codebook:
@@ -124,13 +130,33 @@ class FrameClassifier(Estimator):
             return read_codebook(self.codebook) if self.codebook else {}
         return build_codebook("codebook", tree_entries("codebook", self.codebook))
 
-    def _columns(self, y: Any, codebook: Codebook) -> list[Any]:
-        """The labels of an indicator matrix, whose order predictions must keep."""
-        if y is None or (matrix := indicator_matrix(y)) is None:
-            return []
-        frames = [frame for frame in codebook if not means_no_frame(frame)]
-        names = getattr(y, "columns", frames or range(matrix.shape[1]))
-        return [name for name in names if not means_no_frame(str(name))]
+    def _read_y(self, y: Any, codebook: Codebook) -> tuple[list[Labels], list[str], dict[str, Any]]:
+        """Return each text's labels and an indicator matrix's columns, as the model names them.
+
+        The third value maps each such name to the user's own, which may be shorter or a number.
+        """
+        y, columns = y if hasattr(y, "ndim") else list(y), []
+        if (matrix := indicator_matrix(y)) is not None:
+            frames = [frame for frame in codebook if not means_no_frame(frame)]
+            names = getattr(y, "columns", frames or range(matrix.shape[1]))
+            columns = [name for name in names if not means_no_frame(str(name))]
+        gold, given = (
+            labels_of(y, known, self.multi_label, columns, self.label_separator)
+            for known in (list(codebook), [])
+        )
+        # pandas turns the code 7 into 7.0 when its column has a gap.
+        name_of = {x: str(x).removesuffix(".0") for x in chain(*gold) if isinstance(x, float)}
+        # `cross_val_predict` numbers the labels in alphabetical order before it calls `fit`.
+        is_numbered = isinstance(y, np.ndarray) and y.dtype == np.intp and y.ndim == 1
+        if is_numbered and y.max() + 1 == len(codebook) and str(y.max()) not in codebook:
+            name_of = dict(enumerate(sorted(codebook)))
+        named = [tuple(name_of.get(label, str(label)) for label in each) for each in gold]
+        keys = self.codebook if isinstance(self.codebook, Mapping) else ()
+        classes = {str(label): label for label in chain(keys, columns)}
+        for ours, theirs in zip(named, given, strict=True):
+            if len(ours) == len(theirs):
+                classes.update(zip(ours, theirs, strict=True))
+        return named, list(map(str, columns)), classes
 
     def _vectors(self) -> Vectors:
         if not self.sentence_encoder:
@@ -139,24 +165,18 @@ class FrameClassifier(Estimator):
             raise ValueError("give vectors or sentence_encoder, not both")
         return SentenceModel.open(self.sentence_encoder, device=self.device)
 
-    def _names_given(self) -> dict[str, Any]:
-        """The parameters that `load` could not work out from the trained model."""
-        names = ("vectors", "sentence_encoder", "codebook", "label_separator")
-        given = {name: getattr(self, name) for name in names}
-        if isinstance(self.codebook, Mapping):
-            given["codebook"] = {str(frame): seeds for frame, seeds in self.codebook.items()}
-        return json.loads(json.dumps(given, default=_plain))
-
     def _adopt(self, model: AnyFrameModel) -> "FrameClassifier":
         classes = model.training.get("classes", model.labels)
         is_mixed = len({isinstance(label, str) for label in classes}) > 1
         # scikit-learn sorts its classes; here numbers come before strings.
         order = sorted(range(len(classes)), key=lambda x: (isinstance(classes[x], str), classes[x]))
-        columns = [model.labels.index(name) for name in model.training.get("columns", ())]
-        self.model_ = model
-        self.columns_ = np.array(columns + [at for at in order if at not in columns])
+        columns = map(model.labels.index, model.training.get("columns", ()))
+        self.model_, self.columns_ = model, list(dict.fromkeys([*columns, *order]))
         self.classes_ = np.array(classes, object if is_mixed else None)[self.columns_]
         return self
+
+    def _read(self, path: Path) -> None:
+        self._adopt(read_model(path, self.device))
 
     @classmethod
     def load(
@@ -170,62 +190,56 @@ class FrameClassifier(Estimator):
         """
         model = load_model(path, sentence_encoder, device)
         training = model.training
-        encoder = model.vectors.name if isinstance(model.vectors, SentenceModel) else None
         given = {
             "codebook": training.get("codebook") or None,
-            "sentence_encoder": encoder,
+            "sentence_encoder": model.vectors.name
+            if isinstance(model.vectors, SentenceModel)
+            else None,
             "random_state": training.get("seed", 1),
         }
         if isinstance(model, FrameModel):
             given |= training.get("settings", {}) | training.get("parameters", {})
         given["sentence_encoder"] = sentence_encoder or given["sentence_encoder"]
-        if isinstance(codebook := given["codebook"], Mapping):
-            classes = dict(zip(model.labels, training.get("classes", model.labels), strict=True))
-            given["codebook"] = {classes.get(x, x): seeds for x, seeds in codebook.items()}
+        if isinstance(codebook := given["codebook"], Mapping):  # JSON turns numbers into strings
+            numbers = {str(label): label for label in training.get("classes", ())}
+            given["codebook"] = {numbers.get(x, x): seeds for x, seeds in codebook.items()}
         return cls(device=device, multi_label=model.multi_label, **given)._adopt(model)
 
     def _probabilities(self, X: Iterable[str]) -> np.ndarray:
-        probabilities = self.model_.probabilities(_texts(X))[:, self.columns_]
-        return np.nan_to_num(probabilities) if self.model_.multi_label else probabilities
+        return self.model_.probabilities(_texts(X))[:, self.columns_]
 
-    def predict(self, X: Iterable[str]) -> np.ndarray:
-        """Return a label for each text, or with `multi_label` an indicator matrix."""
+    def transform(self, X: Iterable[str]) -> np.ndarray:
+        """Return each text's vector in the LSTM that `issue-framing run --save` kept.
+
+        This is the top layer's last hidden state, from which the model predicts.
+        """
         check_is_fitted(self)
-        if not self.model_.multi_label:
-            return super().predict(X)
-        return self.model_.choose(self.predict_proba(X)).astype(int)
+        if not isinstance(lstm := getattr(self.model_, "system", None), SavedLstm):
+            raise ValueError("only an LSTM from `issue-framing run --save` has sentence vectors")
+        parts = [lstm.encode(self.model_.tokens(chunk)) for chunk in chunks(_texts(X))]
+        return np.concatenate([lstm.encode([[]])[:0], *parts])
 
     def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
         """Return the share of predictions that are among their text's labels.
 
         With `multi_label`, return the standard micro-F. A text without a label is left out.
         """
-        predicted, model, classes = self.predict(X), self.model_, self.classes_.tolist()
+        chosen, model = self.predict_proba(X), self.model_
+        chosen, classes = model.choose(chosen), self.classes_.tolist()
         by_name = {str(label): label for label in classes}  # 7 and "7" are one label
-        given = labels_of(y, model.labels, model.multi_label, classes, self.label_separator)
+        given = labels_of(
+            y, list(by_name), model.multi_label, classes, self.label_separator, bool(self.codebook)
+        )
         gold = [{by_name.get(str(label), label) for label in each} for each in given]
         if not any(gold):
             raise ValueError("y has no label to score against")
-        weights = np.ones(len(gold)) if sample_weight is None else np.asarray(sample_weight)
-        weights = weights * list(map(bool, gold))
-        if not model.multi_label:
-            hits = [guess in each for guess, each in zip(predicted.tolist(), gold, strict=True)]
-            return float(np.average(hits, weights=weights))
+        weights = np.multiply(1 if sample_weight is None else sample_weight, list(map(bool, gold)))
         unknown = {x for x in chain(*gold) if x not in classes and not means_no_frame(str(x))}
-        truth = np.array([[x in each for x in [*classes, *unknown]] for each in gold], int)
-        predicted = np.pad(predicted, [(0, 0), (0, len(unknown))])
-        return standard_f(truth, predicted, weights)["micro_f"]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = self.multi_label
-        return tags
-
-
-def _as_in(codebook: Codebook, label: Any) -> Any:
-    """pandas turns the code 7 into 7.0 when its column has a gap."""
-    is_code = isinstance(label, float) and label.is_integer() and str(int(label)) in codebook
-    return int(label) if is_code else label
+        truth = np.array([[x in each for x in [*classes, *unknown]] for each in gold])
+        chosen = np.pad(chosen, [(0, 0), (0, len(unknown))])
+        if model.multi_label:
+            return standard_f(truth, chosen, weights)["micro_f"]
+        return float(np.average((truth & chosen).any(axis=1), weights=weights))
 
 
 def _plain(value: Any) -> Any:

@@ -1,38 +1,29 @@
 """Training a frame classifier from a codebook, from labels, or from labels on top of a codebook."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
 from embeddings.encoder.initialisers import Weights
 from embeddings.vectors.bundled import check_coverage, subset
-from embeddings.vectors.table import WordVectors, word_hashes
-from embeddings.vectors.vocabulary import Sentence, Vocabulary
+from embeddings.vectors.table import WordVectors
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, log
+from experiment_kit.runs.records import versions
 from experiment_kit.user_files.dev_split import split_off_dev
-from issue_framing.applied.classifier.description import provenance
+from experiment_kit.user_files.predictions import to_probabilities
 from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, TrainingData
 from issue_framing.applied.classifier.members import Gold, Member, Network, Regression
 from issue_framing.applied.classifier.model import FrameModel
 from issue_framing.applied.classifier.on_top import fit_on_top
-from issue_framing.applied.classifier.scoring import (
-    cross_entropy,
-    target_probabilities,
-    to_probabilities,
-)
-from issue_framing.applied.classifier.seeds import seed_members, without_wildcards
-from issue_framing.applied.classifier.texts import (
-    Texts,
-    Tokens,
-    Vectors,
-    canonical_text,
-    read_texts,
-)
+from issue_framing.applied.classifier.scoring import cross_entropy, target_probabilities
+from issue_framing.applied.classifier.seeds import seed_members, without_wildcards, words_of
+from issue_framing.applied.classifier.texts import Texts, Tokens, Vectors, fingerprints, read_texts
 from issue_framing.applied.labels import (
     check_label_count,
     indicators,
@@ -70,53 +61,73 @@ def fit_classifier(
     With labels and a codebook, the codebook is first fitted alone. To try several sets of labels,
     pass as `codebook_model` what this function gave for the same codebook and texts without them.
     """
-    data = replace(data, labelled=[post for post in data.labelled if post.tokens])
+    data = data.without_dev_texts()
     fitter = _Fitter(data, _labels(data, settings.multi_label), vectors, settings)
-    if data.labelled and data.codebook:
-        model = fitter.from_labels(codebook_model or fitter.from_codebook())
-    elif data.labelled:
-        model = fitter.from_labels(None)
+    model = codebook_model or (fitter.from_codebook() if data.codebook else fitter.blank)
+    seen = list(chain(data.labelled, *data.auxiliary))
+    if data.labelled:
+        model = fitter.from_labels(model)
+        seen += data.dev or ()
     else:
-        model = fitter.with_dev_scores(fitter.from_codebook(), data.dev or ())
+        model.training |= fitter.dev_scores(model, data.dev or ())
+    facts = {
+        "examples": len(data.labelled),
+        "label_counts": dict(Counter(chain(*(x.labels for x in data.labelled))).most_common()),
+        "unlabelled": len(data.unlabelled),
+        "auxiliary": list(map(len, data.auxiliary)),
+        "own_dev": bool(data.dev),
+        "codebook": data.codebook,
+        "cleans_texts": True,
+        "epochs": fitter.epochs,
+        "seed": settings.seed,
+        "settings": {x: int(vars(settings)[x]) for x in ("size", "max_epochs", "frequent_words")},
+        "versions": versions(),
+    }
     has_adversary = data.labelled and data.unlabelled and not data.codebook
     if (data.auxiliary or has_adversary) and "network" not in model.members:
         log.warning(
             "The model has no network, because it was turned off, had too few texts or did not "
             "help on dev. So auxiliary tasks and the domain adversary have no effect on it."
         )
-    return model
+    return replace(model, training=model.training | facts, seen=np.unique(_fingerprints(seen)))
+
+
+def _fingerprints(posts: Sequence[Post]) -> np.ndarray:
+    return fingerprints(post.tokens for post in posts)
 
 
 def _labels(data: TrainingData, multi_label: bool) -> list[str]:
     """Check that the data can train a model, and return the labels that it will have."""
     used = sorted({label for post in data.labelled for label in post.labels})
     check_label_count("the training examples", len(used))
-    if len(used) == 1 and not data.codebook:
-        raise InputError(f"every example has the label {used[0]!r}; training needs at least two")
-    if not data.labelled and not (data.codebook and data.unlabelled):
-        raise InputError("training needs labelled examples, or a codebook and unlabelled texts")
-    labels = list(dict.fromkeys([*(data.codebook or used), *data.labels]))
-    labels += [label for label in used if label not in labels and is_catch_all(label)]
-    for post in chain(data.labelled, data.dev or ()):
-        for label in post.labels:
-            if label not in labels and not (multi_label and means_no_frame(label)):
-                source = "the codebook" if data.codebook else "the training examples"
-                raise InputError(f"the label {label!r} is not in {source}")
-    for frame, seeds in data.codebook.items():
-        if not (seeds or frame in used or is_catch_all(frame)):
-            raise InputError(f"the frame {frame!r} has no seed word and no labelled example")
+    if len(used) < 2 and not data.codebook:
+        raise InputError("training needs texts of two labels outside the dev set, or a codebook")
+    labels = list(dict.fromkeys([*data.codebook, *used, *data.labels]))
+    for label in labels:
+        if data.codebook and not is_catch_all(label):
+            if label not in data.codebook:
+                raise InputError(f"the label {label!r} is not in the codebook")
+            if not data.codebook[label] and label not in used:
+                raise InputError(f"the frame {label!r} has no seed word and no labelled example")
     if multi_label:
         if used and not any(map(means_no_frame, used)):
             log.info("Every example has a frame. Give the label `No frame` to texts with none.")
         labels = [label for label in labels if not means_no_frame(label)]
         if not labels:
             raise InputError("every label means that there is no frame; training needs a frame")
-    if used and data.codebook and (unused := [x for x in labels if x not in used]):
-        log.warning(
-            f"No labelled text has these frames, so only the codebook can find them: "
-            f"{'; '.join(unused)}."
-        )
+    if used and data.codebook and (unused := "; ".join(x for x in labels if x not in used)):
+        log.warning(f"No labelled text has these, so only the codebook can find them: {unused}.")
     return labels
+
+
+def _plus(model: FrameModel, members: dict[str, Member], weight: float, scale: float) -> FrameModel:
+    """The model's scores times `scale`, plus those of each member times `weight`."""
+    weights = {name: scale * each for name, each in model.weights.items()}
+    weights = {
+        name: each for name, each in (weights | dict.fromkeys(members, weight)).items() if each
+    }
+    members = {name: (model.members | members)[name] for name in weights}
+    return replace(model, members=members, weights=weights, bias=scale * model.bias)
 
 
 class _Fitter:
@@ -128,256 +139,167 @@ class _Fitter:
         self.has_encoder = not isinstance(vectors, WordVectors)
         written = {label: data.codebook.get(label, []) for label in labels}
         self.seeds = without_wildcards(written, data.texts(), vectors)
-        self.vectors = self._bundled(vectors) if isinstance(vectors, WordVectors) else vectors
+        if isinstance(vectors, WordVectors):  # the model will carry some of them in its file
+            check_coverage(data.texts(), vectors)
+            seed_words = words_of(chain(*self.seeds.values()))
+            vectors = subset(vectors, chain(*data.texts(), seed_words), settings.frequent_words)
+        self.vectors = vectors
+        self.blank = FrameModel(labels, vectors, {}, {}, {}, self.multi_label)
         self.epochs = 0  # of the network that was trained last
-
-    def _bundled(self, vectors: WordVectors) -> WordVectors:
-        """The word vectors that the model will carry in its file."""
-        words = Vocabulary()
-        for tokens in self.data.texts():
-            words.add(tokens)
-        log.info(words.coverage(vectors))
-        check_coverage(chain.from_iterable(self.data.texts()), vectors)
-        seed_words = " ".join(chain(*self.seeds.values())).split()
-        return subset(vectors, [*words.words, *seed_words], self.settings.frequent_words)
-
-    # The codebook alone
 
     @cached_property
     def codebook_texts(self) -> Texts:
         return read_texts(self.data.codebook_texts(), self.vectors)
 
+    @cached_property
+    def public_words(self) -> set[str]:
+        """The words that have a public vector. Beside a codebook, an encoder's add nothing."""
+        if self.has_encoder and self.data.codebook:
+            return set()
+        return set(map(str.lower, self.vectors.words()))
+
     def from_codebook(self) -> FrameModel:
         """Fit the codebook to the texts, without looking at any label."""
         texts = self.codebook_texts
-        readable = int(texts.has_known_word().sum())
-        if readable < FEWEST_UNLABELLED and not self.data.labelled:
-            raise InputError(
-                f"a codebook needs {FEWEST_UNLABELLED} unlabelled texts, not {readable}"
-            )
-        if len(texts) < ADVISED_UNLABELLED:
+        readable = ~np.fromiter(map(texts.known_words().isdisjoint, texts.tokens), bool)
+        if (count := readable.sum()) < FEWEST_UNLABELLED and not self.data.labelled:
+            raise InputError(f"a codebook needs {FEWEST_UNLABELLED} unlabelled texts, not {count}")
+        if count < ADVISED_UNLABELLED:
             log.warning(
-                f"With only {len(texts)} texts, the codebook's scores will be unreliable; "
+                f"With only {count} texts, the codebook's scores will be unreliable; "
                 f"give at least {ADVISED_UNLABELLED} as --unlabelled."
             )
         members = seed_members(self.seeds, texts, self.vectors)
-        total = MULTI_LABEL_SEEDS_WEIGHT if self.multi_label else SEEDS_WEIGHT
-        weights = dict.fromkeys(members, total / len(members))
-        confident = [] if self.multi_label else self._confident_posts(texts, members)
-        taught = self._taught_by_seeds(confident)
-        weights |= dict.fromkeys(taught, TAUGHT_WEIGHT)
-        model = self._model(members | taught, weights, MULTI_LABEL_BIAS if self.multi_label else 0)
-        return self._with_history(model, {"examples": 0, "model_labelled": len(confident)}, [])
-
-    def _confident_posts(self, texts: Texts, members: dict[str, Member]) -> list[Post]:
-        scores = np.mean([member.scores(texts) for member in members.values()], axis=0)
-        surest = _surest(scores, texts.has_known_word())
-        posts = [Post(texts.tokens[number], (self.labels[frame],)) for number, frame in surest]
-        log.info(f"Learning from the {len(posts):,} of {len(texts):,} texts that fit a frame best.")
-        return posts
-
-    def _taught_by_seeds(self, posts: Sequence[Post]) -> dict[str, Member]:
-        """The members that learn from the texts of which the seeds are surest."""
-        members: dict[str, Member] = {}
+        if self.multi_label:
+            model = _plus(self.blank, members, MULTI_LABEL_SEEDS_WEIGHT / len(members), 1)
+            return replace(model, bias=MULTI_LABEL_BIAS, training={"model_labelled": 0})
+        model = _plus(self.blank, members, SEEDS_WEIGHT / len(members), 1)
+        # The texts in which a frame leads the runner-up by most then teach the other members.
+        scores, posts = model.scores(texts), []
+        second, best = np.sort(scores)[:, -2:].T
+        order = np.argsort(second - best, kind="stable")
+        for frame, label in enumerate(self.labels):
+            won = order[((scores.argmax(axis=1) == frame) & readable)[order]]
+            surest = won[: round(CONFIDENT_SHARE * len(won))]
+            posts += [Post(texts.tokens[number], (label,)) for number in surest]
+        log.info(f"Learning from the {len(posts):,} of {count:,} texts that fit a frame best.")
+        taught: dict[str, Member] = {}
         if len({post.labels for post in posts}) > 1:
-            members["linear"] = self._regression(posts, STRENGTHS[0], balanced=True)
-        may_help = not self.has_encoder or self.data.auxiliary
-        if len(posts) >= NETWORK_FROM_EXAMPLES and may_help:
-            members |= self._network(*self._split(posts), target=())
-        return members
+            taught["linear"] = self._regression(posts, STRENGTHS[0], balanced=True)
+        if len(posts) >= NETWORK_FROM_EXAMPLES and (self.data.auxiliary or not self.has_encoder):
+            taught |= self._network(*self._split(posts), target=())
+        model.training = {"model_labelled": len(posts)}
+        return _plus(model, taught, TAUGHT_WEIGHT, 1)
 
-    # Labels, on top of the codebook if there is one
-
-    def from_labels(self, codebook_model: FrameModel | None) -> FrameModel:
+    def from_labels(self, base: FrameModel) -> FrameModel:
+        """Learn from the labels, on top of `base`, which is the codebook's model or is blank."""
         data = self.data
         train, dev = (data.labelled, data.dev) if data.dev else self._split(data.labelled)
         dev_texts = self._texts(dev)
         targets = target_probabilities(self._gold(dev), len(self.labels), self.multi_label)
 
         def dev_loss(model: FrameModel) -> float:
-            return cross_entropy(model.scores(dev_texts), targets, self.multi_label)
+            return cross_entropy(model.scores(dev_texts), targets, self.multi_label) if dev else 0
 
         def fitted(posts: Sequence[Post], strength: float) -> FrameModel:
-            if codebook_model:
-                return self._on_top(codebook_model, posts, strength)
+            if data.codebook:
+                return self._on_top(base, posts, strength)
             balanced = self.has_encoder and not self.multi_label
-            return self._model(
-                {"linear": self._regression(posts, strength, balanced)}, {"linear": 1}
-            )
+            return _plus(base, {"linear": self._regression(posts, strength, balanced)}, 1, 1)
 
-        models = {strength: fitted(train, strength) for strength in self._strengths(len(dev))}
+        strengths: Sequence[float] = STRENGTHS if len(dev) >= LARGE_DEV else STRENGTHS[:1]
+        if self.multi_label and len(dev) >= SMALL_DEV:
+            strengths = MULTI_LABEL_STRENGTHS
+        models = {strength: fitted(train, strength) for strength in strengths}
         strength = min(models, key=lambda strength: dev_loss(models[strength]))
-        model, share = models[strength], 0.0
-        network = (
-            self._network(train, dev, data.unlabelled) if self._tries_network(train, dev) else {}
-        )
-        if network:
-            shares = _network_shares(len(dev))
-            share = min(shares, key=lambda share: dev_loss(self._mixed(model, network, share)))
-        facts = {"examples": len(data.labelled), "chosen_on_dev": len(models) > 1 or bool(network)}
-        history = facts | self.with_dev_scores(self._mixed(model, network, share), dev).training
+        model, share, network = models[strength], 0.0, {}
+        # The network serves auxiliary tasks and the adversary, and can learn word order. It ignores
+        # a codebook, so dev must then be large enough to show that it helps.
+        learns_order = not self.has_encoder and len(train) >= NETWORK_FROM_EXAMPLES
+        if data.codebook:
+            may_help = learns_order and len(dev) >= SMALL_DEV
+        else:
+            may_help = learns_order or bool(data.unlabelled)
+        if (may_help or data.auxiliary) and (network := self._network(train, dev, data.unlabelled)):
+            shares = NETWORK_SHARES if len(dev) >= SMALL_DEV else NETWORK_SHARES[:2]
+            share = min(shares, key=lambda share: dev_loss(_plus(model, network, share, 1 - share)))
+        facts = self.dev_scores(_plus(model, network, share, 1 - share), dev)
+        facts["chosen_on_dev"] = len(models) > 1 or bool(network)
         if dev and not data.dev:  # once the settings are chosen, learn from the dev texts too
             model = fitted(data.labelled, strength)
-        if codebook_model:
-            taught = codebook_model.training["model_labelled"]
-            history |= {"on_top_of_codebook": True, "model_labelled": taught}
-        seen = [*data.labelled, *dev]
-        return self._with_history(self._mixed(model, network, share), history, seen)
+        return replace(_plus(model, network, share, 1 - share), training=model.training | facts)
 
     def _on_top(self, base: FrameModel, posts: Sequence[Post], strength: float) -> FrameModel:
         """The codebook's model `base`, rescaled, plus a regression that corrects it."""
-        texts, has_seeds = self._texts(posts), [bool(seeds) for seeds in self.seeds.values()]
+        texts, gold = self._texts(posts), self._gold(posts)
+        # The tf-idf comes from all the texts, as a few cannot show which words are rare.
+        untrained = Regression.untrained(self.codebook_texts, len(self.labels), self.public_words)
+        has_seeds = list(map(bool, self.seeds.values()))
         scale, regression = fit_on_top(
-            self._untrained_regression,
-            texts,
-            self._gold(posts),
-            base.scores(texts),
-            has_seeds,
-            strength,
-            self.multi_label,
+            untrained, texts, gold, base.scores(texts), has_seeds, strength, self.multi_label
         )
-        members: dict[str, Member] = {"linear": regression}
-        weights = {"linear": 1.0}
-        for name, member in base.members.items():
-            members[TAUGHT_NAMES.get(name, name)] = member
-            weights[TAUGHT_NAMES.get(name, name)] = scale * base.weights[name]
-        return self._model(members, weights, scale * base.bias)
-
-    @cached_property
-    def _untrained_regression(self) -> Regression:
-        """The tf-idf comes from all the texts, as a few cannot show which words are rare."""
-        return Regression.untrained(self.codebook_texts, len(self.labels), self._public)
-
-    def _strengths(self, dev_size: int) -> Sequence[float]:
-        if self.multi_label and dev_size >= SMALL_DEV:
-            return MULTI_LABEL_STRENGTHS
-        return STRENGTHS if dev_size >= LARGE_DEV else STRENGTHS[:1]
-
-    def _tries_network(self, train: Sequence[Post], dev: Sequence[Post]) -> bool:
-        """The network serves auxiliary tasks and the adversary, and can learn word order."""
-        learns_order = not self.has_encoder and len(train) >= NETWORK_FROM_EXAMPLES
-        if self.data.auxiliary:
-            return True
-        if self.data.codebook:  # the network ignores the codebook, so dev must show that it helps
-            return learns_order and len(dev) >= SMALL_DEV
-        return learns_order or bool(self.data.unlabelled)
-
-    def _mixed(self, model: FrameModel, network: dict[str, Member], share: float) -> FrameModel:
-        """Give the network this share of the score, and the model the rest."""
-        weights = {name: (1 - share) * weight for name, weight in model.weights.items()}
-        weights |= dict.fromkeys(network, share)
-        return self._model(model.members | network, weights, (1 - share) * model.bias)
-
-    # Steps that both kinds of training share
-
-    def _model(
-        self, members: dict[str, Member], weights: dict[str, float], bias: float = 0.0
-    ) -> FrameModel:
-        used = {name: weight for name, weight in weights.items() if weight}
-        members = {name: members[name] for name in used}
-        return FrameModel(
-            self.labels, self.vectors, members, used, multi_label=self.multi_label, bias=float(bias)
+        renamed = replace(
+            base,
+            members={TAUGHT_NAMES.get(name, name): x for name, x in base.members.items()},
+            weights={TAUGHT_NAMES.get(name, name): x for name, x in base.weights.items()},
+            training=base.training | {"on_top_of_codebook": True},
         )
+        return _plus(renamed, {"linear": regression}, 1, scale)
 
-    def _with_history(
-        self, model: FrameModel, facts: dict[str, Any], seen: Sequence[Post]
-    ) -> FrameModel:
-        """Record how the model was trained, and which texts' labels it has seen."""
-        facts = facts | {"epochs": self.epochs} | provenance(self.data, self.settings)
-        hashes = word_hashes(canonical_text(post.tokens) for post in seen)
-        return replace(model, training=facts, seen=np.unique(hashes))
-
-    def with_dev_scores(self, model: FrameModel, dev: Sequence[Post]) -> FrameModel:
+    def dev_scores(self, model: FrameModel, dev: Sequence[Post]) -> dict[str, Any]:
+        """A label that only the dev set has counts as missed."""
         if not dev:
-            return model
-        gold = self._gold(dev)
-        probabilities = to_probabilities(model.scores(self._texts(dev)), self.multi_label)
+            return {}
+        chosen = model.choose(to_probabilities(model.scores(self._texts(dev)), self.multi_label))
+        gold, predicted = [x.labels for x in dev], [list(compress(self.labels, x)) for x in chosen]
+        names = sorted({*chain(*gold, *predicted)})
         if self.multi_label:
-            holds = indicators(gold, range(len(self.labels)))
-            scores = standard_f(holds, model.choose(probabilities))
+            frames = [not means_no_frame(name) for name in names]
+            scores = standard_f(*(indicators(x, names)[:, frames] for x in (gold, predicted)))
         else:
-            predicted = probabilities.argmax(axis=1).tolist()
-            scores = score(gold, predicted, sorted({*predicted, *chain.from_iterable(gold)}))
-        found = {"examples": len(gold), "macro_f": scores["macro_f"], "micro_f": scores["micro_f"]}
-        return replace(model, training=model.training | {"dev": found})
+            scores = score(gold, list(chain(*predicted)), names)
+        return {"dev": {"examples": len(dev)} | {x: scores[x] for x in ("macro_f", "micro_f")}}
 
     def _texts(self, posts: Sequence[Post]) -> Texts:
         return read_texts([post.tokens for post in posts], self.vectors)
 
     def _gold(self, posts: Sequence[Post]) -> Gold:
         """With several labels, `No frame` is not one of them but their absence."""
-        places = {label: place for place, label in enumerate(self.labels)}
-        return [tuple(places[x] for x in post.labels if x in places) for post in posts]
+        return [post.classes(self.labels) for post in posts]
 
     def _split(self, posts: Sequence[Post]) -> tuple[list[Post], list[Post]]:
-        groups = [canonical_text(post.tokens) for post in posts]
-        is_dev = split_off_dev([post.labels[0] for post in posts], groups, self.settings.seed)
-        train = [post for post, chosen in zip(posts, is_dev, strict=True) if not chosen]
-        dev = [post for post, chosen in zip(posts, is_dev, strict=True) if chosen]
+        strata, groups = [post.labels[0] for post in posts], _fingerprints(posts).tolist()
+        is_dev = np.array(split_off_dev(strata, groups, self.settings.seed))
+        train, dev = list(compress(posts, ~is_dev)), list(compress(posts, is_dev))
         if len({label for post in train for label in post.labels}) < 2:
             train, dev = list(posts), []
         log.info(f"{len(train):,} texts to train on and {len(dev):,} for dev; no text is in both.")
         return train, dev
 
     def _regression(self, posts: Sequence[Post], strength: float, balanced: bool) -> Regression:
-        texts, classes = self._texts(posts), len(self.labels)
-        untrained = Regression.untrained(texts, classes, self._public)
-        gold = self._gold(posts)
+        texts, gold, classes = self._texts(posts), self._gold(posts), len(self.labels)
+        untrained = Regression.untrained(texts, classes, self.public_words)
         return untrained.fitted(texts, gold, classes, strength, balanced, self.multi_label)
-
-    @cached_property
-    def _public(self) -> set[str]:
-        """The words that have a public vector. Beside a codebook, an encoder's add nothing."""
-        if self.has_encoder and self.data.codebook:
-            return set()
-        return set(map(str.lower, self.vectors.words()))
 
     def _network(
         self, train: Sequence[Post], dev: Sequence[Post], target: Sequence[Tokens]
     ) -> dict[str, Member]:
         """Train the member "network", unless it is turned off or has no text to learn from."""
-        if not self.settings.size:
+        settings = self.settings
+        if not settings.size:
             return {}
         data = replace(self.data, labelled=train, dev=dev, unlabelled=target)
         matrix, sequences = read_texts(data.texts(), self.vectors).sequences()
         if not any(sequences[: len(train)]) or not any(sequences[len(train) :][: len(dev)]):
             return {}
-        settings = self.settings
         if self.has_encoder:  # the GPU is for the transformer, and needs no CUDA build of DyNet
             settings = replace(settings, engine=replace(settings.engine, device="cpu"))
         settings.engine.check()
-        self.epochs = 0
-        arguments = settings, data, self.labels, matrix, sequences
-        weights = call_in_process(_train_network, *arguments, on_progress=self._note_epoch)
+        # Only a process of its own imports DyNet.
+        weights: Weights
+        weights, self.epochs = call_in_process(
+            "issue_framing.applied.classifier.network:train_network",
+            *(settings, data, self.labels, matrix, sequences),
+            on_progress=log.info,
+        )
         return {"network": Network(weights)}
-
-    def _note_epoch(self, loss: float) -> None:
-        self.epochs += 1
-        log.info(f"Network, epoch {self.epochs}: dev loss {loss:.3f}")
-
-
-def _network_shares(dev_size: int) -> Sequence[float]:
-    return NETWORK_SHARES if dev_size >= SMALL_DEV else NETWORK_SHARES[:2]
-
-
-def _train_network(
-    settings: ClassifierSettings,
-    data: TrainingData,
-    labels: list[str],
-    matrix: np.ndarray,
-    sequences: list[Sentence],
-) -> Weights:
-    """This runs in a process of its own, which alone imports DyNet."""
-    from issue_framing.applied.classifier import network
-
-    return network.train_network(settings, network.number_examples(data, labels, matrix, sequences))
-
-
-def _surest(scores: np.ndarray, readable: np.ndarray) -> Iterator[tuple[int, int]]:
-    """For each frame, the texts in which it leads the runner-up by most, as (text, frame)."""
-    ordered, frames = np.sort(scores, axis=1), scores.argmax(axis=1)
-    margins = ordered[:, -1] - ordered[:, -2]
-    for frame in range(scores.shape[1]):
-        texts = np.flatnonzero((frames == frame) & readable)
-        surest = texts[np.argsort(-margins[texts], kind="stable")]
-        yield from ((int(text), frame) for text in surest[: round(CONFIDENT_SHARE * len(texts))])

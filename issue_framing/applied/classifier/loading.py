@@ -16,23 +16,17 @@ def load_model(
 ) -> AnyFrameModel:
     """Open a model to predict with. `sentence_encoder` says where its encoder is now."""
     model = read_model(path)
-    if isinstance(model, FrameModel):
-        return model.ready_to_predict(path, sentence_encoder, device)
-    if sentence_encoder:
-        raise InputError(f"{path}: holds the paper's model, which uses no sentence encoder")
+    if isinstance(model, FrameModel) and isinstance(model.vectors, SentenceModel):
+        model.vectors = model.vectors.reopen(sentence_encoder, device, f"{path}: its encoder ")
+    elif sentence_encoder:
+        raise InputError(f"{path}: this model uses no sentence encoder")
     return model
 
 
-def read_model(path: Path | str) -> AnyFrameModel:
+def read_model(path: Path | str, device: str = "cpu") -> AnyFrameModel:
     """Read what the file holds, without looking for its sentence encoder."""
     tensors, description = load_tensors(Path(path), KIND)
     with building_model(path):
         if "paper_model" in description:
             return PaperModel.from_tensors(tensors, description)
-        return FrameModel.from_tensors(tensors, description)
-
-
-def check_output_beside(model: AnyFrameModel, out: Path | None) -> None:
-    """Refuse to write into the folder of the model's sentence encoder."""
-    if isinstance(model.vectors, SentenceModel):
-        model.vectors.check_output(out)
+        return FrameModel.from_tensors(tensors, description, device)

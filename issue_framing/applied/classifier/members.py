@@ -8,12 +8,11 @@ from itertools import chain, compress, pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix
 from embeddings.vectors.bundled import is_word, shared_words
-from issue_framing.applied.classifier.texts import Texts, count_matrix, unit_rows
+from issue_framing.applied.classifier.texts import Texts, Tokens, unit_rows
 from issue_framing.applied.labels import indicators
 
 MAX_TERMS = 50_000
@@ -160,8 +159,8 @@ class Regression(Member):
 
         Its terms are saved, so each must be in two different texts, or be among the `public` words.
         """
-        lowered = [tuple(map(str.lower, tokens)) for tokens in texts.tokens]
-        counts, shared = Counter(chain(*map(dict.fromkeys, lowered))), shared_words(lowered)
+        lowered = [dict.fromkeys(map(str.lower, tokens)) for tokens in texts.tokens]
+        counts, shared = Counter(chain(*lowered)), shared_words(texts.tokens)
         terms = [term for term, _ in counts.most_common() if term in shared or term in public]
         terms = terms[: min(MAX_TERMS, MAX_TERM_WEIGHTS // classes)]
         idf = 1 + np.log([(1 + len(lowered)) / (1 + counts[term]) for term in terms])
@@ -180,7 +179,7 @@ class Regression(Member):
         """Learn from the labels alone. `strength` is scikit-learn's C."""
         from experiment_kit.user_files.regression import logistic_regression
 
-        features = sparse.hstack(self.features(texts), format="csr")
+        features = self.features(texts)
         weighting = "balanced" if balanced else None
         regression = logistic_regression(strength, max_iter=300, class_weight=weighting)
         weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, UNSEEN_SCORE)
@@ -207,22 +206,30 @@ class Regression(Member):
         return {term: column for column, term in enumerate(terms)}
 
     @cached_property
-    def learnt_terms(self) -> set[str]:
+    def learnt_words(self) -> set[str]:
         """The terms that have a weight. A term that is only in unlabelled texts has none."""
-        return set(compress(self.terms, np.count_nonzero(self.arrays["weight"], axis=0)))
+        has_weight = np.count_nonzero(self.arrays["weight"], axis=0)
+        return set(filter(is_word, compress(self.terms, has_weight)))
 
-    def features(self, texts: Texts) -> tuple[sparse.csr_array, np.ndarray]:
-        """Each text's tf-idf, as scikit-learn computes it with `sublinear_tf`, and its vector."""
-        terms, lowered = self.terms, (map(str.lower, tokens) for tokens in texts.tokens)
-        tf_idf = count_matrix([[terms[x] for x in each if x in terms] for each in lowered], terms)
-        tf_idf.data = (1 + np.log(tf_idf.data)) * self.arrays["idf"][tf_idf.indices]
-        tf_idf.data /= np.sqrt(tf_idf.power(2).sum(axis=1)).repeat(np.diff(tf_idf.indptr))
-        return tf_idf, texts.summaries(self.arrays["centre"])
+    def _tf_idf(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """A text's columns and their values, as scikit-learn computes them with `sublinear_tf`."""
+        counts = Counter(self.terms[x] for x in map(str.lower, tokens) if x in self.terms)
+        columns = np.fromiter(counts, int)
+        return columns, unit_rows((1 + np.log([*counts.values()])) * self.arrays["idf"][columns])
+
+    def features(self, texts: Texts, divisor: float = 1) -> Any:
+        """A sparse matrix with each text's tf-idf, and then its vector over `divisor`."""
+        from scipy import sparse  # which only training needs
+
+        columns, values = zip(*map(self._tf_idf, texts.tokens), strict=True)
+        parts = np.concatenate(values), np.concatenate(columns), np.cumsum([0, *map(len, columns)])
+        tf_idf = sparse.csr_array(parts, (len(columns), len(self.terms)))
+        return sparse.hstack([tf_idf, texts.summaries(self.arrays["centre"]) / divisor], "csr")
 
     def scores(self, texts: Texts) -> np.ndarray:
-        tf_idf, means = self.features(texts)
-        for_terms, for_means = np.split(self.arrays["weight"], [tf_idf.shape[1]], axis=1)
-        return tf_idf @ for_terms.T + means @ for_means.T + self.arrays["bias"]
+        weight, summaries = self.arrays["weight"].T, texts.summaries(self.arrays["centre"])
+        of_terms = [values @ weight[columns] for columns, values in map(self._tf_idf, texts.tokens)]
+        return of_terms + summaries @ weight[len(self.terms) :] + self.arrays["bias"]
 
 
 class Network(Member):

@@ -5,8 +5,8 @@ This module imports DyNet, so only the process that trains the network imports i
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import _dynet as dy
 import numpy as np
@@ -31,41 +31,10 @@ FEWEST_UPDATES, MOST_UPDATES = 20, 1000
 NETWORK_TOKENS = 512  # a longer training text is split, and each part has its labels
 
 
-@dataclass(frozen=True)
-class NetworkInputs:
-    matrix: np.ndarray
-    classes: dict[str, int]
-    tasks: dict[str, list[Labelled]]  # the first is called "main"
-    dev: list[Labelled]
-    target: list[Sentence]  # if there are any, an adversary tells them from the main task's
-
-
-def number_examples(
-    data: TrainingData, labels: list[str], matrix: np.ndarray, sequences: Sequence[Sentence]
-) -> NetworkInputs:
-    """`sequences` has the rows of `matrix` for each of `data.texts()`, in that order."""
-    texts = map(_parts, sequences)
-
-    def take(posts: Sequence[Post], names: list[str]) -> list[Labelled]:
-        golds = [tuple(names.index(x) for x in post.labels if x in names) for post in posts]
-        return [Labelled(part, gold) for gold in golds for part in next(texts)]
-
-    tasks, classes = {"main": take(data.labelled, labels)}, {"main": len(labels)}
-    dev = take(data.dev or (), labels)
-    for number, posts in enumerate(data.auxiliary):
-        names = sorted({label for post in posts for label in post.labels})
-        if examples := take(posts, names):
-            tasks[f"auxiliary{number}"], classes[f"auxiliary{number}"] = examples, len(names)
-    target = [part for parts in texts for part in parts]
-    return NetworkInputs(matrix.astype(np.float32), classes, tasks, dev, target)
-
-
-def _parts(sentence: Sentence) -> list[Sentence]:
+def parts_of(sentence: Sentence) -> list[Sentence]:
     """Split a long text into as few equal parts as will fit. An empty text has no part."""
-    count, length = math.ceil(len(sentence) / NETWORK_TOKENS), len(sentence)
-    return [
-        sentence[length * part // count : length * (part + 1) // count] for part in range(count)
-    ]
+    count = math.ceil(len(sentence) / NETWORK_TOKENS)
+    return [tuple(part.tolist()) for part in np.array_split(sentence, count)] if count else []
 
 
 def binary_cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
@@ -78,17 +47,21 @@ def binary_cross_entropy(scores: dy.Expression, gold: Gold) -> dy.Expression:
 
 class TrainableNetwork:
     def __init__(
-        self, settings: ClassifierSettings, inputs: NetworkInputs, random: np.random.Generator
+        self,
+        settings: ClassifierSettings,
+        matrix: np.ndarray,
+        classes: dict[str, int],
+        random: np.random.Generator,
     ) -> None:
         self.engine, self.collection = settings.engine, dy.ParameterCollection()
-        self.words, self.multi_label = WordTable(inputs.matrix), settings.multi_label
-        weights = pytorch_bilstm(random, inputs.matrix.shape[1], settings.size)
+        self.words, self.multi_label = WordTable(matrix.astype(np.float32)), settings.multi_label
+        weights = pytorch_bilstm(random, matrix.shape[1], settings.size)
         self.encoder = BiLstmMax(self.collection, weights)
         self.heads = {
             task: graphs.Affine(
                 self.collection, pytorch_layer(random, task, count, 2 * settings.size), task
             )
-            for task, count in (inputs.classes | {DOMAIN: 2}).items()
+            for task, count in (classes | {DOMAIN: 2}).items()
         }
 
     def loss(self, batch: Batch, dropout: float) -> dy.Expression:
@@ -108,40 +81,59 @@ class TrainableNetwork:
         losses = [graphs.forward(self.engine, build) for build in builds]
         return float(np.average(np.ravel(losses), weights=list(map(len, parts))))
 
-    def weights(self) -> Weights:
-        return with_prefix("encoder.", self.encoder.weights()) | self.heads["main"].weights()
 
+def train_network(
+    settings: ClassifierSettings,
+    data: TrainingData,
+    labels: list[str],
+    matrix: np.ndarray,
+    sequences: Sequence[Sentence],
+) -> tuple[Weights, int]:
+    """The weights with the lowest dev loss, and the number of epochs.
 
-def train_network(settings: ClassifierSettings, inputs: NetworkInputs) -> Weights:
-    """The weights with the lowest dev loss. The rate halves whenever that fails to fall."""
+    `sequences` has the rows of `matrix` for each of `data.texts()`, in that order. If any are
+    unlabelled, an adversary tells them from the main task's. The rate halves whenever the dev loss
+    fails to fall.
+    """
+    texts = map(parts_of, sequences)
+
+    def take(posts: Sequence[Post], names: list[str]) -> list[Labelled]:
+        return [Labelled(part, post.classes(names)) for post in posts for part in next(texts)]
+
+    main, dev = take(data.labelled, labels), take(data.dev or (), labels)
+    tasks, classes = {"main": main}, {"main": len(labels)}
+    for number, posts in enumerate(data.auxiliary):
+        names = sorted({label for post in posts for label in post.labels})
+        if examples := take(posts, names):
+            tasks[str(number)], classes[str(number)] = examples, len(names)
+    target = list(chain(*texts))
+
     graphs.start(settings.engine, settings.seed)
     random = np.random.default_rng(settings.seed)
-    model, sampler = TrainableNetwork(settings, inputs, random), _sampler(inputs, random)
-    trainer = graphs.adam(model.collection, RATE, CLIP_NORM)
-    lowest, stale = math.inf, 0
-    for _ in range(settings.max_epochs):
-        for batch in sampler.epoch():
-            graphs.backward(settings.engine, partial(model.loss, batch, DROPOUT))
-            trainer.update()
-        report_progress(loss := model.mean_loss(inputs.dev))
-        if loss < lowest:
-            lowest, stale, best = loss, 0, model.weights()
-        elif (stale := stale + 1) == PATIENCE:
-            break
-        else:
-            trainer.learning_rate /= 2
-    return best
-
-
-def _sampler(inputs: NetworkInputs, random: np.random.Generator) -> WeightedCoinSampler:
-    main = inputs.tasks["main"]
-    return WeightedCoinSampler(
-        inputs.tasks,
+    model = TrainableNetwork(settings, matrix, classes, random)
+    sampler = WeightedCoinSampler(
+        tasks,
         main_task="main",
         main_probability=MAIN_PROBABILITY,
-        domains=([example.sentence for example in main], inputs.target),
-        adversarial_probability=ADVERSARIAL_PROBABILITY if inputs.target else 0.0,
+        domains=([example.sentence for example in main], target),
+        adversarial_probability=ADVERSARIAL_PROBABILITY if target else 0.0,
         batch_size=BATCH_SIZE,
         updates_per_epoch=min(max(len(main) // BATCH_SIZE, FEWEST_UPDATES), MOST_UPDATES),
         seed=random,
     )
+    trainer = graphs.adam(model.collection, RATE, CLIP_NORM)
+    lowest, stale = math.inf, 0
+    for epoch in range(1, settings.max_epochs + 1):
+        for batch in sampler.epoch():
+            graphs.backward(settings.engine, partial(model.loss, batch, DROPOUT))
+            trainer.update()
+        loss = model.mean_loss(dev)
+        report_progress(f"Network, epoch {epoch}: dev loss {loss:.3f}")
+        if loss < lowest:
+            lowest, stale = loss, 0
+            best = with_prefix("encoder.", model.encoder.weights()) | model.heads["main"].weights()
+        elif (stale := stale + 1) == PATIENCE:
+            break
+        else:
+            trainer.learning_rate /= 2
+    return best, epoch

@@ -10,14 +10,13 @@ the model chooses as the codebook does, and each label moves it only as far as i
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import minimize
 
+from experiment_kit.user_files.predictions import to_probabilities
 from issue_framing.applied.classifier.members import Gold, Regression
 from issue_framing.applied.classifier.scoring import (
     cross_entropy,
     target_probabilities,
-    to_probabilities,
 )
 from issue_framing.applied.classifier.texts import Texts
 
@@ -46,8 +45,7 @@ def fit_on_top(
     `untrained` supplies the features. `strength` is the prior variance of each entry of W, which
     scikit-learn calls C.
     """
-    tf_idf, summaries = untrained.features(texts)
-    features = sparse.hstack([tf_idf, summaries / texts.summary_length], format="csr")
+    features = untrained.features(texts, texts.summary_length)
     # A term that is in no labelled text keeps the weight 0, so the solver need not see it.
     columns = np.unique(features.indices)
     present = features[:, columns]
@@ -84,7 +82,7 @@ def fit_on_top(
     scale, bias, learnt = parameters(found.x)
     weight = np.zeros((len(has_seeds), features.shape[1]))
     weight[:, columns] = learnt.T
-    weight[:, tf_idf.shape[1] :] /= texts.summary_length
+    weight[:, len(untrained.terms) :] /= texts.summary_length
     return scale, Regression(untrained.arrays | {"weight": weight, "bias": bias})
 
 
@@ -105,4 +103,4 @@ def _favouring_rare_frames(targets: np.ndarray) -> np.ndarray:
     Without weights, common frames crowd out rare ones. Fully balanced weights cost accuracy.
     """
     weighted = targets / np.sqrt(1 + targets.sum(axis=0))
-    return np.asarray(weighted * len(targets) / weighted.sum())
+    return weighted * len(targets) / weighted.sum()

@@ -6,20 +6,23 @@ words it knows.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.special import expit, softmax
 
 from embeddings.encoder.initialisers import Weights
 from embeddings.encoder.packing import pack
 from embeddings.vectors.run_vectors import RunVectors
 from embeddings.vectors.table import WordVectors
-from embeddings.vectors.vocabulary import Sentence, Vocabulary
+from embeddings.vectors.vocabulary import Vocabulary
+from experiment_kit.errors import InputError
+from experiment_kit.user_files.predictions import to_probabilities
+from issue_framing.applied.classifier.texts import Tokens
+from issue_framing.baselines import tf_idf
 
-Tokens = Sequence[str]
+sigmoid = partial(to_probabilities, multi_label=True)
 
 
 @dataclass(frozen=True)
@@ -31,15 +34,14 @@ class SavedLstm:
     run_vectors: RunVectors
     fold_case: bool
 
-    def known(self, words: list[str]) -> np.ndarray:
-        return np.count_nonzero(self._matrix(words), axis=1) > 0
+    def known(self, words: list[str]) -> set[str]:
+        return set(compress(words, np.count_nonzero(self._matrix(words), axis=1)))
 
     def probabilities(self, sentences: Sequence[Tokens]) -> np.ndarray:
-        vocabulary = Vocabulary()
-        numbered = [vocabulary.add(tokens) for tokens in sentences]
-        # In double precision, so that not even rounding ties a prediction to its neighbours.
-        hidden = self._encode(self._matrix(vocabulary.words).astype(float), numbered)
-        return softmax(hidden @ self.weights["output.weight"].T + self.weights["output.bias"], 1)
+        hidden = self.encode(sentences)
+        return to_probabilities(
+            hidden @ self.weights["output.weight"].T + self.weights["output.bias"]
+        )
 
     def _matrix(self, words: list[str]) -> np.ndarray:
         """As in a run, a word that has no vector gets zeros."""
@@ -49,9 +51,15 @@ class SavedLstm:
         self.run_vectors.write_into(matrix, words)
         return matrix
 
-    def _encode(self, matrix: np.ndarray, sentences: Sequence[Sentence]) -> np.ndarray:
-        """The top layer's last hidden state, as `LstmEncoder` computes it in packed mode."""
-        steps, tokens, order = pack(sentences)
+    def encode(self, sentences: Sequence[Tokens]) -> np.ndarray:
+        """The top layer's last hidden state, as `LstmEncoder` computes it in packed mode.
+
+        An empty sentence is read as one unknown word.
+        """
+        vocabulary = Vocabulary()
+        steps, tokens, order = pack([vocabulary.add(each or [""]) for each in sentences])
+        # In double precision, so that not even rounding ties a prediction to its neighbours.
+        matrix = self._matrix(vocabulary.words).astype(float)
         layers = sum(name.endswith(".hidden") for name in self.weights)
         zeros = np.zeros((1, self.weights["lstm.0.hidden"].shape[1]))
         hidden, cell, ended = [zeros] * layers, [zeros] * layers, []
@@ -61,9 +69,11 @@ class SavedLstm:
                 gates = self._project(depth, hidden[depth - 1]) if depth else projected[step.tokens]
                 gates += hidden[depth][step.parents] @ self.weights[f"lstm.{depth}.hidden"].T
                 input_gate, forget_gate, output_gate, candidate = np.split(gates, 4, axis=1)
-                remembered = expit(forget_gate + 1) * cell[depth][step.parents]  # DyNet adds the 1
-                cell[depth] = remembered + expit(input_gate) * np.tanh(candidate)
-                hidden[depth] = expit(output_gate) * np.tanh(cell[depth])
+                remembered = (
+                    sigmoid(forget_gate + 1) * cell[depth][step.parents]
+                )  # DyNet adds the 1
+                cell[depth] = remembered + sigmoid(input_gate) * np.tanh(candidate)
+                hidden[depth] = sigmoid(output_gate) * np.tanh(cell[depth])
             ended.append(hidden[-1][step.ending])
         return np.concatenate(ended)[order]
 
@@ -76,57 +86,47 @@ class SavedForest:
     """The arrays are those of `baselines.Forest.weights`."""
 
     weights: Weights
-
-    def __post_init__(self) -> None:
-        children, sizes = self.weights["children"], self.weights["tree_sizes"]
-        numbers = np.concatenate([np.arange(size) for size in sizes])
-        is_inner = children[:, 0] >= 0
-        if (children[is_inner].min(axis=1) <= numbers[is_inner]).any():
-            raise ValueError("a tree has a loop")
+    whole_words: bool = False
 
     @cached_property
     def _tf_idf(self) -> Any:
-        from sklearn.feature_extraction.text import TfidfVectorizer
+        counter = tf_idf(
+            self.whole_words, vocabulary=self.weights["terms"].tobytes().decode().split("\n")
+        )
+        counter.idf_ = self.weights["idf"]
+        return counter
 
-        tf_idf = TfidfVectorizer(vocabulary=self.weights["terms"].tobytes().decode().split("\n"))
-        tf_idf.idf_ = self.weights["idf"]
-        return tf_idf
-
-    def known(self, words: list[str]) -> np.ndarray:
-        return self._tf_idf.transform(words).getnnz(axis=1) > 0
+    def known(self, words: list[str]) -> set[str]:
+        return set(compress(words, self._tf_idf.transform([*words, ""]).getnnz(axis=1)))
 
     def probabilities(self, sentences: Sequence[Tokens]) -> np.ndarray:
         """The mean over the trees of the leaf that a sentence reaches in each."""
-        texts = [" ".join(tokens) for tokens in sentences]
         # scikit-learn's trees compare in single precision.
-        features = sparse.csr_array(self._tf_idf.transform(texts), dtype=np.float32)
-        leaf_of_node = np.cumsum(self.weights["children"][:, 0] < 0) - 1
-        reached = self._descend(features)
-        by_tree = (self.weights["leaves"][leaf_of_node[nodes]] for nodes in reached)
-        return sum(by_tree, np.zeros(1)) / len(reached)
-
-    def _descend(self, features: sparse.csr_array) -> np.ndarray:
-        """The leaf's node for each tree and sentence. All of them go down one level at a time."""
-        children, sizes = self.weights["children"], self.weights["tree_sizes"]
-        count = features.shape[0]
-        roots = np.repeat(np.cumsum(sizes) - sizes, count)
+        features = self._tf_idf.transform(map(" ".join, sentences)).astype(np.float32)
+        children, sizes, count = (
+            self.weights["children"],
+            self.weights["tree_sizes"],
+            len(sentences),
+        )
+        # There is a node for each tree and sentence, and all go down one level at a time.
+        roots, is_inner = np.repeat(np.cumsum(sizes) - sizes, count), children[:, 0] >= 0
         nodes = roots.copy()
-        moving = np.flatnonzero(children[nodes, 0] >= 0)
-        while len(moving):
+        while len(moving := np.flatnonzero(is_inner[nodes])):
             at = nodes[moving]
-            values = features[moving % count, self.weights["features"][at]]
+            values = np.ravel(features[moving % count, self.weights["features"][at]])
             goes_right = values > self.weights["thresholds"][at]
             nodes[moving] = roots[moving] + children[at, goes_right.astype(int)]
-            moving = moving[children[nodes[moving], 0] >= 0]
-        return nodes.reshape(len(sizes), count)
+            if (nodes[moving] <= at).any():
+                raise InputError("the model is damaged, as one of its trees has a loop")
+        leaves = (np.cumsum(~is_inner) - 1)[nodes].reshape(-1, count)
+        return sum((self.weights["leaves"][each] for each in leaves), np.zeros(1)) / len(sizes)
 
 
 @dataclass(frozen=True)
 class SavedMajority:
     weights: Weights
 
-    def known(self, words: list[str]) -> np.ndarray:
-        return np.ones(len(words), bool)
+    known = set  # all words
 
     def probabilities(self, sentences: Sequence[Tokens]) -> np.ndarray:
         return np.tile(self.weights["guess"], (len(sentences), 1))

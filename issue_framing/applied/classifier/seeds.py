@@ -1,10 +1,12 @@
 """From a codebook's seeds, as written, to the members that score texts by them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain, islice
 
 import numpy as np
 
+from embeddings.tokens import spaced
 from embeddings.vectors.bundled import is_word
 from embeddings.vectors.table import MISSING, WordVectors
 from experiment_kit.errors import InputError, log
@@ -12,52 +14,53 @@ from issue_framing.applied.classifier.codebook import Codebook, expand_wildcards
 from issue_framing.applied.classifier.members import Member, Prototypes, Seeds
 from issue_framing.applied.classifier.texts import EncodedTexts, Texts, Tokens, Vectors, word_table
 
-# A dictionary may have hundreds of seeds with a `*`, and a line for each would hide any warning.
-SHOWN_SEEDS, SHOWN_FORMS = 30, 10
+SHOWN_SEEDS, SHOWN_FORMS = 30, 10  # a dictionary may have hundreds of seeds with a `*`
 # If no text matches such a seed, it stands for a few of the vectors' most frequent words.
 SPARE_FORMS, SPARE_WORDS = 3, 50_000
 
 
 def without_wildcards(codebook: Codebook, texts: list[Tokens], vectors: Vectors) -> Codebook:
     """A `*` stands for the words of the user's texts that match, else for a few frequent words."""
-    counts = Counter(map(str.lower, chain(*texts)))
-    forms = expand_wildcards(codebook, Counter({x: n for x, n in counts.items() if is_word(x)}))
+    counts = Counter(filter(is_word, map(str.lower, chain(*texts))))
     spare: dict[str, list[str]] = {}
+    forms = expand_wildcards(codebook, counts)
     if isinstance(vectors, WordVectors) and not all(forms.values()):
         frequent = filter(str.isalpha, islice(vectors.words(), SPARE_WORDS))
-        ranks = Counter({word: -rank for rank, word in enumerate(frequent)})
-        spare = expand_wildcards(codebook, ranks)
-    lines = []
-    for seed, found in forms.items():
+        spare = expand_wildcards(codebook, Counter({x: -rank for rank, x in enumerate(frequent)}))
+    for number, (seed, found) in enumerate(forms.items()):
         forms[seed] = found or spare.get(seed, [])[:SPARE_FORMS] or [seed.replace("*", "")]
-        shown = ", ".join(forms[seed][:SHOWN_FORMS])
-        if len(found) > SHOWN_FORMS:
-            shown += f" and {len(found) - SHOWN_FORMS:,} more"
-        lines.append(f"{seed} {'' if found else 'is in no text, and '}stands for {shown}.")
-    for line in lines[:SHOWN_SEEDS]:
-        log.info(line)
-    if len(lines) > SHOWN_SEEDS:
-        log.info(f"{len(lines) - SHOWN_SEEDS:,} more seeds with a * are not shown.")
+        if number < SHOWN_SEEDS:
+            shown = ", ".join(forms[seed][:SHOWN_FORMS])
+            if len(found) > SHOWN_FORMS:
+                shown += f" and {len(found) - SHOWN_FORMS:,} more"
+            log.info(f"{seed} {'' if found else 'is in no text, and '}stands for {shown}.")
+    if len(forms) > SHOWN_SEEDS:
+        log.info(f"{len(forms) - SHOWN_SEEDS:,} more seeds with a * are not shown.")
     return {
         frame: list(dict.fromkeys(form for seed in seeds for form in forms.get(seed, [seed])))
         for frame, seeds in codebook.items()
     }
 
 
+def words_of(seeds: Iterable[str]) -> list[str]:
+    """In an unspaced script, a seed is a phrase of characters."""
+    return spaced(" ".join(seeds)).split()
+
+
 def seed_members(codebook: Codebook, texts: Texts, vectors: Vectors) -> dict[str, Member]:
     """Their scores are standardised on `texts`."""
-    table = word_table(" ".join(chain(*codebook.values())).split(), vectors)
+    table = word_table(words_of(chain(*codebook.values())), vectors)
     found = [_seed_vectors(frame, seeds, table) for frame, seeds in codebook.items()]
     members = {"seeds": Seeds.fit(found, texts)}
     if isinstance(texts, EncodedTexts):
-        whole_seeds = list(map(texts.encoder.vectors, codebook.values()))
+        whole_seeds = list(map(texts.vectors.vectors, codebook.values()))
         members["prototypes"] = Prototypes.fit(whole_seeds, texts)
     return members
 
 
 def _seed_vectors(frame: str, seeds: list[str], table: WordVectors) -> list[np.ndarray]:
     """For each seed that has them all, the vectors of its words."""
-    rows = {seed: table.rows(seed.split()) for seed in seeds}
+    rows = {seed: table.rows(words_of([seed])) for seed in seeds}
     absent = [seed for seed in seeds if MISSING in rows[seed]]
     if absent and absent == seeds:
         raise InputError(f"the frame {frame!r}: no seed word has a vector ({', '.join(absent)})")

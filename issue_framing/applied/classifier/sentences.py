@@ -59,20 +59,16 @@ def rows_of_sentences(sheet: Sheet, model: AnyFrameModel) -> tuple[list[str], It
     return header + unique_names(header, ["text_number", "sentence_number", "sentence"]), rows()
 
 
-def share_columns(model: AnyFrameModel) -> list[str]:
-    return ["sentences", *(f"share_{label}" for label in model.labels)]
-
-
 def sentence_shares(
     model: AnyFrameModel, texts: Sequence[str], threshold: float | None
 ) -> dict[str, list[Any]]:
     """Count each text's readable sentences, and the share that has each frame, by column."""
     split = list(map(sentences_of, texts))
     probabilities = model.probabilities(chain(*split), cached=False)
-    rows: list[list[Any]] = []
-    for start, end in pairwise(np.cumsum([0, *map(len, split)])):
-        readable = probabilities[start:end][~np.isnan(probabilities[start:end, 0])]
-        counts = model.choose(readable, threshold).sum(axis=0).tolist()
-        total = len(readable)
-        rows.append([total, *(round(count / total, 6) if total else None for count in counts)])
-    return {name: [row[at] for row in rows] for at, name in enumerate(share_columns(model))}
+    parts = np.split(probabilities, np.cumsum(list(map(len, split)), dtype=int))
+    chosen = [model.choose(part[~np.isnan(part[:, 0])], threshold) for part in parts]
+    columns: dict[str, list[Any]] = {"sentences": list(map(len, chosen))}
+    for at, label in enumerate(model.labels):
+        shares = [round(float(x[:, at].mean()), 6) if len(x) else None for x in chosen]
+        columns[f"share_{label}"] = shares
+    return columns

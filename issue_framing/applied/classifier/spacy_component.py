@@ -5,8 +5,7 @@ nlp.add_pipe("issue_framing", config={"model": "frames.model"})
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from spacy.language import Language
@@ -22,7 +21,7 @@ SAVED_NAME = "frames.safetensors"
 class FrameCategorizer:
     """A document with no known word gets no categories. The options are those of `predict`."""
 
-    # For pipelines that were pickled before these were options.
+    # A pickle of release 1.0.0 lacks these.
     sentence_encoder: str | None = None
     device = "cpu"
 
@@ -68,19 +67,33 @@ class FrameCategorizer:
         self.frames.save(Path(path) / SAVED_NAME)
 
     def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> "FrameCategorizer":
-        self.source, self._frames = Path(path) / SAVED_NAME, None
+        self.source = Path(path) / SAVED_NAME
+        return self._reloaded()
+
+    def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
+        from experiment_kit.user_files.estimators import bytes_of
+
+        return bytes_of(self.frames)
+
+    def from_bytes(self, content: bytes, exclude: Iterable[str] = ()) -> "FrameCategorizer":
+        from experiment_kit.user_files.estimators import file_holding
+
+        with file_holding(content) as self.source:
+            return self._reloaded()
+
+    def _reloaded(self) -> "FrameCategorizer":
+        self._frames = None
         self._frames = self.frames
         return self
 
-    def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
-        with TemporaryDirectory() as folder:
-            self.to_disk(Path(folder))
-            return (Path(folder) / SAVED_NAME).read_bytes()
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the bytes of the model's file."""
+        return vars(self) | {"_frames": self._frames and self.to_bytes()}
 
-    def from_bytes(self, content: bytes, exclude: Iterable[str] = ()) -> "FrameCategorizer":
-        with TemporaryDirectory() as folder:
-            (Path(folder) / SAVED_NAME).write_bytes(content)
-            return self.from_disk(Path(folder))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(self._frames, bytes):
+            self.from_bytes(self._frames)
 
 
 @Language.factory(

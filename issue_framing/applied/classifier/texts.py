@@ -1,21 +1,19 @@
 """Texts as a classifier reads them: first as tokens, then through word vectors or an encoder."""
 
 import re
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from embeddings.pretrained import SentenceModel
-from embeddings.tokens import clean, tokenize
+from embeddings.tokens import UNSPACED, clean, spaced, tokenize
 from embeddings.vectors.bundled import is_word
-from embeddings.vectors.table import MISSING, WordVectors
+from embeddings.vectors.table import MISSING, WordVectors, word_hashes
 from embeddings.vectors.vocabulary import Sentence
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from experiment_kit.user_files import unescape_formula
 
 Tokens = Sequence[str]
 Vectors = WordVectors | SentenceModel
@@ -23,6 +21,7 @@ Vectors = WordVectors | SentenceModel
 # Saved models depend on these and on `summary_length`, so a change needs a new file format.
 LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|(?<!\w)@\w+")
 SPACE_ADDED_BY_TOKENISER = re.compile(r" (?=n't\b|'(?:s|m|d|re|ve|ll)\b|[,.;:!?])")
+SPACE_BETWEEN_CHARACTERS = re.compile(f"(?<={UNSPACED}) (?={UNSPACED})")
 LONG_TEXT_TOKENS = 64
 
 REMEMBERED_WORDS = 20_000
@@ -30,21 +29,28 @@ REMEMBERED_WORDS = 20_000
 
 def tokens_of(text: str) -> list[str]:
     """The tokens of a user's text, without its markup, links and @-mentions."""
+    return tokenize(spaced(LINK_OR_MENTION.sub(" ", clean(unescape_formula(text)))))
+
+
+def older_tokens_of(text: str) -> list[str]:
+    """As the classifiers of formats 1 to 3 read a text."""
     return tokenize(LINK_OR_MENTION.sub(" ", clean(text)))
 
 
-def canonical_text(tokens: Tokens) -> str:
-    """A form that two copies of a text share, however they were spaced or cased."""
-    return " ".join(tokens).lower()
+def fingerprints(texts: Iterable[Tokens]) -> np.ndarray:
+    """A hash of 64 bits for each text, which its copies share however they are spaced or cased."""
+    return word_hashes(" ".join(tokens).lower() for tokens in texts)
 
 
-def read_texts(tokens: Sequence[Tokens], vectors: Vectors, cached: bool = True) -> "Texts":
-    """With `cached`, a sentence encoder keeps its features on disk. A stream should not."""
+def read_texts(
+    tokens: Sequence[Tokens], vectors: Vectors, cached: bool = True, rejoins: bool = True
+) -> "Texts":
     if isinstance(vectors, SentenceModel):
-        return EncodedTexts(tokens, vectors, cached)
+        return EncodedTexts(tokens, vectors, cached, rejoins)
     return Texts(tokens, vectors)
 
 
+@dataclass
 class Texts:
     """Texts read through word vectors.
 
@@ -52,60 +58,52 @@ class Texts:
     texts are in its batch, not even through rounding.
     """
 
+    tokens: Sequence[Tokens]
+    vectors: Vectors
+    cached: bool = True  # an encoder keeps its features on disk, which a stream should not
+    rejoins: bool = True  # an encoder gets unspaced scripts as they were before `tokens_of`
+
     summary_length = 1.0
 
-    def __init__(self, tokens: Sequence[Tokens], vectors: WordVectors) -> None:
-        self.tokens, self.vectors = tokens, vectors
-
-    def __len__(self) -> int:
-        return len(self.tokens)
-
     @cached_property
-    def _rows(self) -> dict[str, int]:
+    def _table(self) -> tuple[dict[str, int], np.ndarray]:
         distinct = list(dict.fromkeys(chain(*self.tokens)))
-        rows = zip(distinct, self.vectors.rows(distinct).tolist(), strict=True)
-        return {token: row for token, row in rows if row != MISSING}
+        table = word_table(distinct, self.vectors, self.cached)
+        places: dict[int, int] = {}
+        rows = zip(distinct, table.rows(distinct).tolist(), strict=True)
+        ids = {token: places.setdefault(row, len(places)) for token, row in rows if row != MISSING}
+        return ids, table.take(np.fromiter(places, int)).astype(float)
 
     @cached_property
     def ids(self) -> dict[str, int]:
         """Each token's row in `matrix`, if it has a vector. "Tax" may share that of "tax"."""
-        places: dict[int, int] = {}
-        return {token: places.setdefault(row, len(places)) for token, row in self._rows.items()}
+        return self._table[0]
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        rows = list(dict.fromkeys(self._rows.values()))
-        return self.vectors.take(np.array(rows, int)).astype(float)
+        return self._table[1]
 
     @cached_property
     def sentences(self) -> list[Sentence]:
-        ids = self.ids
-        return [tuple([ids[token] for token in text if token in ids]) for text in self.tokens]
+        return [tuple([self.ids[x] for x in text if x in self.ids]) for text in self.tokens]
 
-    @cached_property
-    def counts(self) -> "csr_array":
-        """How often each text has each row of `matrix`."""
-        return count_matrix(self.sentences, self.matrix)
+    def known_words(self) -> set[str]:
+        return set(filter(is_word, self.ids))
 
     def mean_vector(self) -> np.ndarray:
-        totals = self.counts.sum(axis=0)
-        return totals @ self.matrix / max(totals.sum(), 1)
+        counts = np.bincount(np.fromiter(chain(*self.sentences), int))
+        return counts @ self.matrix / max(counts.sum(), 1)
 
-    def centre(self) -> np.ndarray:
-        """The point from which to measure `summaries`."""
-        return self.mean_vector()
+    centre = mean_vector  # the point from which to measure `summaries`
 
     def summaries(self, centre: np.ndarray) -> np.ndarray:
         """A vector of length `summary_length` for each text as a whole."""
-        return unit_rows(self.counts @ (self.matrix - centre))
+        centred = self.matrix - centre
+        return unit_rows(np.array([centred[list(each)].sum(axis=0) for each in self.sentences]))
 
     def sequences(self) -> tuple[np.ndarray, list[Sentence]]:
         """What the network reads: a matrix, and each text as a sequence of its rows."""
         return self.matrix, self.sentences
-
-    def has_known_word(self) -> np.ndarray:
-        known = {token for token in self.ids if is_word(token)}
-        return np.array([not known.isdisjoint(text) for text in self.tokens], bool)
 
 
 class EncodedTexts(Texts):
@@ -114,23 +112,30 @@ class EncodedTexts(Texts):
     Features are computed when they are first needed. Only a codebook needs those of single words.
     """
 
+    vectors: SentenceModel
+
     # This outweighs tf-idf, whose length is 1, as single words say little with few examples.
     summary_length = 2.0
-
-    def __init__(self, tokens: Sequence[Tokens], encoder: SentenceModel, cached: bool) -> None:
-        self.tokens, self.encoder, self.cached = tokens, encoder, cached
-
-    @cached_property
-    def vectors(self) -> WordVectors:  # type: ignore[override]
-        return word_table(chain(*self.tokens), self.encoder, self.cached)
 
     @cached_property
     def text_vectors(self) -> np.ndarray:
         """A unit vector for each text."""
-        passages = list(map(_passages, self.tokens))
-        vectors = self.encoder.vectors(list(chain(*passages)), cached=self.cached).astype(float)
-        starts = np.cumsum([0, *map(len, passages)])[:-1]
-        return unit_rows(np.add.reduceat(vectors, starts))
+        passages = list(map(self._passages, self.tokens))
+        vectors = self.vectors.vectors(list(chain(*passages)), cached=self.cached).astype(float)
+        return unit_rows(np.add.reduceat(vectors, np.cumsum([0, *map(len, passages[:-1])])))
+
+    def _passages(self, tokens: Tokens) -> list[str]:
+        """A long text is read sentence by sentence, as sentence encoders are trained to read."""
+        stops = (".", "!", "?") if len(tokens) > LONG_TEXT_TOKENS else ()
+        ends = [at for at, token in enumerate(tokens, 1) if token in stops]
+        parts = (" ".join(tokens[start:end]) for start, end in pairwise([0, *ends, None]))
+        passages = [SPACE_ADDED_BY_TOKENISER.sub("", part) for part in filter(is_word, parts)]
+        if self.rejoins:
+            passages = [SPACE_BETWEEN_CHARACTERS.sub("", passage) for passage in passages]
+        return passages or [""]
+
+    def known_words(self) -> set[str]:
+        return set(filter(is_word, chain(*self.tokens)))
 
     def centre(self) -> np.ndarray:
         return self.text_vectors.mean(axis=0)
@@ -143,17 +148,19 @@ class EncodedTexts(Texts):
         steps: list[Sentence] = [(row,) if text else () for row, text in enumerate(self.tokens)]
         return self.text_vectors * np.sqrt(self.text_vectors.shape[1]), steps  # numbers of about 1
 
-    def has_known_word(self) -> np.ndarray:
-        return np.array([any(map(is_word, text)) for text in self.tokens], bool)
-
 
 def word_table(words: Iterable[str], vectors: Vectors, cached: bool = True) -> WordVectors:
     """Vectors in which to look up these words. An encoder has one for any word."""
     if isinstance(vectors, WordVectors):
         return vectors
+    # Only new words are encoded, since each chunk of a stream mostly repeats earlier ones.
+    memory = {} if cached else _memory(vectors)
+    if len(memory) > REMEMBERED_WORDS:
+        memory.clear()
     distinct = sorted(set(map(str.lower, words))) or [""]
-    matrix = vectors.vectors(distinct) if cached else _remembered(distinct, vectors)
-    return WordVectors.from_words(vectors.name, distinct, matrix)
+    if new := [word for word in distinct if word not in memory]:
+        memory.update(zip(new, vectors.vectors(new, cached=cached), strict=True))
+    return WordVectors.from_words(vectors.name, distinct, np.stack([memory[x] for x in distinct]))
 
 
 @lru_cache(maxsize=1)
@@ -161,33 +168,5 @@ def _memory(encoder: SentenceModel) -> dict[str, np.ndarray]:
     return {}
 
 
-def _remembered(words: list[str], encoder: SentenceModel) -> np.ndarray:
-    """Encode only new words, since each chunk of a stream mostly repeats earlier ones."""
-    if len(memory := _memory(encoder)) > REMEMBERED_WORDS:
-        memory.clear()
-    if new := [word for word in words if word not in memory]:
-        memory.update(zip(new, encoder.vectors(new, cached=False), strict=True))
-    return np.stack([memory[word] for word in words])
-
-
-def _passages(tokens: Tokens) -> list[str]:
-    """A long text is read sentence by sentence, as sentence encoders are trained to read."""
-    is_long = len(tokens) > LONG_TEXT_TOKENS
-    ends = [at for at, token in enumerate(tokens[:-1], 1) if is_long and token in (".", "!", "?")]
-    parts = (tokens[start:end] for start, end in pairwise([0, *ends, len(tokens)]))
-    passages = [" ".join(part) for part in parts if any(map(is_word, part))]
-    return [SPACE_ADDED_BY_TOKENISER.sub("", passage) for passage in passages] or [""]
-
-
-def count_matrix(rows: Sequence[Sequence[int]], columns: Sized) -> "csr_array":
-    from scipy.sparse import csr_array  # here, so that --help need not wait for SciPy
-
-    found = np.fromiter(chain(*rows), np.int32)
-    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    counts = csr_array((np.ones(len(found)), found, starts), (len(rows), len(columns)))
-    counts.sum_duplicates()
-    return counts
-
-
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
-    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
+    return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True).clip(min=1e-12)

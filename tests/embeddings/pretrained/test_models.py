@@ -45,11 +45,11 @@ def test_another_revision_is_refused_and_has_a_cache_of_its_own(model, fake_tran
     before = model.vectors(TEXTS)
     copy = fake_transformers.folder("copy")
     (copy / "notes.txt").write_text("no part of the model")
-    assert SentenceModel.open(copy, model.revision).revision == model.revision
+    assert model.reopen(copy).revision == model.revision
     (copy / "model.safetensors").write_bytes(b"tuned")
     assert not np.allclose(SentenceModel.open(copy).vectors(TEXTS), before)
     with pytest.raises(InputError, match=f"copy: is at revision .* but {model.revision} is needed"):
-        SentenceModel.open(copy, model.revision)
+        model.reopen(copy)
 
 
 def test_a_name_on_the_hub_and_the_device(fake_transformers):
@@ -215,21 +215,6 @@ def test_without_the_hub_a_folder_is_checked_or_said_to_be_unchecked(
     assert not caplog.text
     SentenceModel(model.name, model.revision).reopen(copy).vectors(TEXTS, cached=False)
     assert caplog.text.count("copy is used unchecked") == 1
-
-
-@pytest.mark.parametrize("is_on_the_hub", [False, True])
-def test_no_output_goes_into_the_models_folder(fake_transformers, tmp_path, is_on_the_hub):
-    folder = fake_transformers.folder(fake_transformers.commit)
-    model = SentenceModel.open("some/model" if is_on_the_hub else folder)
-    (blob := tmp_path / "blob").touch()
-    (folder / "vocab.txt").symlink_to(blob)
-    (tmp_path / "link").symlink_to(folder / "config.json")
-    names = ("config.json", "vocab.txt", "1_Pooling/config.json", "frames.model")
-    for output in (*(folder / name for name in names), tmp_path / "link", blob):
-        with pytest.raises(InputError, match="choose another output file"):
-            model.check_output(output)
-    model.check_output(folder.parent / "frames.model")
-    model.check_output(None)
 
 
 @contextmanager

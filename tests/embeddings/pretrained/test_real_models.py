@@ -26,11 +26,20 @@ def test_vectors_are_those_of_the_library_and_need_no_network(
     folder = backend.download(model.name, model.revision)
     assert sum((folder / name).stat().st_size for name in folders.needed_files(folder)) < 100e6
     monkeypatch.setenv("FRAMING_ARCT_MIRROR", f"http://127.0.0.1:{free_port}")
-    assert SentenceModel.open(model.name) == SentenceModel.open(model.name, model.revision) == model
+    assert SentenceModel.open(model.name) == model.reopen() == model
     vectors = model.vectors(TEXTS)
     expected = SentenceTransformer(str(folder), local_files_only=True).encode(TEXTS)
     assert vectors == pytest.approx(expected, abs=1e-5)
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3
+
+
+def test_the_number_of_threads_is_left_to_the_environment(real_transformers, tests_folder):
+    script = "import sys; from embeddings.pretrained import SentenceModel as S\n"
+    script += "assert 'tax' in S.open(sys.argv[1]).words()\n"
+    script += "import torch; print(torch.get_num_threads())"
+    for threads in "12":
+        name = real_transformers.sentences
+        assert run_script(tests_folder, script, name, OMP_NUM_THREADS=threads) == threads
 
 
 def test_the_end_of_a_long_text_counts(real_transformers):
@@ -95,8 +104,6 @@ def test_a_copy_of_the_hubs_files_is_the_same_model(real_transformers, tmp_path)
     for recorded in (model, SentenceModel(model.name, model.revision)):
         assert recorded.reopen(copy).name == str(copy)
     assert SentenceModel.open(copy).reopen(model.name) == model
-    with pytest.raises(InputError, match="is in the folder of the model"):
-        model.check_output(snapshot / "config.json")
 
 
 def test_a_cached_model_opens_behind_a_proxy_that_refuses(real_transformers, tests_folder):
