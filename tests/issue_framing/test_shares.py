@@ -248,6 +248,8 @@ def test_labels_that_the_model_trained_on_speak_only_for_such_rows(cli, summariz
         assert summarize(file, "--gold-column", "gold")["overall"]["shares"]["A"] == pytest.approx(
             0.6
         )
+    write(file, rows({0, *range(200, 500)}))  # One stray row must not stand for all 200.
+    assert np.ptp(summarize(file, "--gold-column", "gold")["overall"]["intervals"]["A"]) < 0.11
     command = ("issue-framing", "summarize", file, "--gold-column", "gold")
     write(file, rows(range(150)))
     assert "trained on all 150 labelled texts" in cli.error(*command)

@@ -103,8 +103,8 @@ def weighted_sample(
 ) -> GoldSample:
     """Weight the `labels` of some of the `rows` that a person was given.
 
-    A labelled row stands for the unlabelled rows of the group from which it was drawn. One that the
-    model trained on stands only for others that it trained on, as the model errs less on those.
+    A labelled row stands for the unlabelled rows of the group from which it was drawn. Those that
+    the model trained on never weigh more than their part of the file, as it errs less on them.
     """
     sample, rest = list(labels), predicted.has_text()
     rest[sample] = False
@@ -133,9 +133,13 @@ def weighted_sample(
         )
         drawn = strata[sample]
         unlabelled = np.bincount(strata, rest)[drawn]
-    by_training = trained[sample], np.bincount(trained, rest)[trained[sample].astype(int)]
+    weights, is_trained = _raked([(drawn, unlabelled)]), trained[sample].astype(int)
+    if weights @ is_trained * rest.sum() > weights.sum() * trained[rest].sum():
+        weights = _raked(
+            [(is_trained, np.bincount(trained, rest)[is_trained]), (drawn, unlabelled)]
+        )
     stands_for = np.zeros(len(rest))
-    stands_for[sample] = _raked([by_training, (drawn, unlabelled)])
+    stands_for[sample] = weights
 
     # The draw is in random order, so stopping early does no harm. Passing over rows may.
     done = {places[x] for x in sample if is_drawn}
@@ -152,6 +156,6 @@ def _raked(margins: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """Scale weights in turn to fit each margin, which gives every row a class and its total."""
     weights = np.ones(len(margins[0][0]))
     for classes, totals in [*margins] * RAKING_ROUNDS:
-        sums = np.bincount(classes, weights)[classes.astype(int)]
+        sums = np.bincount(classes, weights)[classes]
         weights = weights * totals / np.where(sums, sums, 1)
     return weights
