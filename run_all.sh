@@ -28,7 +28,10 @@ What to make:
                       paper     every experiment, with 200 seeds
   --dry-run         List the runs and downloads that are left, with a rough
                     time, and do none of them.
-  --no-training     Make the tables from the existing records alone.
+  --no-training     Read the data, but show only the runs that are finished.
+  --records PATH    Make the tables from a results folder or an archive of
+                    records alone, with no data, network or training. Ours are
+                    in docs/records.tar.xz.
 
 Where and how:
   --data FOLDER     Read the data from this folder. Default: download it into
@@ -159,7 +162,7 @@ while (($#)); do
             framing+=("$1") arct+=("$1")
             case $1 in
                 --json) as_json=true ;;
-                --dry-run | --no-training) trains=false ;;
+                --dry-run | --no-training | --records | --records=*) trains=false ;;
                 --scheduler | --scheduler=*) extra=cluster ;;
             esac ;;
     esac

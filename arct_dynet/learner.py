@@ -41,19 +41,16 @@ class Optimiser:
     ) -> tuple[float, float]:
         """Return the batch's mean cross-entropy (section 2.1), and its accuracy."""
         labels, l2 = [item.label for item in batch], self.model.settings.l2
-        built: dict[str, dy.Expression] = {}
 
-        def objective() -> dy.Expression:
-            built["scores"] = self.model.scores(batch, dropout)
-            built["loss"] = dy.mean_batches(dy.pickneglogsoftmax_batch(built["scores"], labels))
-            if not l2:
-                return built["loss"]
+        def build() -> list[dy.Expression]:
+            scores = self.model.scores(batch, dropout)
+            loss = dy.mean_batches(dy.pickneglogsoftmax_batch(scores, labels))
             # The gradient of this penalty is λw. DyNet's own weight decay would bypass Adam.
-            return built["loss"] + self.model.squared_norm() * (l2 / 2)
+            objective = loss + self.model.squared_norm() * (l2 / 2) if l2 else loss
+            return [objective, loss, scores]
 
-        graphs.backward(self.model.engine, objective)
-        scores = built["scores"].npvalue().reshape(2, len(batch)).T
-        return built["loss"].scalar_value(), accuracy(scores, batch)
+        _, loss, scores = graphs.backward_watching(self.model.engine, build)
+        return loss.item(), accuracy(scores, batch)
 
     def step(self, batch: Sequence[EncodedItem], dropout: float) -> tuple[float, float]:
         """Update on a batch, and return its loss and accuracy from just before."""

@@ -1,4 +1,4 @@
-"""The paper's models, one class each. A new model is one more class here.
+"""The paper's models, one class each.
 
 Each turns the encoded claim c, reason r and warrants w₀, w₁ into two scores. The equations are
 written once, against `Operations`: `network` trains them in DyNet, and saved models use NumPy.
@@ -17,7 +17,6 @@ Vector = Any  # a batch of vectors, in DyNet or in NumPy
 Shapes = dict[str, tuple[int, int, float | None]]  # each layer's outputs, inputs and Xavier gain
 
 RELU_GAIN = math.sqrt(2)
-MODELS: dict[str, "Model"] = {}
 
 
 class Architecture(Protocol):
@@ -46,15 +45,16 @@ class Operations(Protocol):
 
 
 class Model:
-    """A subclass enters `MODELS` under the name that it is given."""
+    """The equations on top of the shared sentence encoder. Subclass it for a model of your own.
+
+    A subclass defines `scores`, and adds to `shapes` each layer that it uses there. It may compute
+    with the `Operations` that it is given, and with + and −.
+    """
 
     reads: ClassVar[tuple[str, ...]] = ("claim", "reason")  # the argument's sentences
     untrained: ClassVar[tuple[str, ...]] = ()  # layers that keep their initial weights
     # Whether the softmax cancels the argument, which then need not be computed.
     argument_cancels: ClassVar[bool] = False
-
-    def __init_subclass__(cls, name: str) -> None:
-        MODELS[name] = cls()
 
     def shapes(self, sentence: int, hidden: int) -> Shapes:
         """The shapes of U and V, for sentence vectors and hidden layers of these sizes."""
@@ -71,7 +71,7 @@ class Model:
         raise NotImplementedError
 
 
-class Comp(Model, name="comp"):
+class Comp(Model):
     """sᵢ = z·[a; wᵢ′], where wᵢ′ = ReLU(V wᵢ) (section 2.1).
 
     That is z₁·a + z₂·wᵢ′, and the softmax cancels the term that both scores share.
@@ -87,7 +87,7 @@ class Comp(Model, name="comp"):
         return do.join(*(do.affine("classifier", argument, each) for each in features))
 
 
-class Corr(Model, name="corr"):
+class Corr(Model):
     """s = Z[a; w₀′; w₁′]: both warrants at once (section 3.2)."""
 
     def shapes(self, sentence: int, hidden: int) -> Shapes:
@@ -97,7 +97,7 @@ class Corr(Model, name="corr"):
         return do.affine("classifier", argument, *(do.hidden("warrant", x) for x in warrants))
 
 
-class CompRW(Comp, name="comp-rw"):
+class CompRW(Comp):
     """COMP with a = ReLU(U r), and U never trained (section 3.3)."""
 
     reads, untrained = ("reason",), ("argument",)
@@ -106,7 +106,7 @@ class CompRW(Comp, name="comp-rw"):
         return super().shapes(sentence, hidden) | {"argument": (hidden, sentence, None)}
 
 
-class LinearBaseline(Model, name="linear"):
+class LinearBaseline(Model):
     """s = W[c; r; w₀; w₁]: the transfer baseline of Conneau et al. (2017, section 4)."""
 
     def shapes(self, sentence: int, hidden: int) -> Shapes:
@@ -119,7 +119,7 @@ class LinearBaseline(Model, name="linear"):
         return do.affine("classifier", argument, *warrants)
 
 
-class Interaction(Model, name="interaction"):
+class Interaction(Model):
     """sᵢ = z·[wᵢ′; a ∗ wᵢ′; |a − wᵢ′|], from which a does not cancel. Ours, not the paper's."""
 
     def shapes(self, sentence: int, hidden: int) -> Shapes:
@@ -129,6 +129,15 @@ class Interaction(Model, name="interaction"):
         features = [do.hidden("warrant", each) for each in warrants]
         parts = [(x, do.product(argument, x), do.absolute(argument - x)) for x in features]
         return do.join(*(do.affine("classifier", *each) for each in parts))
+
+
+MODELS = {
+    "comp": Comp(),
+    "corr": Corr(),
+    "comp-rw": CompRW(),
+    "linear": LinearBaseline(),
+    "interaction": Interaction(),
+}
 
 
 def layer_shapes(settings: Architecture) -> Shapes:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from arct_dynet.annealing import SCHEDULES
 from arct_dynet.models import MODELS
+from experiment_kit.errors import require_one_of
 from experiment_kit.runs.settings import (
     ABOVE_ZERO,
     BELOW_ONE,
@@ -23,8 +24,8 @@ class Settings:
     model: str = setting(
         "comp",
         "The model that scores the two warrants. The paper's are comp, corr and comp-rw. The "
-        "baseline is linear, and interaction is ours.",
-        MODELS,
+        "baseline is linear, and interaction is ours. Name a class of your own as "
+        "package.module:Class.",
     )
     size: int = setting(512, "Number of units d in each direction of the BiLSTM encoder.", COUNT)
     hidden_size: int = setting(
@@ -81,6 +82,13 @@ class Settings:
         "fails to rise, and with steady it is halved after every epoch.",
         SCHEDULES,
     )
+    pretraining_seed: int = setting(
+        1,
+        "Seed with which the transferred encoder is pre-trained. With any other than 1 we always "
+        "pre-train our own, even if a published one can be had.",
+        COUNT,
+    )
 
     def __post_init__(self) -> None:
+        require_one_of("model", self.model, MODELS)
         check_settings(self)

@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 from arct_dynet.experiments.catalogue import EXPERIMENTS
-from arct_dynet.experiments.study import ArctStudy, splits_of
+from arct_dynet.experiments.source import ArctSource
 from benchmarks.watching import watch
 from embeddings.encoder.files import Encoder
 from embeddings.encoder.initialisers import pytorch_bilstm
@@ -33,8 +33,8 @@ data_option = click.option("--data", type=commands.PATH, envvar="FRAMING_ARCT_DA
 @click.option("--many", type=POSITIVE, default=200, help="Runs in the long sweep.")
 def sweeps(data: Path, many: int) -> None:
     """Start-up, two jobs against one, and memory against the number of runs."""
-    started, study = time.monotonic(), ArctStudy(Options(data))
-    inputs = study.encoded(splits_of(EXPERIMENTS["r100fwcomp"]), False)
+    started = time.monotonic()
+    inputs = ArctSource(Options(data)).run(EXPERIMENTS["r100fwcomp"]).inputs()
     click.echo(f"Loading spaCy and tokenising, once a sweep: {time.monotonic() - started:.1f} s")
     for name in ("r100fwcomp", "r512fwcomp"):
         started = time.monotonic()

@@ -16,7 +16,7 @@ from embeddings.vectors.vocabulary import Sentence, Vocabulary, vectors_or_rando
 from experiment_kit.storage.data_folder import DataFolder
 from issue_framing.data import inputs as framing_inputs
 from issue_framing.data.corpora import Corpora
-from issue_framing.sampler import CoinSampler
+from issue_framing.sampler import WeightedCoinSampler
 from issue_framing.settings import Settings
 
 ARCT = {"comp-100": "r100fwcomp", "comp-512": "r512fwcomp", "corr-512": "t512fwcompc"}
@@ -49,7 +49,7 @@ def load(name: str, data: DataFolder, vectors: WordVectors) -> Workload:
             {"news": corpora["tweets"]}, corpora["forum"], ((), ()), vectors
         )
         tasks = {"news": encoded.tasks["news"].train}
-        batches = list(CoinSampler(Settings(), tasks, ([], []), np.random.default_rng(1)).epoch())
+        batches = list(WeightedCoinSampler(tasks).epoch())
         columns = [list(zip(*batch.examples, strict=True)) for batch in batches]
         matrix, size = encoded.matrix, Settings.hidden_size
     elif name in ARCT:

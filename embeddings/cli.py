@@ -214,7 +214,7 @@ def pretrain(
     files = NliFiles(train or locate_nli(data).train, dev or locate_nli(data).dev)
     archives = [name for name in CORPORA if data / name in (*files.train, files.dev)]
     downloads.fetch(data.downloadable(archives) + source.downloads)
-    job = Pretraining(PretrainingRecipe(**recipe), files, source, engine, tuple(data.stand_ins([])))
+    job = Pretraining(PretrainingRecipe(**recipe), files, source, engine, data.is_sample)
     origin = job.run(out, progress=True).origin
     notes = "".join(f"\nStand-in: {note}" for note in origin["stand_ins"])
     emit(origin, as_json, f"Wrote {out}: best dev accuracy {origin['dev_accuracy']:.4f}{notes}")

@@ -21,15 +21,6 @@ class RunError(RuntimeError):
     details = ""  # the traceback, or what a crashed process last wrote
 
 
-class Notes(list[str]):
-    """What the user has been told about their data. Each note is logged once, and kept for JSON."""
-
-    def tell(self, note: str, level: int = logging.WARNING) -> None:
-        if note not in self:
-            self.append(note)
-            log.log(level, note)
-
-
 def require_posix() -> None:
     """Runs fork, and end with their process group."""
     if sys.platform == "win32":

@@ -17,7 +17,7 @@ __all__ = [
 if TYPE_CHECKING:
     from issue_framing.applied.analysis.summary import summarize
     from issue_framing.applied.classifier.estimator import FrameClassifier
-    from issue_framing.experiments.single import run
+    from issue_framing.cli.python import run
     from issue_framing.losses import gradient_reversal
     from issue_framing.lstm_encoder import LstmEncoder
     from issue_framing.metric import score
@@ -29,7 +29,7 @@ else:
         LstmEncoder=".lstm_encoder",
         WeightedCoinSampler=".sampler",
         gradient_reversal=".losses",
-        run=".experiments.single",
+        run=".cli.python",
         score=".metric",
         summarize=".applied.analysis.summary",
     )

@@ -71,7 +71,9 @@ class Forest:
         train = inputs.tasks[settings.main_task].train
         pairs = [(self._text(sentence), label) for sentence, classes in train for label in classes]
         texts, labels = zip(*pairs, strict=True)
-        self.tf_idf = tf_idf(settings.whole_words)
+        # A user's forest may be shared, so it must not hold a word that only one text has.
+        terms = tf_idf(True, min_df=2).fit(set(texts)).vocabulary_ if settings.whole_words else None
+        self.tf_idf = tf_idf(settings.whole_words, vocabulary=terms)
         self.forest = RandomForestClassifier(random_state=seed)
         self.forest.fit(self.tf_idf.fit_transform(texts), labels)
         # The forest has no column for a label without an example; this matrix adds them.

@@ -1,7 +1,9 @@
 """The paper's network: a shared LSTM with one output layer for each task (section 4)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from statistics import fmean
+from typing import NamedTuple
 
 import _dynet as dy
 import numpy as np
@@ -10,12 +12,33 @@ from embeddings.encoder.initialisers import Weights, glorot, with_prefix
 from embeddings.encoder.lstm import LayerWeights
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine, graphs
-from issue_framing.losses import DomainLoss, cross_entropy, gradient_reversal
+from issue_framing.losses import cross_entropy, gradient_reversal
 from issue_framing.lstm_encoder import LstmEncoder, initial_layers
 from issue_framing.sampler import DOMAIN, Batch
 from issue_framing.settings import Settings
 
 EVALUATION_BATCH = 256
+# A graph takes about 35 kB for each token. No batch of the paper's corpora comes near this bound.
+TOKENS_PER_GRAPH = 16_000
+CLIP_NORM = 5.0  # DyNet's default, which stays on as in the authors' code
+
+
+class Measures(NamedTuple):
+    """How a batch's task was doing just before its update."""
+
+    loss: float
+    accuracy: float
+
+
+def graph_sized(sentences: Sequence[Sentence], most: int) -> Iterator[slice]:
+    """Cut sentences into stretches of at most `most`, each of which fits into one graph."""
+    start, tokens = 0, 0
+    for place, sentence in enumerate(sentences):
+        if place > start and (place - start == most or tokens + len(sentence) > TOKENS_PER_GRAPH):
+            yield slice(start, place)
+            start, tokens = place, 0
+        tokens += len(sentence)
+    yield slice(start, None)
 
 
 def initial_weights(
@@ -31,8 +54,6 @@ def initial_weights(
 
 class FramingModel:
     """The network and its optimiser. `heads` holds each task's output layer."""
-
-    latest_domain_loss: DomainLoss  # of the last domain batch, until the next graph replaces it
 
     def __init__(
         self,
@@ -52,50 +73,51 @@ class FramingModel:
             tune_vectors=settings.tune_vectors,
             initial_weights=layers,
         )
-        self.words, self.lstm = self.encoder.words, self.encoder.lstm
         tasks = [name.removesuffix(".weight") for name in heads if name.endswith(".weight")]
         self.heads = {task: graphs.Affine(self.collection, heads, task) for task in tasks}
-        # As in the authors' code, DyNet's default of clipping the gradient norm at 5 stays on.
-        self.trainer = dy.SimpleSGDTrainer(self.collection, settings.learning_rate)
+        if settings.optimizer == "adam":
+            self.trainer = graphs.adam(self.collection, settings.learning_rate, CLIP_NORM)
+        else:
+            self.trainer = dy.SimpleSGDTrainer(self.collection, settings.learning_rate)
 
-    def encode(self, sentences: Sequence[Sentence]) -> dy.Expression:
-        """The top layer's last hidden state, which all tasks share (section 4)."""
-        return self.encoder(sentences)
-
-    def losses(self, batch: Batch) -> list[dy.Expression]:
-        """The terms to minimise, of which the first is the loss to report."""
+    def losses(self, batch: Batch, weight: float = 1.0) -> list[dy.Expression]:
+        """The objective times `weight`, the task's own loss, and its scores (section 4)."""
         sentences, gold = zip(*batch.examples, strict=True)
-        hidden, head = self.encode(sentences), self.heads[batch.task]
-        if batch.task != DOMAIN:
-            return [cross_entropy(head(hidden), gold)]
-        scale = self.settings.reversal_scale
-        adversary = gradient_reversal(hidden, gold, [head.weight, head.bias], scale=scale)
-        self.latest_domain_loss = adversary
-        return [adversary.loss, adversary.reversed_loss]
+        hidden, head = self.encoder(sentences), self.heads[batch.task]
+        if batch.task == DOMAIN:
+            scale = self.settings.reversal_scale
+            adversary = gradient_reversal(hidden, gold, [head.weight, head.bias], scale=scale)
+            return [adversary.objective() * weight, adversary.loss, adversary.scores]
+        scores = head(hidden)
+        loss = cross_entropy(scores, gold)
+        return [loss * weight, loss, scores]
 
-    def compute_gradients(self, batch: Batch) -> float:
-        terms: list[dy.Expression] = []
+    def compute_gradients(self, batch: Batch) -> Measures:
+        """A batch of long texts takes several graphs, whose gradients add up to the batch's."""
+        sentences, gold = zip(*batch.examples, strict=True)
+        loss, guesses = 0.0, []
+        for part in graph_sized(sentences, len(sentences)):
+            share = len(sentences[part]) / len(sentences)
+            build = partial(self.losses, Batch(batch.task, batch.examples[part]), share)
+            _, own_loss, scores = graphs.backward_watching(self.engine, build)
+            loss += share * own_loss.item()
+            guesses += scores.argmax(axis=1).tolist()
+        return Measures(loss, fmean(x in np.ravel(y) for x, y in zip(guesses, gold, strict=True)))
 
-        def objective() -> dy.Expression:
-            terms[:] = self.losses(batch)
-            return dy.esum(terms)
-
-        graphs.backward(self.engine, objective)
-        return terms[0].scalar_value()
-
-    def train_on(self, batch: Batch) -> float:
-        """Make one update, and return the batch's loss from just before it."""
-        loss = self.compute_gradients(batch)
+    def train_on(self, batch: Batch) -> Measures:
+        measures = self.compute_gradients(batch)
         self.trainer.update()
-        return loss
+        return measures
 
     def probabilities(self, task: str, sentences: Sequence[Sentence]) -> np.ndarray:
-        def build(start: int) -> dy.Expression:
-            hidden = self.encode(sentences[start : start + EVALUATION_BATCH])
-            return dy.softmax(self.heads[task](hidden))
+        return self.rows(lambda some: dy.softmax(self.heads[task](self.encoder(some))), sentences)
 
-        starts = range(0, len(sentences), EVALUATION_BATCH)
-        return np.concatenate([graphs.forward(self.engine, partial(build, at)) for at in starts])
+    def rows(
+        self, build: Callable[[Sequence[Sentence]], dy.Expression], sentences: Sequence[Sentence]
+    ) -> np.ndarray:
+        """Compute a vector for each sentence, without training."""
+        parts = (sentences[part] for part in graph_sized(sentences, EVALUATION_BATCH))
+        return np.concatenate([graphs.forward(self.engine, partial(build, x)) for x in parts])
 
     def weights(self) -> Weights:
         """The encoder's arrays, and each task's output layer under `heads.<task>`."""

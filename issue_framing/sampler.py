@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.errors import InputError, require_one_of
-from issue_framing.data.inputs import Labelled
-from issue_framing.settings import Settings
 
 DOMAIN = "domain"  # the name of the adversary's task
 
@@ -132,31 +129,3 @@ class WeightedCoinSampler:
             for number in self.random.choice(len(sentences), count, replace=False)
         ]
         return Batch(DOMAIN, examples)
-
-
-class CoinSampler(WeightedCoinSampler):
-    """The sampler of a run: its settings weight the coins, and all examples are `Labelled`."""
-
-    def __init__(
-        self,
-        settings: Settings,
-        tasks: Mapping[str, Sequence[Labelled]],
-        domains: tuple[Sequence[Sentence], Sequence[Sentence]],
-        random: np.random.Generator,
-    ) -> None:
-        self.settings = settings
-        super().__init__(
-            tasks,
-            main_task=settings.main_task,
-            auxiliary_tasks=settings.auxiliary_tasks,
-            main_probability=settings.main_probability,
-            domains=domains,
-            adversarial_probability=settings.adversarial_probability,
-            batch_size=settings.batch_size,
-            updates_per_epoch=settings.updates_per_epoch,
-            seed=random,
-        )
-
-    def _domain_batch(self) -> Batch:
-        pairs = super()._domain_batch().examples
-        return Batch(DOMAIN, [Labelled(sentence, (domain,)) for sentence, domain in pairs])

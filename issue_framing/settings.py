@@ -8,11 +8,14 @@ from experiment_kit.runs.settings import (
     BELOW_ONE,
     CHANCE,
     COUNT,
-    NOT_NEGATIVE,
-    Range,
+    FINITE,
+    WHOLE,
     check_settings,
     setting,
 )
+
+# Chosen on the dev sets of the forum and of the gun-violence headlines.
+ADAM = {"learning_rate": 0.005, "batch_size": 16, "min_epochs": 0, "patience": 10}
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Settings:
         CHANCE,
     )
     reversal_scale: float = setting(
-        1.0, "Factor λ on the reversed gradient that the LSTM gets from the adversary.", Range()
+        1.0, "Factor λ on the reversed gradient that the LSTM gets from the adversary.", FINITE
     )
 
     layers: int = setting(2, "Number of LSTM layers.", COUNT)
@@ -53,7 +56,15 @@ class Settings:
     )
     tune_vectors: bool = setting(False, "Train the word vectors too, instead of freezing them.")
 
-    learning_rate: float = setting(0.1, "Learning rate of stochastic gradient descent.", ABOVE_ZERO)
+    optimizer: str = setting(
+        "sgd",
+        "The paper's stochastic gradient descent, or Adam. Adam brings its own defaults: "
+        + ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in ADAM.items())
+        + ".",
+        ("sgd", "adam"),
+        implies={"adam": ADAM},
+    )
+    learning_rate: float = setting(0.1, "The optimiser's learning rate.", ABOVE_ZERO)
     weight_decay: float = setting(
         1e-7, "Share by which every weight shrinks after each update.", BELOW_ONE
     )
@@ -63,14 +74,20 @@ class Settings:
         "Number of updates in an epoch. Default: 2n + 1, where the main task has n batches.",
         COUNT,
     )
+    update_probability: float = setting(
+        1.0,
+        "Probability that an update is made instead of skipped. Default: 0.5 for "
+        "lstm-fewer-updates, and otherwise 1.",
+        CHANCE,
+    )
     min_epochs: int = setting(
         80,
         "Early stopping neither ends training nor keeps a model before this epoch.",
-        NOT_NEGATIVE,
+        WHOLE,
     )
     max_epochs: int = setting(200, "Train for at most this many epochs.", COUNT)
     patience: int = setting(
-        5, "Stop after this many epochs without a better micro-F on the dev set.", NOT_NEGATIVE
+        5, "Stop after this many epochs without a better micro-F on the dev set.", WHOLE
     )
 
     remove_overlap: bool = setting(

@@ -1,34 +1,46 @@
 """One run of the LSTM, the multi-task model or the adversarial model."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from experiment_kit.engine import Engine, graphs
+from issue_framing import probe
 from issue_framing.data.inputs import Inputs, Task
 from issue_framing.metric import scored_by_probability, target_splits
 from issue_framing.model import FramingModel, initial_weights
-from issue_framing.sampler import DOMAIN, CoinSampler
+from issue_framing.sampler import DOMAIN, Batch, WeightedCoinSampler
 from issue_framing.settings import Settings
 from issue_framing.stopping import EarlyStopping
 
 
-def set_up(
-    settings: Settings, inputs: Inputs, seed: int, engine: Engine
-) -> tuple[FramingModel, CoinSampler]:
-    """The untrained model and the sampler. Each has its own stream of random numbers."""
-    graphs.start(engine, seed)
-    for_weights, for_coins = np.random.default_rng(seed).spawn(2)
+def sampler_of(
+    settings: Settings, inputs: Inputs, random: np.random.Generator
+) -> WeightedCoinSampler:
+    return WeightedCoinSampler(
+        {name: task.train for name, task in inputs.tasks.items()},
+        main_task=settings.main_task,
+        auxiliary_tasks=settings.auxiliary_tasks,
+        main_probability=settings.main_probability,
+        domains=inputs.domains,
+        adversarial_probability=settings.adversarial_probability,
+        batch_size=settings.batch_size,
+        updates_per_epoch=settings.updates_per_epoch,
+        seed=random,
+    )
+
+
+def untrained_model(
+    settings: Settings, inputs: Inputs, random: np.random.Generator, engine: Engine
+) -> FramingModel:
     classes = {name: len(task.labels) for name, task in inputs.tasks.items()}
     if settings.adversarial_probability:
         classes[DOMAIN] = 2
-    weights = initial_weights(settings, inputs.matrix.shape[1], classes, for_weights)
-    examples = {name: task.train for name, task in inputs.tasks.items()}
-    model = FramingModel(settings, inputs.matrix, *weights, engine)
-    return model, CoinSampler(settings, examples, inputs.domains, for_coins)
+    weights = initial_weights(settings, inputs.matrix.shape[1], classes, random)
+    return FramingModel(settings, inputs.matrix, *weights, engine)
 
 
 def run(
@@ -38,12 +50,18 @@ def run(
 
     With `keep_weights`, the result also holds that epoch's arrays under "weights".
     """
-    model, sampler = set_up(settings, inputs, seed, engine)
+    graphs.start(engine, seed)
+    # Each use has its own stream of random numbers, so that none changes another.
+    for_weights, for_coins, for_skipping, for_probe = np.random.default_rng(seed).spawn(4)
+    model = untrained_model(settings, inputs, for_weights, engine)
+    sampler = sampler_of(settings, inputs, for_coins)
     stopping = EarlyStopping(settings.min_epochs, settings.max_epochs, settings.patience)
+    probed = probe.equal_samples(inputs.domains, for_probe)
     history, cpu_seconds = [], 0.0
     while not stopping.finished:
         started = time.process_time()
-        measures = train_epoch(model, sampler)
+        made = (x for x in sampler.epoch() if for_skipping.random() < settings.update_probability)
+        measures = train_epoch(model, made)
         on_dev = _probabilities(model, settings.main_task, inputs.target, ["dev"])
         dev = scored_by_probability(inputs.target, on_dev)["dev"]
         cpu_seconds += time.process_time() - started
@@ -54,6 +72,7 @@ def run(
             tasks = inputs.tasks if settings.predict_every_task else {}
             splits = ("train", *target_splits(settings))
             by_task = {x: _probabilities(model, x, task, splits) for x, task in tasks.items()}
+            vectors = [model.rows(model.encoder, sentences) for sentences in probed]
             weights = {"weights": model.weights()} if keep_weights else {}
     return {
         "epochs": stopping.epoch,
@@ -61,29 +80,28 @@ def run(
         "ended_before_minimum": stopping.kept_epoch is None,
         "cpu_seconds": cpu_seconds,
         **scored_by_probability(inputs.target, kept),
+        "domain_probe_accuracy": probe.accuracy(*vectors) if probed else None,
         "tasks": {name: scored_by_probability(tasks[name], each) for name, each in by_task.items()},
         "history": history,
         **weights,
     }
 
 
-def train_epoch(model: FramingModel, sampler: CoinSampler) -> dict[str, Any]:
+def train_epoch(model: FramingModel, batches: Iterable[Batch]) -> dict[str, Any]:
     """Make one epoch's updates, and return the means of what was measured just before each.
 
     A task that the coins never chose in this epoch has None for its loss.
     """
-    all_losses, domain_accuracies = [], []
-    losses: dict[str, list[float]] = {task: [] for task in model.heads}
-    for batch in sampler.epoch():
-        loss = model.train_on(batch)
-        all_losses.append(loss)
-        losses[batch.task].append(loss)
-        if batch.task == DOMAIN:
-            domain_accuracies.append(model.latest_domain_loss.accuracy())
+    steps = [(batch.task, model.train_on(batch)) for batch in batches]
+
+    def mean(measure: str, *tasks: str) -> float | None:
+        values = [getattr(measures, measure) for task, measures in steps if task in tasks]
+        return fmean(values) if values else None
+
     return {
-        "loss": fmean(all_losses),
-        "task_losses": {task: fmean(each) if each else None for task, each in losses.items()},
-        "domain_accuracy": fmean(domain_accuracies) if domain_accuracies else None,
+        "loss": mean("loss", *model.heads),
+        "task_losses": {task: mean("loss", task) for task in model.heads},
+        "domain_accuracy": mean("accuracy", DOMAIN),
     }
 
 

@@ -1,11 +1,16 @@
 """Records with chosen scores, for testing tables without training anything."""
 
-from experiment_kit.runs.plans import Experiment, Results
+import json
+
 from experiment_kit.storage.files import digest
 
 COMMON = {
-    "stand_ins": [],
+    "format": 2,
+    "departures": [],
+    "settings": {},
     "checksums": {"file": "ab" * 32},
+    "method_revision": 2,
+    "dynet": "2.2",
     "versions": {"dynet38": "2.2"},
     "engine": {"batching": "packed", "device": "cpu"},
     "cpu_seconds": 1.0,
@@ -15,12 +20,18 @@ COMMON = {
 
 def results_of(runs):
     """`runs` has, for each experiment, what each seed's record holds beyond the usual keys."""
-    results = Results()
-    for name, scores in runs.items():
-        records = [COMMON | {"name": name, "seed": n} | x for n, x in enumerate(scores, 1)]
-        results.planned[name] = Experiment(name, None, len(records))
-        results.found[name] = [record | {"digest": digest(record)} for record in records]
-    return results
+    return {
+        name: [COMMON | {"name": name, "seed": seed} | x for seed, x in enumerate(scores, 1)]
+        for name, scores in runs.items()
+    }
+
+
+def write_folder(folder, records):
+    (folder / "runs").mkdir(parents=True, exist_ok=True)
+    for record in records:
+        text = json.dumps(record | {"digest": digest(record)})
+        (folder / f"runs/{digest(record)}.json").write_text(text)
+    return folder
 
 
 def arct_run(test, *, published=None, train=0.8, dev=0.65, rates=(0.003, 0.003)):
@@ -39,7 +50,13 @@ def arct_run(test, *, published=None, train=0.8, dev=0.65, rates=(0.003, 0.003))
     }
 
 
-def framing_run(score):
+def framing_run(score, **by_frame):
     scores = dict.fromkeys(("macro_p", "macro_r", "macro_f", "micro_f"), score)
-    scores["per_class"] = {frame: {"f": score} for frame in ("1", "13", "5", "6", "7")}
-    return {"dev": scores, "test": scores}
+    scores["per_class"] = {
+        frame: {"f": by_frame.get(f"f{frame}", score)} for frame in ("1", "13", "5", "6", "7")
+    }
+    return {
+        "dev": scores,
+        "test": scores,
+        "settings": {"main_task": "tweets", "auxiliary_tasks": []},
+    }

@@ -112,6 +112,11 @@ def test_run_record_1(formats):
     )
 
 
+def test_run_record_2(formats):
+    record = open_record(formats / "run-record-2.json")
+    assert (record["name"], record["departures"][0].kind) == ("majority", "made-up data")
+
+
 def test_a_file_of_a_newer_version_or_another_kind_is_refused(formats, tmp_path):
     description = json.dumps({"kind": "framing model", "format": 99})
     save_file({"a": np.zeros(1)}, tmp_path / "m", {"framing_arct": description})

@@ -4,17 +4,16 @@ import json
 import shlex
 import shutil
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+import numpy as np
 import pytest
 
-from arct_dynet.experiments.report import ArctReport
-from experiment_kit.report.page import read_sections
+from embeddings.encoder.files import Encoder
+from embeddings.encoder.initialisers import pytorch_bilstm
+from experiment_kit.report.blocks import read_blocks
 from experiment_kit.runs import records
-from experiment_kit.runs.options import Options
 from experiment_kit.runs.records import RunStore, open_record
 from experiment_kit.runs.sweeps import Sweep
-from issue_framing.experiments.report import FramingReport
 from tests import toy_sweep
 
 
@@ -23,7 +22,7 @@ def names(out):
 
 
 def table(out, name):
-    return next(x for section in read_sections(out) for x in section.tables if x.name == name)
+    return next(block for block in read_blocks(out) if block.name == name)
 
 
 @pytest.fixture
@@ -46,7 +45,7 @@ def test_a_results_folder_of_release_1_1_is_reused(
     (run,) = cli.json(program, "run", name, *flags)["runs"]
     assert (run["cpu_seconds"], len(names(tmp_path))) == (stored["cpu_seconds"], 2)
 
-    cli(program, "run", name, *flags, "--out", tmp_path / "anew")
+    cli(program, "run", name, *flags[:-1], tmp_path / "anew")
     (anew,) = map(open_record, tmp_path.glob("anew/runs/*.json"))
     assert anew["history"][0]["loss"] == pytest.approx(stored["history"][0]["loss"], abs=1e-5)
     assert anew["predictions"] == stored["predictions"]
@@ -73,10 +72,10 @@ def test_each_dynet_build_has_records_of_its_own(tmp_path):
 
 def test_an_older_record_names_its_build_by_the_version(tmp_path):
     run = toy_sweep.runs(tmp_path)[0]
-    record = {"format": 1, **run.identity, "versions": {"dynet38": "2.2+other"}}
+    record = {"format": 1, **run.identity, "versions": {"dynet38": "2.2+other"}, "stand_ins": []}
     (tmp_path / "toy-1-0a.json").write_text(json.dumps(record | {"digest": records.digest(record)}))
     assert RunStore(tmp_path, "2.2").load(run) is None
-    assert RunStore(tmp_path, "2.2+other (1234abcd)").load(run)
+    assert RunStore(tmp_path, "2.2+other").load(run)
 
 
 def test_a_library_from_elsewhere_is_another_build(tmp_path, monkeypatch):
@@ -96,7 +95,7 @@ def test_a_traceback_goes_once_its_run_has_succeeded(tmp_path):
 def test_only_makes_just_its_own_runs_and_dry_run_counts_what_is_left(cli, flags, tmp_path):
     def left():
         plan = cli.json("arct", "tables", "--only", "arct-table-1", *flags, "--dry-run")
-        return [row["name"] for row in plan["experiments"] if "NLI" not in row["name"]]
+        return sorted(row["name"] for row in plan["experiments"] if "NLI" not in row["name"])
 
     assert left() == ["r100fwcomp", "t100fwcomp"]
     cli("arct", "run", "r100fwcomp", *flags)
@@ -106,24 +105,17 @@ def test_only_makes_just_its_own_runs_and_dry_run_counts_what_is_left(cli, flags
     ]
     assert (left(), names(tmp_path)) == ([], ["r100fwcomp", "t100fwcomp"])
     assert {path.stem for path in tmp_path.glob("tables/*")} == {"arct-table-1"}
-    other = ("--only", "arct-table-1", "--no-training", *flags, "--max-epochs", 2)
-    assert "no run there matches these options" in cli.error("arct", "tables", *other)
 
 
-def test_a_missing_cells_command_keeps_the_encoder_and_the_shorter_cap(tmp_path):
-    options = Options(chosen_profile="sample", max_epochs=2, out=tmp_path)
-    report = ArctReport(options, ["arct-table-1"])
-    assert "--max-epochs 1 " in report.command_for("r100fwcomp-epochs1")
-    report.study.encoders.given[100] = Path("mine.safetensors")
-    assert "run t100fwcomp --encoder mine.safetensors " in report.command_for("t100fwcomp")
-    assert "--encoder" not in report.command_for("r100fwcomp")
-
-
-def test_a_run_with_the_papers_coin_does_not_stand_for_the_one_that_was_chosen(tmp_path):
-    report = FramingReport(Options(chosen_profile="sample", out=tmp_path))
-    report.coins = {"multitask": 0.8, "adversarial": 0.3}
-    settings = [each.settings for each in report.other_experiments() if each.name == "multitask"]
-    assert {each.main_probability for each in settings} == {0.8}
+def test_a_missing_cells_command_keeps_the_encoder_and_the_shorter_cap(cli, tmp_path):
+    Encoder(pytorch_bilstm(np.random.default_rng(0), 16, 100)).save(encoder := tmp_path / "mine")
+    only = ("--only", "arct-table-1", "--only", "arct-kept-epochs", "--no-training")
+    flags = ("--profile", "sample", "--max-epochs", 2, "--encoder", encoder, "--out", tmp_path)
+    cli("arct", "tables", *only, *flags)
+    commands = " ".join(line for block in read_blocks(tmp_path) for line, _ in block.commands)
+    assert "run r100fwcomp-epochs1 --seeds" in commands
+    assert f"run t100fwcomp --encoder {encoder} --max-epochs 2 " in commands
+    assert "run r100fwcomp --max-epochs 2 " in commands
 
 
 def test_diff_knows_a_run_by_its_settings(cli, tmp_path):
@@ -160,17 +152,14 @@ def test_only_plans_just_what_it_needs(cli, mirror, tmp_path, program, only, pro
 def test_a_missing_cells_command_fills_just_that_cell(cli, flags, tmp_path, program, name, cell):
     def filled():
         cli(program, "tables", "--only", name, "--no-training", *flags)
-        rows = table(tmp_path, name).rows
-        return {
-            x for row in rows for each in row if each.value is not None for x in each.experiments
-        }
+        return {run["experiment"] for run in table(tmp_path, name).runs}
 
     assert filled() == set()
     page = (tmp_path / f"tables/{name}.md").read_text("utf-8")
     command, _, time = page[page.index(f"{program} run {cell} ") :].partition("` (")
     assert time.startswith("about ")
     cli(*shlex.split(command))
-    assert (filled(), names(tmp_path)) == ({cell}, [cell])
+    assert (filled(), len(names(tmp_path))) == ({cell}, 1)
 
 
 def test_a_table_finds_a_run_by_its_settings_whatever_its_name(cli, flags):
@@ -182,7 +171,7 @@ def test_a_table_finds_a_run_by_its_settings_whatever_its_name(cli, flags):
 
 def test_a_grids_dry_run_counts_its_trials_and_its_winner(cli, flags, tmp_path):
     grid = ("--layers", 1, "--layers", 3)
-    plan = cli.json("issue-framing", "run", "lstm", *grid, *flags, "--seeds", 2, "--dry-run")
+    plan = cli.json("issue-framing", "run", "lstm", *grid, *flags[:2], *flags[4:], "--dry-run")
     assert ([row["seeds"] for row in plan["experiments"]], names(tmp_path)) == ([2, 2, 2], [])
 
 

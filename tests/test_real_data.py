@@ -10,27 +10,24 @@ from arct_dynet.data.items import read_split
 from arct_dynet.experiments.tables import published
 from arct_dynet.original import logs
 from experiment_kit.report.builder import TableBuilder
-from experiment_kit.runs.plans import Results
 from experiment_kit.runs.statistics import welch
 from experiment_kit.storage.data_folder import DataFolder
 from issue_framing.data.corpora import Corpora
-from issue_framing.experiments.tables.datasets import DatasetTables
+from issue_framing.experiments.tables import datasets
 
 
 def test_the_framing_counts_are_the_papers(real_data):
-    data = DataFolder(real_data)
-    tables = DatasetTables(TableBuilder(Results(), data, "", str), Corpora(data))
-    assert [row[2].value for row in tables.table_2().rows] == [78, 96, 234, 166, 186]
-    rows = {row[0].text: row[1:] for row in tables.table_6().rows}
+    facts = datasets.facts(Corpora(DataFolder(real_data)))
+    build = TableBuilder(
+        {}, {x: {"value": y.work_out(), "departures": []} for x, y in facts.items()}
+    )
+    assert [row[2].value for row in datasets.table_2(build).cells] == [78, 96, 234, 166, 186]
+    rows = {row[0].text: row[1:] for row in datasets.table_6(build).cells}
     assert [cell.value for cell in rows["Tweets, five frames"]] == [630, 80, 73, 300, 137, 27, 174]
     del rows["News"]
-    assert [cell.verdict for row in rows.values() for cell in row if cell.verdict] == [
-        "agrees"
-    ] * 19
-    assert [[cell.value for cell in row[1:]] for row in tables.overlap().rows] == [
-        [171, 289],
-        [119, 135],
-    ]
+    assert [x.verdict for row in rows.values() for x in row if x.verdict] == ["agrees"] * 19
+    overlap = [[cell.value for cell in row[1:]] for row in datasets.overlap(build).cells]
+    assert overlap == [[171, 289], [119, 135]]
 
 
 def test_the_arct_sets(real_data):
@@ -50,7 +47,7 @@ def test_the_authors_submission_and_log(cli, real_data):
         real_data / logs.SUBMISSION,
     )
     assert scores["accuracy"] == 262 / 444
-    log = logs.runs_behind_the_paper(logs.read_log(real_data / logs.PAPER_LOG))
+    log = {x.experiment: x.scores for x in logs.runs_of(logs.read_log(real_data / logs.PAPER_LOG))}
     assert f"{welch(log['t512fwcomp'], log['r512fwcomp']).p:.2e}" == "9.68e-41"
 
 
@@ -78,5 +75,5 @@ def test_the_true_corr_half_figures_are_the_logs(real_data):
         train, test = (fmean(float(run[key]) for run in runs) for key in ("train_acc", "test_acc"))
         return f"{train:.4f}", f"{test:.4f}", f"{train / test - 1:.2%}"
 
-    assert figures(rows[200:400]) == published.TRUE_CORR_HALF
-    assert figures(rows[:403])[:2] == published.TABLE_2["CORR", "half"][:2]
+    assert figures(rows[200:400]) == published.TABLE_2["CORR", "half"]
+    assert published.PRINTED_CORR_HALF.startswith(", ".join(figures(rows[:403])[:2]))

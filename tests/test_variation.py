@@ -9,10 +9,12 @@ import pytest
 
 import arct_dynet
 import issue_framing
+from arct_dynet.applied.nli_experiments import NliSettings
 from arct_dynet.settings import Settings as ArctSettings
 from experiment_kit.errors import InputError
 from experiment_kit.runs.records import open_record
 from experiment_kit.runs.settings import variable_fields
+from issue_framing.settings import ADAM
 from issue_framing.settings import Settings as FramingSettings
 
 
@@ -33,6 +35,7 @@ def test_every_setting_is_an_option(cli, program, kind):
         "dev_only",
         "predict_every_task",
         "majority_of",
+        "whole_words",
         *["model"] * (kind is FramingSettings),
     }
     assert set(variable_fields(kind)) == set(kind.__dataclass_fields__) - internal
@@ -59,7 +62,7 @@ def test_a_grid_is_chosen_on_dev_and_only_its_winner_sees_the_test_set(cli, tmp_
     assert found["grid"][1]["dev"] == [found["runs"][0]["dev_accuracy"]]
     scored = [x["settings"]["learning_rate"] for x in records(tmp_path) if "test_accuracy" in x]
     assert (scored, len(records(tmp_path))) == ([0.01], 3)
-    assert "no verdict" in found["notes"][1]
+    assert "“learning rate” is 0.01 instead of 0.003" in str(found["stand_ins"])
 
     table, *pictures = map(Path, found["files"])
     assert [path.read_bytes()[1:4] for path in pictures] == [b"PNG"] * 2
@@ -87,7 +90,7 @@ def test_a_users_file_is_an_auxiliary_task(sample, tmp_path):
 
     alone, helped = record_of(), record_of(auxiliary_tasks=[sample / "posts.csv"])
     assert alone["history"] != helped["history"]
-    assert str(sample / "posts.csv") in helped["checksums"]
+    assert ("your posts.csv" in helped["checksums"], str(sample) in str(helped)) == (True, False)
     assert (helped["settings"]["hidden_size"], "/" in helped["name"]) == (4, False)
 
 
@@ -121,11 +124,16 @@ def test_contrast_gives_the_difference_in_micro_f_and_the_items(cli, tmp_path):
     [
         ("arct run r100fwcomp --dropout 1", "0<=x<1"),
         ("arct run r100fwcomp --penalty 1", "has no setting penalty"),
-        ("issue-framing run forest --hidden-size 5", "makes no use of the setting hidden size"),
-        ("issue-framing run multitask --coin 0.9 --main-probability 0.2", "only one of them"),
+        ("issue-framing run forest --hidden-size 5", "makes no use of --hidden-size"),
+        ("issue-framing run multitask --coin 0.9 --main-probability 0.2", "give only one"),
         ("issue-framing run lstm --reversal-scale 2", "makes no use"),
         ("issue-framing run lstm --auxiliary-tasks tweets", "the main one"),
         ("issue-framing run lstm --auxiliary-tasks absent.csv", "absent.csv: no such file"),
+        ("issue-framing run forest --max-epochs 5", "makes no use of --max-epochs"),
+        ("issue-framing run random --save model", "makes no use of --save"),
+        ("issue-framing run lstm --seeds 1 --seeds 2", "--seeds is given twice"),
+        ("arct run r100fwcomp --pretraining-seed 2", "makes no use of --pretraining-seed"),
+        ("arct tables --records results", "so omit --profile"),
         ("issue-framing run lstm --main-task news", "is none of tweets"),
     ],
 )
@@ -146,11 +154,10 @@ def test_a_change_that_cannot_work_is_refused(cli, words, cause):
         {"shuffle": "no"},
         {"seeds": 0},
         {"seeds": [1, 2]},
-        {"out": 3},
     ],
 )
 def test_python_refuses_bad_keywords(given):
-    with pytest.raises(InputError, match=next(iter(given)).replace("_", " ")):
+    with pytest.raises(InputError, match=next(iter(given)).replace("_", "-")):
         arct_dynet.run("r100fwcomp", profile="sample", **given)
 
 
@@ -175,3 +182,28 @@ def test_python_takes_the_options_spellings_and_numpy_values(tmp_path, given, na
 def test_python_refuses_a_bad_coin(coin):
     with pytest.raises(InputError, match="coin"):
         issue_framing.run("adversarial", profile="sample", coin=coin)
+
+
+def test_adam_brings_its_own_defaults_to_its_point_of_a_grid(tmp_path):
+    keywords = {"profile": "sample", "seeds": 1, "max_epochs": 1, "patience": 2, "out": tmp_path}
+    issue_framing.run("lstm", optimizer=["sgd", "adam"], **keywords)
+    trials = {x["settings"]["optimizer"]: x["settings"] for x in records(tmp_path)}
+    assert {name: trials["adam"][name] for name in ADAM} == ADAM | {"patience": 2}
+    assert (trials["sgd"]["learning_rate"], trials["sgd"]["batch_size"]) == (0.1, 128)
+
+
+def test_a_trial_never_replaces_the_files_of_a_full_run(cli, tmp_path):
+    def items(epochs):
+        flags = ("--profile", "sample", "--seeds", 1, "--max-epochs", epochs, "--out", tmp_path)
+        path = Path(cli.json("issue-framing", "run", "lstm", *flags)["files"][0])
+        return path, path.read_bytes()
+
+    (full, content), (trial, _) = items(3), items(1)
+    assert (full.parent.name, trial != full, full.read_bytes()) == ("lstm", True, content)
+    assert items(3) == (full, content)
+
+
+def test_the_help_has_the_defaults_of_the_transformers_experiments(cli):
+    shown = "".join(cli("arct", "run", "--help").stdout.split())
+    assert f"Default:{NliSettings.penalty}." in shown
+    assert f"Default:{NliSettings.nli_model}." in shown

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import click
 
-from experiment_kit.cli.printing import end_after
 from experiment_kit.cli.program import Program
 from experiment_kit.engine import Engine
 from experiment_kit.runs.records import Run, RunStore
@@ -41,11 +40,10 @@ def toy(settings, folder, seed, engine):
 
 
 def runs(folder, fault="", seeds=4):
-    from tests.toy_sweep import Settings  # not `__main__`'s, which a child could not unpickle
+    from tests.toy_sweep import Settings, toy  # not `__main__`'s, which a child could not unpickle
 
-    function = "tests.toy_sweep:toy"
     return [
-        Run("toy", seed, function, Settings(fault), Engine(), {}, lambda: folder)
+        Run(toy, Settings(fault), Engine(), {}, lambda: folder, name="toy", seed=seed)
         for seed in range(1, seeds + 1)
     ]
 
@@ -59,7 +57,7 @@ main = Program("A toy.", {"Commands": ["tests.toy_sweep:sweep"]})
 def sweep(folder, scheduler):
     made = Sweep(RunStore(folder / "runs"), 2, scheduler)
     made.make(runs(folder))
-    end_after(made.failures)
+    made.raise_failures()
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def fit(
     engine.check()
     encoder = load_encoder(encoder_file) if encoder_file else None
     if encoder:
-        encoder.check_vectors(vectors, strict=True)
+        encoder.check_vectors(vectors)
         settings = replace(settings, size=encoder.size)
     train, dev = train_and_dev(list(map(cleaned, items)), list(map(cleaned, dev)), seed)
     items = train + dev

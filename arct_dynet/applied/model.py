@@ -15,13 +15,14 @@ from arct_dynet.data.items import FIELDS, Item
 from arct_dynet.settings import Settings
 from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
-from embeddings.tokens import clean, spaced, tokenize
+from embeddings.tokens import tokenize
 from embeddings.vectors import bundled
 from embeddings.vectors.run_vectors import RunVectors
 from embeddings.vectors.table import MISSING, WordVectors, word_hashes
 from embeddings.vectors.vocabulary import END, START, Vocabulary, vectors_or_random
 from experiment_kit.runs.records import versions
 from experiment_kit.storage.tensor_files import save_tensors
+from experiment_kit.user_files.cleaning import clean, spaced
 from experiment_kit.user_files.predictions import Answers, Model, coverage, to_probabilities
 
 KIND = "argument model"

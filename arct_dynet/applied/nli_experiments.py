@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from statistics import fmean
 from typing import Any
 
@@ -17,11 +18,17 @@ from arct_dynet.applied.nli_scores import (
     warrant_differences,
 )
 from arct_dynet.data.items import Item
-from embeddings.pretrained import NliModel
+from arct_dynet.experiments.catalogue import CATALOGUE
+from arct_dynet.experiments.source import ArctSource
+from embeddings.pretrained import NliModel, backend
 from experiment_kit.engine import Engine
 from experiment_kit.errors import require_one_of
+from experiment_kit.report.builder import TableBuilder
+from experiment_kit.report.cells import Row, Table, not_run, number
+from experiment_kit.report.making import Paper
+from experiment_kit.runs.experiments import Cost, Experiment
 from experiment_kit.runs.options import Options
-from experiment_kit.runs.plans import Experiment
+from experiment_kit.runs.records import Run
 from experiment_kit.runs.settings import setting
 from experiment_kit.runs.statistics import estimate
 
@@ -36,17 +43,7 @@ SPLITS = {  # each training set's files, by their role
 TESTS = {"test": "test", "adversarial_test": "adversarial test"}
 # For one core, if all three run: most of it is the transformer, and they share the test sets.
 SECONDS = {"none": 500, "full": 350, "negated": 450}
-COLUMNS = {
-    "dev": ("dev_accuracy",),
-    "test, held out": ("test_accuracy",),
-    "adversarial test": ("adversarial_test_accuracy",),
-    "test, argument replaced": ("probe", "accuracy"),
-}
-KEYS = (
-    *("train_accuracy", "dev_accuracy", "test_accuracy", "test_margin"),
-    *("adversarial_test_accuracy", "adversarial_test_margin", "probe"),
-    "published_protocol_test_accuracy",  # always null: these are only ever scored held out
-)
+TRAINED_ON = {"none": "nothing", "full": "train-full.txt", "negated": "train-adv-negated.csv"}
 PRETRAINING_CAVEAT = "The transformer may have seen the task's text in pre-training."
 NEGATED_CAVEAT = (
     "Niven and Kao warn that train-adv-negated.csv, in which the training claims are negated too, "
@@ -72,14 +69,6 @@ EXPERIMENTS = {
     "nli-head": NliSettings(),
     "nli-head-negated": NliSettings(training_set="negated"),
 }
-
-
-def experiment(name: str, options: Options, seeds: int = 1) -> Experiment:
-    """One seed is enough, as nothing in these runs is random."""
-    settings = EXPERIMENTS[name]
-    seconds = SECONDS[settings.training_set]
-    planned = Experiment(name, settings, seeds, seconds, needs_transformer=True)
-    return planned.with_epoch_cap(options.max_epochs)
 
 
 def transformer_of(settings: NliSettings, device: str) -> NliModel:
@@ -145,3 +134,87 @@ def margin(correct: np.ndarray, originals: Sequence[str]) -> float | None:
     for original, is_correct in zip(originals, correct.tolist(), strict=True):
         groups.setdefault(original, []).append(is_correct)
     return estimate(list(map(fmean, groups.values()))).margin
+
+
+class NliSource(ArctSource):
+    needs_transformer = True
+
+    def __init__(self, options: Options, own: Mapping[str, list[Item]] | None = None) -> None:
+        super().__init__(options, own)
+        self._model, self._prepared = cache(transformer_of), cache(self._prepare)
+
+    def splits(self, settings: NliSettings) -> dict[str, str]:
+        return SPLITS[settings.training_set] | ({"test": "test"} if self.sets.own else TESTS)
+
+    def cost(self, settings: NliSettings) -> Cost:
+        remark = ", with the extra “pretrained” installed"
+        return Cost(SECONDS[settings.training_set], remark=remark)
+
+    def downloads(self, settings: NliSettings) -> list[str]:
+        return self.data.downloadable(self.sets.files(self.splits(settings).values()))
+
+    def preparation(self, settings: NliSettings) -> None:
+        return None
+
+    def arguments(self, settings: NliSettings) -> list[str]:
+        return []
+
+    def run(self, settings: NliSettings) -> Run:
+        names, engine = list(self.splits(settings).values()), self.options.engine
+        model = self._model(settings, engine.device)
+        return Run(
+            train_and_score,
+            settings,
+            Engine(engine.batching),  # The device is the transformer's, and not DyNet's.
+            self.sets.checksums(names) | {model.name: model.revision},
+            partial(self._prepared, settings),
+            self.sets.departures(names),
+        )
+
+    def _prepare(self, settings: NliSettings) -> TransformerInputs:
+        items = {role: self.sets[name] for role, name in self.splits(settings).items()}
+        with backend.at_most_threads(self.options.jobs):
+            return prepare(self._model(settings, self.options.engine.device), items)
+
+
+def experiments(source: NliSource) -> dict[str, Experiment]:
+    """One seed is enough, as nothing in these runs is random."""
+    return {
+        name: Experiment(name, usual, usual, 1, source).with_epoch_cap(source.options.max_epochs)
+        for name, usual in EXPERIMENTS.items()
+    }
+
+
+def table(build: TableBuilder) -> Table:
+    rows: list[Row] = []
+    for name, settings in EXPERIMENTS.items():
+        cells = [not_run()] * 5
+        for run in build.records(name)[:1]:
+            tests = [number(run[f"{x}_accuracy"], run[f"{x}_margin"]) for x in TESTS]
+            probe = [number(run["probe"][key]) for key in ("accuracy", "changed_predictions")]
+            cells = [number(run["dev_accuracy"]), *tests, *probe]
+        rows.append([name, TRAINED_ON[settings.training_set], *cells])
+    header = ["Model", "Trained on", "Dev", "Original test", "Adversarial test"]
+    header += ["Original test, argument replaced", "Share of answers changed"]
+    note = (
+        f"These models are ours, and no part of the paper. They use {DEFAULT_MODEL.name}, frozen, "
+        "either as it is or under a trained linear layer. For nli-head-negated, dev is the "
+        "adversarial dev set. Nothing in these runs is random, so each is made once, and ± is half "
+        "the 95% interval over items. An item and its negated copy count as one. Niven and Kao "
+        "(2019) report 0.770 and 0.533 for the best run of BERT-large, and 0.798 for untrained "
+        f"people on the original test set. {PRETRAINING_CAVEAT} {NEGATED_CAVEAT}"
+    )
+    title = "Our addition: held-out accuracy of a transformer that was pre-trained on NLI"
+    return Table(title, header, rows, note)
+
+
+def added_to(paper: Paper) -> Paper:
+    ours = experiments(NliSource(paper.options))
+    are_planned = paper.options.profile in ("standard", "paper") and backend.is_installed()
+    return replace(
+        paper,
+        parts={**paper.parts, "arct-transformers": table},
+        catalogue=CATALOGUE._replace(named=[*CATALOGUE.named, *EXPERIMENTS.items()]),
+        experiments=lambda results: paper.experiments(results) | ours,
+        planned=[*paper.planned, *(ours if are_planned else [])],
+    )

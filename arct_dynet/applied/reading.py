@@ -7,9 +7,9 @@ from pathlib import Path
 from arct_dynet.applied.scoring import GOLD_NAMES, TEXT_NAMES
 from arct_dynet.data.answers import parse_label
 from arct_dynet.data.items import FIELDS, Item
-from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
 from experiment_kit.user_files import Column, ReaderOptions, Row, is_missing
+from experiment_kit.user_files.cleaning import clean
 from experiment_kit.user_files.pairing import by_value
 
 NAMES = {**TEXT_NAMES, "label": GOLD_NAMES}

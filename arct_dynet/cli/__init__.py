@@ -9,7 +9,7 @@ main = Program(
         "The paper's experiments, on its data or on yours": [
             "arct_dynet.cli.experiments:tables",
             "arct_dynet.cli.experiments:run",
-            "experiment_kit.cli.single_run:contrast",
+            "arct_dynet.cli.contrast:contrast",
         ],
         "Comparing with the original code": [
             "arct_dynet.cli.original:compare",

@@ -232,7 +232,7 @@ def evaluate(
     """
     from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-    from experiment_kit.report.plots import plot_confusion, plot_path
+    from experiment_kit.user_files.plots import plot_confusion, plot_path
 
     plot = plot_path(plot, out, file, "confusion", model_file)
     model, given = _open(model_file, nli_model, device), reader.labelled(file)

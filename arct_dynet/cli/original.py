@@ -1,42 +1,19 @@
 """For people with the authors' files: `arct compare` and `diff`."""
 
-from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
+from arct_dynet.experiments.catalogue import CATALOGUE
+from arct_dynet.original import logs
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
-from experiment_kit.cli.printing import emit, paragraph, text_table
-from experiment_kit.engine import Engine
-from experiment_kit.errors import RunError
-from experiment_kit.reference_checks import Check
+from experiment_kit.cli.diff import report_diff
+from experiment_kit.report.diff import read_runs
 
-DIFF_COLUMNS = {
-    "experiment": "experiment",
-    "original_mean": "original",
-    "original_runs": "runs",
-    "our_mean": "ours",
-    "our_runs": "runs",
-    "p": "p (Welch)",
-    "verdict": "verdict",
-}
+SCORES = {"published": "published_protocol_test_accuracy", "held-out": "test_accuracy"}
 
-
-def _replay(folder: Path, engines: list[Engine]) -> list[Check]:
-    from arct_dynet.original import reference
-
-    return reference.compare(folder, engines)
-
-
-compare = commands.compare_command(_replay)
-compare.help = """Check that our code computes what the original code did.
-
-It replays small made-up inputs through our models and annealing schedule, and prints how far each
-result is from the stored output of the original code. It needs no data set. The exit status is 1
-if any error is above its tolerance.
-"""
+compare = commands.compare_command("arct_dynet.original.reference:compare")
 
 
 @commands.command()
@@ -44,7 +21,7 @@ if any error is above its tolerance.
 @click.argument("ours", type=PATH, default="results")
 @click.option(
     "--protocol",
-    type=click.Choice(["published", "held-out"]),
+    type=click.Choice(list(SCORES)),
     help="Which test accuracy of this package's runs to compare. Under `published` the model is "
     "updated on each test batch after scoring it, as in the original code; under `held-out` it is "
     "not. Default: published, or held-out for the authors' earlier log, all_results.csv.",
@@ -62,34 +39,13 @@ def diff(original: Path, ours: Path, protocol: str | None, as_json: bool) -> Non
 
     To test whether one of your own experiments beats another, use `contrast` instead.
     """
-    from arct_dynet.original.diff import diff as compare_runs
-
-    rows = compare_runs(original, ours, protocol)
-    table = text_table(
-        list(DIFF_COLUMNS.values()), [[row[x] for x in DIFF_COLUMNS] for row in rows]
+    read = {path: logs.read_log(path) for path in (original, ours) if logs.is_log(path)}
+    protocol = protocol or (
+        "held-out" if any(map(logs.is_earlier_log, read.values())) else "published"
     )
-    title = f"Mean test accuracy under the {rows[0]['protocol']} protocol:"
-    lines = [title, table, *map(paragraph, _remarks(rows))]
-    emit({"experiments": rows}, as_json, "\n".join(lines))
-    if differing := [row["experiment"] for row in rows if row["verdict"] == "differs"]:
-        raise RunError(f"these experiments differ at p < 0.05: {', '.join(differing)}")
-
-
-def _remarks(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """Say each thing once, and name the experiments that it concerns unless they are all."""
-    experiments: dict[tuple[str, str], list[str]] = {}
-    for row in rows:
-        ours, theirs = row["stand_ins"], row["original_stand_ins"]
-        remarks = [("For", ours)]
-        if ours != theirs:
-            remarks = [("For our runs of", ours), ("For the original's runs of", theirs)]
-        if row["shared_seeds"]:
-            same = "{identical_seeds} of {shared_seeds}".format(**row)
-            remarks.append(("For", f"Of the seeds that both have, {same} gave identical scores."))
-        for opening, remark in remarks:
-            if remark:
-                experiments.setdefault((opening, remark), []).append(row["experiment"])
-    for (opening, remark), names in experiments.items():
-        is_general = opening == "For" and len(names) == len(rows)
-        yield remark if is_general else f"{opening} {', '.join(dict.fromkeys(names))}: {remark}"
-    yield from sorted({row["note"] for row in rows if row["note"]})
+    sides = [
+        (x, logs.runs_of(read[x]) if x in read else read_runs(x, CATALOGUE, SCORES[protocol]))
+        for x in (original, ours)
+    ]
+    title = f"Mean test accuracy under the {protocol} protocol:"
+    report_diff(sides, title, as_json, protocol=protocol)

@@ -21,8 +21,8 @@ FILES = {
     "adversarial train": ("arct-adversarial/train-swapped.csv",),
     "adversarial dev": ("arct-adversarial/dev-adv-negated.csv",),
     "adversarial test": ("arct-adversarial/test-adv-negated.csv",),
+    "negated train": ("arct-adversarial/train-adv-negated.csv",),
 }
-ALL_FILES = {**FILES, "negated train": ("arct-adversarial/train-adv-negated.csv",)}
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,8 @@ class Item:
         return replace(self, warrant0=self.warrant1, warrant1=self.warrant0, label=1 - self.label)
 
 
-def read_split(
-    data: DataFolder, split: str, files: Mapping[str, tuple[str, ...]] = ALL_FILES
-) -> list[Item]:
-    path, *labels = (data / name for name in files[split])
+def read_split(data: DataFolder, split: str) -> list[Item]:
+    path, *labels = (data / name for name in FILES[split])
     if path.suffix == ".pkl":
         return _read_pickled(path)
     columns = ("#id", *FIELDS) if labels else ("#id", *FIELDS, LABEL_COLUMN)

@@ -9,17 +9,20 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from arct_dynet.models import MODELS
 from arct_dynet.settings import Settings
-from experiment_kit.runs.options import Options
-from experiment_kit.runs.plans import Experiment
+from experiment_kit.runs.experiments import Experiment, Source
+from experiment_kit.runs.selection import Catalogue
 
 SIZES = (100, 300, 512, 1024, 2048)
 SMALL = 100
 COMP_RATES = {100: 0.003, 300: 0.002, 512: 0.003, 1024: 0.004, 2048: 0.002}
 LINEAR_RATES = {100: 0.2, 300: 0.02, 512: 0.02, 1024: 0.003, 2048: 0.003}
 TRAINING_SETS = {"": "full", "Half": "half", "N": "unbalanced", "NRule": "unbalanced by rule"}
-SEARCH_GRID = tuple(product((0.001, 0.002, 0.003, 0.004), (0.1, 0.01)))  # rate, dropout
+TABLE_1 = tuple(f"{kind}{size}fwcomp" for size in SIZES for kind in "rt")
+SEARCH_GRID = {
+    (rate, dropout): f"-rate{rate}-dropout{dropout}"
+    for rate, dropout in product((0.001, 0.002, 0.003, 0.004), (0.1, 0.01))
+}
 # What `arct train` gives users: no cancelled path, and no padding in the max-pool.
 USER_DEFAULTS = Settings("interaction", SMALL, zero_padded=False, learning_rate=0.002, shuffle=True)
 
@@ -36,6 +39,8 @@ TRAINING_CHANGES: dict[str, dict[str, Any]] = {
 }
 # Few of our runs keep epoch 1 or 2, so these stop there to show the train accuracy of those epochs.
 EARLY_EPOCHS = (1, 2)
+# COMP on encoders from other seeds of pre-training, which show how much that seed matters.
+OTHER_ENCODERS = {f"t512fwcomp-pretraining{seed}": seed for seed in (2, 3)}
 
 
 def _experiments() -> dict[str, Settings]:
@@ -64,132 +69,67 @@ def _experiments() -> dict[str, Settings]:
             named[f"r{size}fwcomp-epochs{count}"] = replace(
                 named[f"r{size}fwcomp"], max_epochs=count
             )
+    for name, seed in OTHER_ENCODERS.items():
+        named[name] = replace(named["t512fwcomp"], pretraining_seed=seed)
+    for name, ((rate, dropout), suffix) in product(TABLE_1, SEARCH_GRID.items()):
+        changes = {"learning_rate": rate, "dropout": dropout, "dev_only": True}
+        named[name + suffix] = replace(named[name], **changes)
     return named
 
 
 EXPERIMENTS = _experiments()
+CATALOGUE = Catalogue(list(EXPERIMENTS.items()), ["max_epochs"])
 
 
 @dataclass(frozen=True)
 class Profile:
     sizes: tuple[int, ...]  # of Table 1
+    size: int  # of Table 2 and the figures
     seeds: int  # for Table 1
     other_seeds: int
     search_seeds: int
-    is_small: bool = False  # the other tables use the small encoder
-    is_complete: bool = False  # every size of every model, and every search
-    other_max_epochs: int | None = None  # outside Tables 1 and 2 and Figure 3
-    released_only: bool = False  # what the paper reports, and its authors' files suffice for
+    other_max_epochs: int | None = None  # for what the paper does not tabulate
 
 
 PROFILES = {
-    "sample": Profile((SMALL,), 2, 2, 2, is_small=True, other_max_epochs=2),
-    "quick": Profile((SMALL,), 3, 3, 3, is_small=True, other_max_epochs=3),
-    "authors": Profile(SIZES[:3], 3, 3, 0, released_only=True),
-    "standard": Profile(SIZES[:3], 10, 5, 3),
-    "paper": Profile(SIZES, 200, 200, 20, is_complete=True),
+    "sample": Profile((SMALL,), SMALL, 2, 2, 2, other_max_epochs=2),
+    "quick": Profile((SMALL,), SMALL, 3, 3, 3, other_max_epochs=3),
+    "authors": Profile(SIZES[:3], 512, 3, 3, 3),
+    "standard": Profile(SIZES[:3], 512, 10, 5, 3),
+    "paper": Profile(SIZES, 512, 200, 200, 20),
 }
 
 
-@dataclass(frozen=True)
-class MainExperiments:
-    """The experiments that stand for the paper's in a profile."""
-
-    comp: str
-    reason_only: str
-    submission: str
-    adversarial: str
-    training_claims: str = f"t{SMALL}fwcomp"  # what the changes of section 2.2 are made to
-
-    @classmethod
-    def of(cls, profile: Profile) -> "MainExperiments":
-        size, reason_only_size = (SMALL, SMALL) if profile.is_small else (512, 640)
-        return cls(
-            comp=f"t{size}fwcomp",
-            reason_only=f"t{reason_only_size}fwcomprw2",
-            submission="compX" if profile.is_complete else "compX100",
-            adversarial=f"t{512 if profile.is_complete else SMALL}fwcompAdv",
-            training_claims=f"t{512 if profile.is_complete else SMALL}fwcomp",
-        )
-
-
-def search_name(base: str, rate: float, dropout: float) -> str:
-    return f"{base}-rate{rate}-dropout{dropout}"
-
-
-def _search_points() -> dict[str, Settings]:
-    bases = [f"{kind}{size}fwcomp" for size in SIZES for kind in "rt"]
+def plan(profile_name: str) -> dict[str, tuple[int, int | None]]:
+    """The experiments that a profile runs, each with its seeds and its cap on epochs."""
+    profile, is_complete = PROFILES[profile_name], profile_name == "paper"
+    table_1 = [name for name in TABLE_1 if EXPERIMENTS[name].size in profile.sizes]
+    # These are compared with Table 1's COMP, so they must train as long as it does.
+    comp = f"t{profile.size}fwcomp"
+    rivals = [f"{comp}{model}{suffix}" for model in ("", "c") for suffix in TRAINING_SETS]
+    rivals.append(f"t{SMALL if profile.size == SMALL else 640}fwcomprw2")
+    if profile_name == "authors":  # what the paper reports, and its authors' files suffice for
+        names = [name for name in table_1 if name[0] == "r"] + rivals
+        return {name: (profile.seeds, None) for name in names if not name.endswith("Rule")}
+    varied = comp if is_complete else f"t{SMALL}fwcomp"
+    rivals += [f"{varied}-{suffix}" for suffix in TRAINING_CHANGES]
+    rivals += [f"r{x}fwcomp-epochs{y}" for x in (SMALL, profile.size) for y in EARLY_EPOCHS]
+    rivals += OTHER_ENCODERS if profile.size == 512 else []
+    bases = table_1 if is_complete else table_1[:2]
+    others = [name.replace("comp", "lin") for name in bases]
+    others += ["compX" if is_complete else "compX100", f"{varied}Adv"]
+    others += ["r100fwinter", "r100fwinterAdv"]
+    search = [x + y for x in (bases if is_complete else [varied]) for y in SEARCH_GRID.values()]
     return {
-        search_name(base, rate, dropout): replace(
-            EXPERIMENTS[base], learning_rate=rate, dropout=dropout, dev_only=True
-        )
-        for base, (rate, dropout) in product(bases, SEARCH_GRID)
+        **dict.fromkeys(rivals, (profile.other_seeds, None)),
+        **dict.fromkeys(table_1, (profile.seeds, None)),
+        **dict.fromkeys(others, (profile.other_seeds, profile.other_max_epochs)),
+        **dict.fromkeys(search, (profile.search_seeds, profile.other_max_epochs)),
     }
 
 
-SEARCH_POINTS = _search_points()
-
-
-def searched(profile: Profile) -> list[str]:
-    if profile.is_complete:
-        return [f"{kind}{size}fwcomp" for size in SIZES for kind in "rt"]
-    return [f"t{SMALL}fwcomp"]
-
-
-def plan(options: Options) -> list[Experiment]:
-    profile = PROFILES[options.profile]
-    chosen = MainExperiments.of(profile)
-    first = [f"{kind}{size}fwcomp" for size in profile.sizes for kind in "rt"]
-    linear_sizes = SIZES if profile.is_complete else (SMALL,)
-    # These are compared with Table 1's COMP, so they must train as long as it does.
-    rivals = [f"{chosen.comp}{model}{suffix}" for model in ("", "c") for suffix in TRAINING_SETS]
-    rivals = [name for name in (*rivals, chosen.reason_only) if name not in first]
-    others = [f"{kind}{size}fwlin" for size in linear_sizes for kind in "rt"]
-    others += [chosen.submission, chosen.adversarial, "r100fwinter", "r100fwinterAdv"]
-    if profile.released_only:
-        first = [name for name in first if name[0] == "r" or name == chosen.comp]
-        names = [name for name in first + rivals if not name.endswith("Rule")]
-        return [experiment(name, options, profile.seeds) for name in names]
-    cap = profile.other_max_epochs
-    planned = [experiment(name, options, profile.seeds) for name in first]
-    rivals += [f"{chosen.training_claims}-{suffix}" for suffix in TRAINING_CHANGES]
-    early_sizes = [size for size in (SMALL, 512) if size in profile.sizes]
-    rivals += [f"r{size}fwcomp-epochs{count}" for size in early_sizes for count in EARLY_EPOCHS]
-    planned += [experiment(name, options, profile.other_seeds) for name in rivals]
-    planned += [experiment(name, options, profile.other_seeds, cap) for name in others]
-    for base, point in product(searched(profile), SEARCH_GRID):
-        planned.append(experiment(search_name(base, *point), options, profile.search_seeds, cap))
-    return planned
-
-
-def experiment(
-    name: str,
-    options: Options,
-    seeds: int,
-    max_epochs: int | None = None,
-    settings: Settings | None = None,
-) -> Experiment:
+def experiment(name: str, source: Source, seeds: int, cap: int | None = None) -> Experiment:
     """An experiment as the user's `--seeds` and `--max-epochs` leave it."""
-    settings = settings or EXPERIMENTS.get(name) or SEARCH_POINTS[name]
-    planned = Experiment(name, settings, options.seeds or seeds)
-    planned = planned.with_epoch_cap(options.max_epochs or max_epochs)
-    seconds = 0.5 if options.data.is_sample else estimated_seconds(planned.settings)
-    return replace(planned, seconds_each=seconds)
-
-
-def encoder_seconds(size: int) -> float:
-    """Roughly what one epoch of COMP takes on one core. It follows the LSTM's matrices."""
-    return 0.6 + 2.4e-5 * size * (size + 200)
-
-
-def estimated_seconds(settings: Settings) -> float:
-    sentences = 1 if MODELS[settings.model].argument_cancels else 2
-    items = {"half": 0.55, "adversarial": 2}.get(settings.training_set, 1)
-    epochs = min(settings.max_epochs, 9) + (0 if settings.dev_only else 2)
-    return 0.5 + epochs * items * sentences * encoder_seconds(settings.size)
-
-
-def estimated_megabytes(settings: Settings) -> float:
-    """With the forked copy of the kept epoch. Fitted to COMP's peaks at d = 512 and 2048."""
-    sentences = (1 if MODELS[settings.model].argument_cancels else 2) * settings.batch_size / 16
-    return 250 + 6e-4 * settings.size**2 + 0.5 * settings.size * max(sentences, 1)
+    usual, options = EXPERIMENTS[name], source.options
+    planned = Experiment(name, usual, usual, options.seeds or seeds, source)
+    return planned.with_epoch_cap(options.max_epochs or cap)

@@ -79,7 +79,7 @@ class Encoder:
     def with_vectors(self, vectors: WordVectors) -> "Encoder":
         return replace(self, vectors_name=vectors.name, fingerprint=vectors.fingerprint())
 
-    def check_vectors(self, vectors: WordVectors, *, strict: bool = True) -> None:
+    def check_vectors(self, vectors: WordVectors) -> None:
         """Refuse other word vectors than those that the encoder was trained with."""
         if vectors.dimension != self.input_size:
             raise InputError(

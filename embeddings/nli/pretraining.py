@@ -30,6 +30,7 @@ from experiment_kit.storage.tensor_files import load_tensors, save_tensors
 # name of every cached encoder, so raising it makes users pre-train again.
 REVISION = 2
 MINIMUM_RATE = 1e-5
+MADE_UP = "made-up sample data (model-labelled); the scores mean nothing"
 BATCHES_PER_PROCESS = 1500
 TRAIN_EPOCH = "embeddings.nli.model:train_epoch"  # by name, as only the child may import DyNet
 
@@ -75,7 +76,7 @@ class Pretraining:
     files: NliFiles
     vectors: VectorSource
     engine: Engine
-    stand_ins: tuple[str, ...] = ()
+    made_up: bool = False  # the data is the sample
 
     def key(self, revision: int = REVISION) -> str:
         """A hash of all that the encoder depends on, under which it is cached."""
@@ -145,7 +146,7 @@ class Pretraining:
     def _origin(
         self, recipe: PretrainingRecipe, pairs: int, accuracies: list[float]
     ) -> dict[str, Any]:
-        stand_ins = list(self.stand_ins)
+        stand_ins = [MADE_UP] if self.made_up else []
         if pairs < ALL_TRAINING_PAIRS:
             stand_ins.append(f"an NLI subset ({pairs:,} of {ALL_TRAINING_PAIRS:,} pairs)")
         return {

@@ -198,3 +198,19 @@ class CrossEncoder:
             logits.append(output.logits)
             means.append(torch.stack([shares @ layer for layer in top], dim=1).flatten(1))
         return torch.cat(logits).cpu().numpy(), torch.cat(means).cpu().numpy()
+
+
+@contextmanager
+def at_most_threads(count: int | None) -> Iterator[None]:
+    """Limit PyTorch, which by itself takes every core."""
+    if not count or not is_installed():
+        yield
+        return
+    import torch
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(min(count, usual))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)

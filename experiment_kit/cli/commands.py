@@ -4,7 +4,6 @@ Commands import their heavy modules when they run, so that `--help` answers at o
 """
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,8 @@ import click
 from experiment_kit.cli.printing import report_checks
 from experiment_kit.engine import BATCHING_MODES, DEVICES, Engine
 from experiment_kit.engine.processes import call_in_process
-from experiment_kit.reference_checks import Check
-from experiment_kit.runs.options import PROFILES, Options
+from experiment_kit.runs.settings import COUNT
+from experiment_kit.runs.settings import Number as Number
 from experiment_kit.storage.files import replacing
 
 Command = Callable[..., Any]
@@ -23,19 +22,7 @@ Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
 OUTPUT = click.Path(path_type=Path)  # a file that the user names for us to write
-POSITIVE = click.IntRange(min=1)
-
-
-class Number(click.FloatRange):
-    """A range that also refuses nan and inf."""
-
-    def _describe_range(self) -> str:
-        return "finite" if self.min is None and self.max is None else super()._describe_range()
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if not math.isfinite(number := super().convert(value, param, ctx)):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
+POSITIVE = COUNT
 
 
 class SafeCommand(click.Command):
@@ -126,11 +113,6 @@ device_option = click.option(
     help="Where to compute. For DyNet, cuda needs a CUDA build; see docs/gpu.md.",
 )
 batching_option = functools.partial(click.option, "--batching", type=click.Choice(BATCHING_MODES))
-dry_run_option = click.option(
-    "--dry-run",
-    is_flag=True,
-    help="List the runs and downloads that are left, with a rough time, and do none of them.",
-)
 engine_options = bundle(
     "engine",
     Engine,
@@ -151,88 +133,6 @@ def data_folder(folder: Path | None, profile: str | None) -> Path | None:
     return None if is_outranked else folder
 
 
-def _options(folder: Path | None, chosen_profile: str | None, **others: Any) -> Options:
-    return Options(data_folder(folder, chosen_profile), chosen_profile=chosen_profile, **others)
-
-
-def _sweep_options(profile_help: str, **more: Decorator) -> Decorator:
-    """`more` are further options, by the fields of `Options` that they set."""
-    keys = ("folder", "vectors", "out", "chosen_profile", "seeds", "jobs", "scheduler", "engine")
-    return bundle(
-        "options",
-        _options,
-        (*keys, *more),
-        *more.values(),
-        data_option,
-        vectors_option,
-        click.option(
-            "--out",
-            type=PATH,
-            default="results",
-            help="Folder for the results. Runs that it already holds are not made again.",
-        ),
-        click.option("--profile", "chosen_profile", type=click.Choice(PROFILES), help=profile_help),
-        click.option(
-            "--seeds",
-            type=POSITIVE,
-            metavar="N",
-            help="Run each experiment with seeds 1 to N. Default: the profile's number.",
-        ),
-        click.option(
-            "--jobs",
-            type=POSITIVE,
-            help="Number of runs to make at once. Default: one for each core, or for each GPU.",
-        ),
-        click.option(
-            "--scheduler",
-            metavar="ADDRESS",
-            help="Send the runs to the Dask cluster at this address. Default: run them here.",
-        ),
-        engine_options,
-    )
-
-
-experiment_options = _sweep_options(
-    "How much to run, from least to most: sample (made-up data, a minute), quick (small models, "
-    "3 seeds), authors (the papers' sizes, 3 seeds, an hour), standard (5 or 10 seeds, hours) or "
-    "paper (200 seeds, weeks). Default: authors if the ARCT authors' files can be had, or else "
-    "quick, so that both papers take the same one.",
-    max_epochs=max_epochs_option,
-)
-table_choice_options = stack(
-    click.option(
-        "--only",
-        metavar="NAME",
-        multiple=True,
-        help="Make just this table or figure, with just the runs and downloads that it needs. "
-        "It may be given several times. Default: all of them.",
-    ),
-    click.option(
-        "--no-training",
-        is_flag=True,
-        help="Make no run, and show only the runs that the results folder already holds.",
-    ),
-    dry_run_option,
-    json_option,
-)
-
-
-def run_options(user_files: Decorator) -> Decorator:
-    """The options that both papers' `run` share. `user_files` gives the argument of that name."""
-    return _sweep_options(
-        "Take this profile's number of seeds and model size; sample also brings made-up data and "
-        "vectors. Default: 3 seeds, at the paper's size.",
-        user_files=user_files,
-        save=click.option(
-            "--save",
-            type=OUTPUT,
-            metavar="MODEL",
-            help="Keep the model of the seed that is best on the dev set in this file, for "
-            "`predict`, `evaluate` and `describe`. Default: no model is kept.",
-        ),
-    )
-
-
 reference_option = click.option(
     "--reference",
     type=PATH,
@@ -242,7 +142,7 @@ reference_option = click.option(
 )
 
 
-def compare_command(function: Callable[[Path, list[Engine]], list[Check]] | str) -> click.Command:
+def compare_command(function: str) -> click.Command:
     """`compare`, for a paper whose `function` replays a reference folder."""
 
     @command()
@@ -251,7 +151,12 @@ def compare_command(function: Callable[[Path, list[Engine]], list[Check]] | str)
     @device_option
     @json_option
     def compare(reference: Path, batching: str | None, device: str, as_json: bool) -> None:
-        """Check that our code computes what the original code did on small stored inputs."""
+        """Check that our code computes what the original code did.
+
+        It replays small made-up inputs through our models and training schedule, and prints how far
+        each result is from the stored output of the original code. It needs no data set. The exit
+        status is 1 if any error is above its tolerance.
+        """
         engines = [Engine(mode, device) for mode in BATCHING_MODES if batching in (None, mode)]
         engines[0].check()
         report_checks(call_in_process(function, reference, engines), as_json)

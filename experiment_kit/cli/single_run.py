@@ -1,157 +1,175 @@
-"""What both papers' `run` and `contrast` commands share."""
+"""What both papers' `run` commands share, and calling one from Python."""
 
-import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import Field
+from functools import cache
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 import click
+import numpy as np
 
 from experiment_kit.cli import commands
-from experiment_kit.cli.commands import PATH, Decorator, Number
-from experiment_kit.cli.printing import emit, report_dry_run, report_runs, text_table
-from experiment_kit.cli.table_options import reading_options
-from experiment_kit.report.stand_ins import phrases_in, sentences
-from experiment_kit.runs.settings import Range, task_list, variable_fields
-from experiment_kit.runs.single import SingleRun
-from experiment_kit.runs.variation import Outcome, spelled
-from experiment_kit.storage.files import check_output
-from experiment_kit.user_files.run_files import FILE_KEYS, READING_KEYS, UserFiles
+from experiment_kit.cli.commands import PATH, Decorator
+from experiment_kit.cli.printing import emit, text_table
+from experiment_kit.cli.sweep_options import report_dry_run, sweep_options
+from experiment_kit.cli.table_options import READING_KEYS, missing_option, plain_reading_options
+from experiment_kit.errors import InputError
+from experiment_kit.runs import single
+from experiment_kit.runs.departures import sentences
+from experiment_kit.runs.options import Options
+from experiment_kit.runs.records import value_of
+from experiment_kit.runs.settings import spelled, variable_fields
+from experiment_kit.runs.study import Study, downloads_of, with_downloads
 
-SHOWN_ITEMS = 10
+FROM_PYTHON = "called from Python"
 
 
-def user_file_options(noun: str, more: Mapping[str, str]) -> Decorator:
-    """The options for a run on the user's own `noun`. `more` gives the help of a paper's others."""
+def _files(**given: Any) -> dict[str, Any]:
+    files = {name: value for name, value in given.items() if value not in (None, ())}
+    for needed in ("train", "test"):
+        if files and needed not in files:
+            flag = next(iter(files)).replace("_", "-")
+            raise InputError(f"--{flag} is for a run on your own data, which needs --{needed}")
+    return files
+
+
+def run_options(noun: str, helps: Mapping[str, str], **more: Decorator) -> Decorator:
+    """`helps` are a paper's own options for users' files. The command gets them all as `files`."""
     helps = {
         "train": f"Train on the labelled {noun} of this table (CSV, Excel, JSON and others) "
         "instead of the paper's.",
         "test": f"Score on the labelled {noun} of this table. It is needed with --train.",
         "dev": "Choose the epoch and a grid's settings on this table. Default: 15% of --train.",
-        **more,
+        **helps,
     }
     options = [
-        click.option(
-            f"--{name.replace('_', '-')}",
-            type=PATH if name in FILE_KEYS else str,
-            metavar="FILE" if name in FILE_KEYS else None,
-            help=text,
-        )
+        click.option(f"--{name.replace('_', '-')}", type=str if "_" in name else PATH, help=text)
         for name, text in helps.items()
     ]
+    keys = [*helps, *READING_KEYS, "missing"]
+    return commands.stack(
+        click.argument("name"),
+        commands.bundle("files", _files, keys, *options, plain_reading_options, missing_option),
+        click.option(
+            "--save",
+            type=commands.OUTPUT,
+            metavar="MODEL",
+            help="Keep the model of the seed that is best on the dev set in this file, for "
+            "`predict`, `evaluate` and `describe`. Default: no model is kept.",
+        ),
+        sweep_options(
+            "Take this profile's number of seeds and model size; sample also brings made-up data "
+            "and vectors. Default: 3 seeds, at the paper's size.",
+            **more,
+        ),
+    )
 
-    def build(reading: Any, **given: Any) -> UserFiles | None:
-        return UserFiles.from_options(**given, **{x: getattr(reading, x) for x in READING_KEYS})
 
-    return commands.bundle("user_files", build, [*helps, "reading"], *options, reading_options)
-
-
-def _default(field: Field[Any], experiments: Sequence[Any]) -> str:
-    """The sentence that gives a setting's default, unless its help has one."""
-    if "Default" in field.metadata["help"]:
-        return ""
-    values = Counter(getattr(x, field.name) for x in experiments if hasattr(x, field.name))
-    usual, count = values.most_common(1)[0]
-    if count <= values.total() / 2:
-        return " Default: the experiment's."
-    shown = ("on" if usual else "off") if field.type is bool else spelled(usual)
-    return f" Default: {shown}{'' if len(values) == 1 else ' in most experiments'}."
+def _task_list(text: str) -> tuple[str, ...]:
+    names = [text] if Path(text).is_file() else map(str.strip, text.split(","))
+    return tuple(name for name in names if name not in ("", "none"))
 
 
 def _option(field: Field[Any], experiments: Sequence[Any]) -> Decorator:
-    flag, valid = field.name.replace("_", "-"), field.metadata["valid"]
-    text = field.metadata["help"] + _default(field, experiments)
-    details: dict[str, Any] = {"multiple": True, "help": text}
+    flag, text = f"--{field.name.replace('_', '-')}", field.metadata["help"]
+    values = Counter(getattr(settings, field.name) for settings in experiments)
+    [(usual, count)] = values.most_common(1)
+    shown = ("on" if usual else "off") if field.type is bool else spelled(usual)
+    if count <= len(experiments) / 2:
+        shown = "the experiment's"
+    elif len(values) > 1:
+        shown += " in most experiments"
+    text += "" if "Default" in text else f" Default: {shown}."
+    details: Any = {"multiple": True, "help": text}
     if field.type is bool:
-        return click.option(f"--{flag}/--no-{flag}", show_default=False, **details)
-    if isinstance(valid, Range):
-        low, high = (x if math.isfinite(x) else None for x in (valid.low, valid.high))
-        kind: Any = Number if field.type is float else click.IntRange
-        details["type"] = kind(low, high, valid.above_low, valid.below_high)
-    elif valid:
-        details["type"] = click.Choice(list(valid))
-    elif field.type is not str:
-        details |= {"type": task_list, "metavar": "LIST"}
-    return click.option(f"--{flag}", **details)
+        return click.option(f"{flag}/--no-{flag[2:]}", show_default=False, **details)
+    if field.type == tuple[str, ...]:
+        return click.option(flag, type=_task_list, metavar="LIST", **details)
+    return click.option(flag, type=field.metadata["valid"], **details)
 
 
 def settings_options(experiments: Sequence[Any]) -> Decorator:
     """An option for each field of these settings. The command gets those given as `changes`."""
-    fields: dict[str, Field[Any]] = {}
-    for settings in experiments:
-        fields |= {name: x for name, x in variable_fields(settings).items() if name not in fields}
 
-    def given(**values: Sequence[Any]) -> dict[str, list[Any]]:
+    def given(**values: Sequence[Any]) -> single.Changes:
         return {name: list(dict.fromkeys(each)) for name, each in values.items() if each}
 
+    fields = variable_fields(experiments[0])
     options = [_option(field, experiments) for field in fields.values()]
     return commands.bundle("changes", given, list(fields), *options)
 
 
-def make_and_report(single: SingleRun, asked_for: str, dry_run: bool, as_json: bool) -> None:
+def make_and_report(
+    name: str,
+    request_of: Callable[[Options], single.Request],
+    options: Options,
+    dry_run: bool,
+    as_json: bool,
+) -> Any:
+    """Print the result or, when called from Python, return it."""
+    is_from_python = click.get_current_context().obj == FROM_PYTHON
+    request_of = cache(request_of)
     if dry_run:
-        report_dry_run(single.estimate(), as_json)
-    else:
-        report_outcome(single.make(), asked_for, as_json)
+        plan = single.estimate(Study(options), request_of(options))
+        plan["profile"] = options.chosen_profile
+        return plan if is_from_python else report_dry_run(plan, as_json)
+    options = with_downloads(options, lambda x: downloads_of(single.experiments_of(request_of(x))))
+    study, request = Study(options), request_of(options)
+    outcome = single.make(study, request)
+    stand_ins = sentences(each for record in outcome.records for each in record["departures"])
+    keys = ("seed", "epochs", "kept_epoch", "cpu_seconds", *request.keys)
+    shared = {"changed": outcome.changed, "stand_ins": stand_ins}
+    runs = [{key: record.get(key) for key in keys} | shared for record in outcome.records]
+    if not is_from_python:
+        files = list(map(str, outcome.files))
+        lines = [*_tables(outcome, request.columns), *stand_ins, *outcome.notes]
+        lines += [f"Wrote {', '.join(files)}"] if files else []
+        summary = {"name": name, "runs": runs, **shared, "notes": outcome.notes, "files": files}
+        summary |= {"grid": outcome.grid, "failures": study.sweep.failures}
+        emit(summary, as_json, "\n".join(lines))
+    study.sweep.raise_failures()
+    return runs
 
 
-def report_outcome(outcome: Outcome, asked_for: str, as_json: bool) -> None:
-    if outcome.grid and not as_json:
-        rows = [[*map(spelled, x["settings"].values()), x["dev_mean"]] for x in outcome.grid]
-        click.echo(text_table([*outcome.grid[0]["settings"], "mean on dev"], rows) + "\n")
-    files, notes = list(map(str, outcome.files)), list(outcome.notes)
-    if as_json:
-        notes += outcome.data_notes
-    elif files:
-        notes.append(f"Wrote {', '.join(files)}")
-    more = {
-        "name": asked_for,
-        "changed": outcome.changed,
-        "grid": outcome.grid,
-        "files": files,
-        "runs": outcome.summaries(),
-    }
-    report_runs(outcome.results, outcome.name, outcome.keys, outcome.columns, as_json, notes, more)
+def _tables(outcome: single.Outcome, columns: Mapping[str, str]) -> Iterable[str]:
+    if grid := outcome.grid:
+        points = [[*map(spelled, x["settings"].values()), x["dev_mean"]] for x in grid]
+        yield text_table([*grid[0]["settings"], "mean on dev"], points) + "\n"
+    places = {"seed": "seed", "epochs": "epochs", **columns}
+    values = {x: [value_of(record, y) for record in outcome.records] for x, y in places.items()}
+    values = {title: each for title, each in values.items() if None not in each}
+    rows: list[Any] = list(zip(*values.values(), strict=True))
+    if len(rows) > 1:
+        for title, measure in (("mean", fmean), ("sd", stdev)):
+            rows.append([title, None, *map(measure, list(values.values())[2:])])
+    yield text_table(list(values), rows)
 
 
-@commands.command()
-@click.argument("first", type=PATH)
-@click.argument("second", type=PATH)
-@click.option(
-    "--split",
-    type=click.Choice(["dev", "test"]),
-    default="test",
-    help="The set to compare on. Use dev if you will choose a model by the result.",
-)
-@click.option(
-    "--out", type=commands.OUTPUT, help="Write every item on which they disagree to this table."
-)
-@commands.json_option
-def contrast(first: Path, second: Path, split: str, out: Path | None, as_json: bool) -> None:
-    """Test whether one of your experiments beats another on the same items.
+def call_from_python(command: click.Command, name: str, keywords: Mapping[str, Any]) -> Any:
+    """Spell the keywords as options, so that Python and the command line follow the same rules."""
+    options = {flag: option for option in command.params for flag in option.opts}
+    words = []
+    for key, given in keywords.items():
+        flag, values = f"--{key.replace('_', '-')}", [] if given is None else _listed(given)
+        if key == "auxiliary_tasks" and given is not None:  # Only a list of lists is a grid.
+            grid = values if any(isinstance(x, list | tuple) for x in values) else [values]
+            values = [spelled(list(map(str, _listed(point)))) for point in grid]
+        for value in values:
+            if isinstance(value, bool | np.bool_) and flag in options:
+                words += [flag] if value else options[flag].secondary_opts
+            else:
+                words.append(f"{flag}={value}")
+    try:
+        with command.make_context("run", [str(name), *words], obj=FROM_PYTHON) as context:
+            return command.invoke(context)
+    except click.UsageError as error:
+        raise InputError(error.format_message()) from error
 
-    FIRST and SECOND are folders that `run` wrote under results/experiments/, or their items.csv.
-    The score is accuracy for ARCT and micro-F for framing.
-    """
-    from experiment_kit.runs.outputs import ITEMS_FILE
-    from experiment_kit.user_files import write_rows
-    from experiment_kit.user_files.contrast import DISAGREEMENT, contrast_results
 
-    first, second = (path / ITEMS_FILE if path.is_dir() else path for path in (first, second))
-    check_output(out, [first, second])
-    found = contrast_results(first, second, split)
-    header, rows = DISAGREEMENT, [list(each.values()) for each in found["disagreements"]]
-    if out:
-        write_rows(out, header, rows)
-    low, high = found["interval"]
-    shown = [[*row[:-1], row[-1][:70]] for row in rows[:SHOWN_ITEMS]]
-    lines = [
-        "On {split}, {first:.3f} against {second:.3f}: {difference:+.3f}".format(**found)
-        + f" (95% interval {low:+.3f} to {high:+.3f}, over items and seeds).",
-        f"They disagree on {len(rows):,} of {found['items']:,} items.",
-        *([text_table(header, shown)] if rows else []),
-        *sentences(x for notes in found["stand_ins"] for x in phrases_in(notes)),
-    ]
-    emit(found, as_json, "\n".join(lines))
+def _listed(given: Any) -> list[Any]:
+    if isinstance(given, Set):  # A grid's order breaks ties, so it must not vary between calls.
+        return sorted(given, key=str)
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -4,7 +4,6 @@
 `_dynet` is the same API without that start-up, so it is what the models import.
 """
 
-import math
 import os
 import sys
 import tempfile
@@ -20,6 +19,7 @@ from experiment_kit.engine.processes import GPU_IS_FULL, is_full_gpu
 from experiment_kit.errors import InputError, RunError
 
 Build = Callable[[], dy.Expression]
+BuildSeveral = Callable[[], Sequence[dy.Expression]]
 
 # The pools grow on demand, so a small start costs nothing but saves time and memory.
 INITIAL_MEGABYTES = 128
@@ -59,7 +59,7 @@ def _initialise(device: str) -> None:
                 raise RunError(GPU_IS_FULL) from error
             raise InputError(f"--device {device}: no usable GPU or driver ({reason})") from error
     # A build without CUDA ignores the request and would silently compute on the CPU.
-    if device == "cuda" and not any("GPU" in name for name in dy.available_devices()):
+    if device == "cuda" and not any(b"GPU" in name for name in dy.available_devices()):
         raise InputError(
             "--device cuda: this DyNet was built without CUDA; run scripts/build_dynet_cuda.sh"
         )
@@ -98,36 +98,43 @@ def uses_gpu() -> bool:
 
 def forward(engine: Engine, build: Build) -> np.ndarray:
     """Compute a batch of vectors in a new graph, one row for each."""
-    expression = _compute(engine, build, differentiate=False)
-    (size, *_), count = expression.dim()
-    values = expression.npvalue().reshape(size, count).T
-    if not np.isfinite(values).all():
-        raise RunError("diverged: the model's output is not a number")
+    [values] = _compute(engine, lambda: [build()], differentiate=False)
     return values
 
 
 def backward(engine: Engine, build: Build) -> float:
-    """Compute a loss and its gradients in a new graph."""
-    loss: float = _compute(engine, build, differentiate=True).scalar_value()
-    if not math.isfinite(loss):
-        raise RunError(f"diverged: the loss is {loss}")
-    return loss
+    """Compute a loss in a new graph, and add its gradients to those of the parameters."""
+    [loss] = backward_watching(engine, lambda: [build()])
+    return loss.item()
 
 
-def _compute(engine: Engine, build: Build, differentiate: bool) -> dy.Expression:
+def backward_watching(engine: Engine, build: BuildSeveral) -> list[np.ndarray]:
+    """Like `backward` for the first of several expressions, and return the rows of them all."""
+    return _compute(engine, build, differentiate=True)
+
+
+def _compute(engine: Engine, build: BuildSeveral, differentiate: bool) -> list[np.ndarray]:
     for _ in range(POOL_ATTEMPTS):
         dy.renew_cg(autobatching=int(engine.batching == "auto"))
-        expression = build()
+        expressions = build()
         try:
-            expression.forward()
+            expressions[0].forward()
             if differentiate:
-                expression.backward()
-            return expression
+                expressions[0].backward()
+            return list(map(_rows, expressions))
         except ValueError as error:
             # Autobatching gives up when a pool grows mid-graph. The next graph finds it grown.
             if "memory pool" not in str(error):
                 raise
     raise MemoryError("DyNet's memory pool kept growing")
+
+
+def _rows(expression: dy.Expression) -> np.ndarray:
+    (size, *_), count = expression.dim()
+    values = expression.npvalue().reshape(size, count).T
+    if not np.isfinite(values).all():
+        raise RunError("diverged: the model's output is not a number")
+    return values
 
 
 def add_parameter(collection: dy.ParameterCollection, values: np.ndarray) -> dy.Parameters:

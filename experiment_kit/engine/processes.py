@@ -35,7 +35,6 @@ _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 GPU_IS_FULL = "ran out of GPU memory; lower --jobs"
 
-_children: set[subprocess.Popen[bytes]] = set()
 _to_parent: IO[bytes] | None = None
 
 
@@ -62,7 +61,6 @@ def call_in_process(
             start_new_session=True,
         )
         assert child.stdin and child.stdout
-        _children.add(child)
         try:
             if on_start:
                 on_start(partial(_kill, child))
@@ -74,7 +72,6 @@ def call_in_process(
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             raise _death(child.wait(), errors) from None
         finally:
-            _children.discard(child)
             _kill(child)
             child.wait()
             child.stdout.close()
@@ -84,12 +81,6 @@ def call_in_process(
     if kind == "error":
         raise value
     return value
-
-
-def kill_children() -> None:
-    """Of every sweep in this process. Only programs of release 1.0.0 call this."""
-    for child in list(_children):
-        _kill(child)
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:

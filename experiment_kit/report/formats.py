@@ -1,116 +1,71 @@
-"""Saving a table as Markdown, CSV and LaTeX. Whatever its cells hold stays text."""
+"""A table as Markdown and as CSV. Whatever its cells hold stays text."""
 
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-from tabulate import tabulate
-
-from experiment_kit.report.content import NO_VALUE, NOT_RUN, Cell, CellCommand, Table
-from experiment_kit.report.latex import latex
-from experiment_kit.report.stand_ins import sentences
-from experiment_kit.storage.files import write_text
-from experiment_kit.user_files import write_rows
+from experiment_kit.report.blocks import PAPER, TEXT, Block
+from experiment_kit.report.cells import NOT_RUN, Table
 
 CSV_PARTS = ("95% margin", "seeds", "published", "verdict", "reason")
-COMMANDS_TITLE = "The command for each cell that was not run"
-UNRUN_TITLE = "Nothing in this table was run. Show its cells, and how to fill them."
-
-
-def save_table(table: Table, folder: Path) -> None:
-    write_text(folder / f"{table.name}.md", markdown(table))
-    write_text(folder / f"{table.name}.tex", latex(table))
-    header, *rows = csv_rows(table)
-    write_rows(folder / f"{table.name}.csv", header, rows)
-
-
-def footnote_marks(cell: Cell, table: Table) -> str:
-    """Return the numbers of a cell's footnotes, as in " (1, 3)"."""
-    numbers = sorted(table.footnotes[reason] for reason in cell.reasons)
-    return f" ({', '.join(map(str, numbers))})" if numbers else ""
-
-
-def cell_lines(cell: Cell, table: Table) -> list[str]:
-    """Return a line for our figure and, if the paper has one, a line for that and the verdict."""
-    marks = footnote_marks(cell, table)
-    ours = cell.text + (f", n = {cell.runs}" if cell.runs else "")
-    if not cell.published:
-        return [(NOT_RUN if cell.verdict == NOT_RUN else ours) + marks]
-    if cell.verdict == NOT_RUN:
-        return [NOT_RUN + marks, f"paper: {cell.published}"]
-    return [ours, f"paper: {cell.published}, {cell.verdict}{marks}"]
-
-
-def remarks(table: Table) -> list[str]:
-    """Return the paragraphs that stand below a table, apart from commands for missing cells."""
-    paragraphs = [" ".join(table.caveats), *table.notes, *table.explanations]
-    return [paragraph for paragraph in paragraphs if paragraph]
+COMMANDS_TITLE = "How to fill the cells that were not run"
+KEY = (
+    "Our figures are means over runs, ± half the 95% interval. The paper's figure is marked ✓ if "
+    "ours agrees with it and ✗ if ours differs, and has no mark if they cannot be compared."
+)
 
 
 def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", " ".join(text.split()))
 
 
-def markdown_list(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {escape_markdown(line)}" for line in lines)
-
-
 def markdown_code(text: str) -> str:
     """Set text as code, between more backticks than it holds in a row."""
-    text = text.replace("\n", " ")
-    if longest := max(map(len, re.findall("`+", text)), default=0):
-        text = f" {text} "
-    fence = "`" * (longest + 1)
-    return fence + text + fence
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence, gap = "`" * (longest + 1), " " * bool(longest)
+    return fence + gap + text.replace("\n", " ") + gap + fence
 
 
-def _command_item(command: CellCommand) -> str:
-    remark = f" ({escape_markdown(command.remark)})" if command.remark else ""
-    return f"- ({command.footnote}) {markdown_code(command.line)}{remark}"
-
-
-def markdown_blocks(table: Table) -> Iterator[str]:
-    """Yield the grid of a table and its notes, with the commands folded away."""
-    rows = [
-        ["<br>".join(map(escape_markdown, cell_lines(cell, table))) for cell in row]
-        for row in table.rows
+def markdown_paragraphs(block: Block) -> Iterator[str]:
+    """Yield a block's picture or grid, and what stands beneath it. Some may be empty."""
+    if block.is_figure:
+        yield f"![{escape_markdown(block.title)}](figures/{block.name}.png)"
+    columns = [
+        [
+            escape_markdown(title),
+            "---" if kind == TEXT else "--:",
+            *(f"*{x}*" if x and kind == PAPER else x for x in map(escape_markdown, texts)),
+        ]
+        for title, kind, texts in block.columns
     ]
-    grid = tabulate(rows, list(map(escape_markdown, table.header)), "github", disable_numparse=True)
-    yield re.sub(r"-{4,}(?=\|)", "---", re.sub(" {2,}", " ", grid))
-    yield from map(escape_markdown, remarks(table))
-    if table.commands:
+    yield "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+    yield escape_markdown(f"{block.note} {block.terms}")
+    if block.departures:
+        yield f"**Departures from the paper.** {escape_markdown(block.departures)}"
+    if block.commands:
         yield f"<details><summary>{COMMANDS_TITLE}</summary>"
-        yield "\n".join(map(_command_item, table.commands))
+        yield "\n".join(f"- {markdown_code(x)} ({escape_markdown(y)})" for x, y in block.commands)
         yield "</details>"
 
 
-def markdown(table: Table, heading: str = "#") -> str:
-    title = f"{heading} {escape_markdown(table.title)}"
-    provenance = "<sub>" + "<br>".join(map(escape_markdown, table.provenance)) + "</sub>"
-    terms = list(table.terms)
-    if any(cell.seeds for row in table.rows for cell in row):
-        terms.append("A mean of n runs is given ± half its 95% interval.")
-    blocks = [title, escape_markdown(" ".join(terms)), *markdown_blocks(table), provenance]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def markdown(block: Block) -> str:
+    origin = f"<sub>{KEY} {escape_markdown(block.provenance)}</sub>"
+    paragraphs = [f"# {escape_markdown(block.title)}", *markdown_paragraphs(block), origin]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def csv_rows(table: Table) -> Iterator[list[Any]]:
-    """Yield the header and the rows in full precision, with a column for each part of a figure."""
-    columns = zip(*table.rows, strict=True)
-    detailed = [any(cell.seeds or cell.verdict for cell in column) for column in columns]
-    header = []
-    for name, is_detailed in zip(table.header, detailed, strict=True):
-        header.append(name)
-        if is_detailed:
-            header += [f"{name}: {part}" for part in CSV_PARTS]
-    yield [*header, "stand-in", "provenance"]
-    for row in table.rows:
-        values: list[Any] = []
-        for cell, is_detailed in zip(row, detailed, strict=True):
-            is_number = cell.value is not None or cell.text == NO_VALUE
-            values.append(cell.value if is_number else cell.text)
-            if is_detailed:
-                reasons = " ".join(cell.reasons)
-                values += [cell.margin, cell.seeds, cell.published, cell.verdict, reasons]
-        yield [*values, " ".join(sentences(table.stand_ins)), " | ".join(table.provenance)]
+def csv_rows(table: Table, block: Block) -> Iterator[tuple[Any, ...]]:
+    """Return the header and the rows in full precision, with a column for each part of a figure."""
+    columns: list[Any] = []
+    for title, cells in zip(table.header, zip(*table.cells, strict=True), strict=True):
+        ours = [x.text if x.value is None and x.verdict != NOT_RUN else x.value for x in cells]
+        columns.append([title, *ours])
+        if any(cell.seeds or cell.verdict for cell in cells):
+            parts = [
+                (x.margin, min(x.seeds, default=None), x.published, x.verdict, x.reason)
+                for x in cells
+            ]
+            columns += zip([f"{title}: {part}" for part in CSV_PARTS], *parts, strict=True)
+    for title, text in (("stand-in", block.departures), ("provenance", block.provenance)):
+        columns.append([title, *[text] * len(table.rows)])
+    return zip(*columns, strict=True)

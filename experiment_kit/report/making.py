@@ -1,174 +1,230 @@
-"""The steps of `tables`: find or make the runs that some tables need, and then write those."""
+"""The steps of `tables`: make the runs that a paper's tables need, and then write those."""
 
+import re
 import shlex
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from experiment_kit.errors import InputError, log, require_one_of
+from experiment_kit.report import formats, latex, page, run_list
+from experiment_kit.report.blocks import Block, columns_of
 from experiment_kit.report.builder import TableBuilder
-from experiment_kit.report.content import REMARK, Figure, Table
-from experiment_kit.report.page import publish, read_sections
-from experiment_kit.runs import plans
+from experiment_kit.report.cells import Table
+from experiment_kit.report.plots import figure_paths, plot
+from experiment_kit.runs import selection
+from experiment_kit.runs.departures import MADE_UP, Departure, changed_settings, sentences
+from experiment_kit.runs.experiments import Experiment
 from experiment_kit.runs.options import Options
-from experiment_kit.runs.plans import Experiment
-from experiment_kit.runs.study import Study
+from experiment_kit.runs.records import Results
+from experiment_kit.runs.study import Study, downloads_of, duration
+from experiment_kit.storage.files import write_json, write_text
+from experiment_kit.storage.plain_csv import write_csv
 
-# These profiles also run our experiments on a transformer, if the extra `pretrained` is installed.
-TRANSFORMER_PROFILES = ("standard", "paper")
 SEEDS_FOR_A_MISSING_CELL = 3
 
 
+class Fact(NamedTuple):
+    """Something that tables need to know about the data. It is stored with the records."""
+
+    files: Sequence[str]
+    work_out: Callable[[], Any]
+
+
 @dataclass(frozen=True)
-class Part:
-    """A table or a figure, with the experiments and files that `--only` has to make or fetch."""
+class Paper:
+    """One paper's part of the report, for given options."""
 
-    name: str  # The stem of its files.
-    make: Callable[[TableBuilder], Table | Figure]
-    experiments: Collection[str] = ()
-    files: Sequence[str] = ()  # Those that it reads from the data folder itself.
-
-
-class PaperReport:
-    """Makes one paper's section of the report, or just the parts that `only` names.
-
-    Each paper has a subclass, which lists its parts and the experiments of its profiles.
-    """
-
+    options: Options
     program: str
-    section: str  # Its place in the report and its paper, as in "2-arct".
-    title: str
+    heading: Block
+    terms: Mapping[str, str]  # A table gets each definition whose pattern it contains.
     published_runs: int  # The number of runs behind each of the paper's means.
+    parts: Mapping[str, Callable[[TableBuilder], Table]]
+    facts: Mapping[str, Fact]
+    catalogue: selection.Catalogue
+    # Every experiment as the profile would run it, given the results so far, and those it does run.
+    experiments: Callable[[Results], dict[str, Experiment]]
+    planned: Collection[str]
+    afterwards: Callable[[Results], None] | None = None  # Writes other files from planned runs.
 
-    def __init__(self, study: Study, only: Sequence[str] = ()) -> None:
-        self.study, self.options, self.only = study, study.options, only
-        self.left_out: dict[str, str] = {}  # Why each experiment on a transformer was not made.
-        parts = self.all_parts()
+    def chosen(self, only: Sequence[str]) -> list[str]:
         for name in only:
-            require_one_of("table or figure", name, [part.name for part in parts])
-        self.parts = [part for part in parts if not only or part.name in only]
-        self.files = list(dict.fromkeys(file for part in self.parts for file in part.files))
-
-    def all_parts(self) -> list[Part]:
-        raise NotImplementedError
-
-    def stages(self) -> Iterator[list[Experiment]]:
-        """Yield the profile's experiments. A stage may depend on the results of those before it."""
-        raise NotImplementedError
-
-    def other_experiments(self) -> list[Experiment]:
-        """List all that `run` can make for the tables. If a name repeats, the first counts."""
-        raise NotImplementedError
-
-    def introduction(self) -> list[str]:
-        raise NotImplementedError
-
-    def name_and_changes(self, name: str) -> list[str]:
-        """Return the words after `run` that make this experiment as the tables need it."""
-        return [name]
-
-    def arguments_for(self, name: str) -> str:
-        """Return the words after `run` that repeat the runs shown, for runs.csv."""
-        words, experiment = self.name_and_changes(name), self.study.results.planned[name]
-        if any(each.startswith("at most") for each in experiment.departures):
-            words += ["--max-epochs", str(experiment.settings.max_epochs)]
-        return shlex.join(words)
-
-    def tables_arguments(self) -> list[str]:
-        return [word for name in self.only for word in ("--only", name)]
-
-    def _needed(self, experiments: Sequence[Experiment]) -> list[Experiment]:
-        names = {name for part in self.parts for name in part.experiments}
-        return [each for each in experiments if not self.only or each.name in names]
-
-    def downloads(self) -> list[str]:
-        planned = [each for stage in self.stages() for each in self._needed(stage)]
-        return self.study.all_downloads(planned, self.files)
-
-    def estimate(self, training: bool = True) -> dict[str, Any]:
-        """Describe the runs and downloads that are left, as `--dry-run` shows them."""
-        planned = []
-        for stage in self.stages() if training else ():
-            planned += self._needed(stage)
-            self.study.find(self._needed(stage))
-        return self.study.estimate(planned, self.files)
-
-    def make(self, training: bool = True) -> dict[str, Any]:
-        """Make the missing runs, unless `training` is off, and write the tables and figures."""
-        self.study.fetch([], self.files)
-        for stage in map(self._needed, self.stages()):
-            if training:
-                self._train(stage)
-            self.study.find(stage)
-        self.study.find(self.other_experiments())  # A table shows any cell that has a record.
-        if not training:
-            self._refuse_to_blank_tables()
-        arguments = self.tables_arguments() + ([] if training else ["--no-training"])
-        command = self.options.tables_command(self.program, *arguments)
-        study, command_for = self.study, cache(self.command_for)
-        build = TableBuilder(study.results, study.data, command, command_for, self.published_runs)
-        made = [part.make(build) for part in self.parts]
-        tables = [each for each in made if isinstance(each, Table)]
-        figures = [each for each in made if isinstance(each, Figure)]
-        heading = (self.section, self.title, self.introduction())
-        return publish(study, *heading, tables, figures, arguments_for=self.arguments_for)
-
-    def _refuse_to_blank_tables(self) -> None:
-        """Other data or another profile match no record, and would empty the earlier tables."""
-        results = self.study.results
-        if any(results.records(name) for part in self.parts for name in part.experiments):
-            return
-        names = {part.name for part in self.parts}
-        for section in read_sections(self.options.out):
-            for table in section.tables:
-                if table.name in names and section.sources.get(table.name):
-                    raise InputError(
-                        f"{self.options.out}: no run there matches these options. Give the data "
-                        f"and profile that made {table.name} ({table.command}), or another --out"
-                    )
-
-    def _train(self, experiments: Sequence[Experiment]) -> None:
-        if of_the_paper := [each for each in experiments if not each.needs_transformer]:
-            self.study.make(of_the_paper)
-        for each in experiments:
-            if each.needs_transformer:
-                try:
-                    self.study.make([each])
-                except InputError as error:  # Our addition must not cost the paper its tables.
-                    log.warning(f"{each.name} is left out: {error}")
-                    self.study.results.planned.pop(each.name, None)
-                    self.left_out[each.name] = f"{error}."
-
-    def command_for(self, name: str) -> str:
-        """Return the command for one missing cell, with its rough time as a remark."""
-        experiment = next(each for each in self.other_experiments() if each.name == name)
-        seeds = self.options.seeds or min(experiment.seeds, SEEDS_FOR_A_MISSING_CELL)
-        # The user's cap must not lengthen an experiment that has a lower one of its own.
-        cap = self.options.max_epochs and min(
-            self.options.max_epochs, experiment.settings.max_epochs
-        )
-        options = replace(self.options, max_epochs=cap)
-        command = options.run_command(self.program, self.name_and_changes(name), seeds)
-        remark = f"about {_roughly(seeds * experiment.seconds_each)} on one core"
-        if seconds := self.study.preparation_seconds(experiment):
-            remark += f", and {_roughly(seconds)} once to pre-train the encoder"
-        if experiment.needs_transformer:
-            remark += ", with the extra “pretrained” installed"
-        return command + REMARK + remark
+            require_one_of("table or figure", name, self.parts)
+        return [name for name in self.parts if not only or name in only]
 
 
-def _roughly(seconds: float) -> str:
-    amount, unit = plans.duration(seconds).split()
-    return f"{float(amount):.0f} {unit}"
+class Needs(NamedTuple):
+    experiments: list[Experiment]
+    facts: dict[str, Fact]
+    downloads: list[str]  # for the facts
+
+    @property
+    def all_downloads(self) -> list[str]:
+        return downloads_of(self.experiments) + self.downloads
 
 
-def make_report(
-    open_report: Callable[[Options], PaperReport], options: Options, training: bool = True
+def needs_of(paper: Paper, only: Sequence[str], results: Results | None = None) -> Needs:
+    """Find out what the chosen tables ask for, by making them from nothing."""
+    build, experiments = TableBuilder({}, {}, paper.planned), paper.experiments(results or {})
+    for name in paper.chosen(only):
+        paper.parts[name](build)
+    names = [name for name in paper.planned if not only or name in build.asked]
+    names = [first for name in names for first in experiments[name].waits_for] + names
+    facts = {name: paper.facts[name] for name in build.asked_facts if name in paper.facts}
+    files = paper.options.data.downloadable(file for x in facts.values() for file in x.files)
+    return Needs([experiments[name] for name in dict.fromkeys(names)], facts, files)
+
+
+def gather(paper: Paper, only: Sequence[str], study: Study, training: bool) -> Needs:
+    """Make or find the planned runs: first those that wait for none, and our additions last."""
+    step = study.make if training else study.find
+    experiments = needs_of(paper, only).experiments
+    step([x for x in experiments if not x.waits_for and not x.source.needs_transformer])
+    needs = needs_of(paper, only, study.results)
+    step([each for each in needs.experiments if each.waits_for])
+    for each in (x for x in experiments if x.source.needs_transformer):
+        try:
+            step([each])
+        except InputError as error:  # Our addition must not cost the paper its tables.
+            log.warning(f"{each.name} is left out: {error}")
+    return needs
+
+
+def from_data(paper: Paper, only: Sequence[str], study: Study, training: bool) -> dict[str, Any]:
+    """Make the tables from the planned runs, and from others in the folder on the same data."""
+    options, facts, basis = paper.options, {}, dict[str, str]()
+    for name, fact in needs_of(paper, only).facts.items():
+        value, checksums = fact.work_out(), options.data.checksums(fact.files)
+        departures = options.data.departures(fact.files)
+        facts[name] = {"value": value, "checksums": checksums, "departures": departures}
+        write_json(study.store.folder / selection.FACTS / f"{name}.json", facts[name])
+        basis |= checksums
+    gather(paper, only, study, training)
+    if paper.afterwards:
+        paper.afterwards(study.results)
+    study.store.folder.mkdir(parents=True, exist_ok=True)
+    records, _ = selection.read_stored(study.store.folder)
+    records = [x for x in records if x["seed"] <= (options.seeds or x["seed"])]
+    results = selection.select(records, paper.catalogue, study.results, basis)
+    return write(paper, only, results, facts, study.sweep.failures)
+
+
+def from_records(paper: Paper, only: Sequence[str], path: Path) -> dict[str, Any]:
+    """Make the tables from stored records and facts alone."""
+    records, facts = selection.read_stored(path)
+    if not records:
+        raise InputError(f"{path}: holds no record of a run")
+    results = selection.select(records, paper.catalogue, {}, basis := dict[str, str]())
+    facts = {name: x for name, x in facts.items() if selection.fits(basis, x["checksums"])}
+    return write(replace(paper, planned=()), only, results, facts, {})
+
+
+def write(
+    paper: Paper,
+    only: Sequence[str],
+    results: Results,
+    facts: Mapping[str, Any],
+    failures: Mapping[str, str],
 ) -> dict[str, Any]:
-    """Make a paper's section, on the sample if the real data is out of reach."""
-    if training:
-        options = options.or_sample(open_report(options).downloads())
-        report = open_report(options)
-        log.info(f"{report.title}. {plans.summary(report.estimate())}")
-    return open_report(options).make(training)
+    """Write the chosen tables and figures. The report keeps any others that the folder has."""
+    out, experiments, blocks = paper.options.out, paper.experiments(results), []
+    failed = "".join(f" The run {name} failed: {cause}." for name, cause in failures.items())
+    replace(paper.heading, note=paper.heading.note + failed).save(out)
+    for name in paper.chosen(only):
+        build = TableBuilder(results, facts, paper.planned, paper.published_runs)
+        table = paper.parts[name](build)
+        blocks.append(block := _block(paper, name, table, build, experiments))
+        if table.draw:
+            with plot(
+                figure_paths(out, name), departures=list(_departures(paper, build))
+            ) as figure:
+                table.draw(figure)
+        else:
+            write_text(out / f"tables/{name}.md", formats.markdown(block))
+            write_text(out / f"tables/{name}.tex", latex.latex(block))
+            write_csv(out / f"tables/{name}.csv", formats.csv_rows(table, block))
+        block.save(out)
+    page.write_report(out)
+    return {
+        "report": str(out / "report.html"),
+        "runs": str(out / run_list.FILE_NAME),
+        "sample": any(block.is_made_up for block in blocks),
+        "tables": [block.name for block in blocks if not block.is_figure],
+        "figures": [block.name for block in blocks if block.is_figure],
+    }
+
+
+def _block(
+    paper: Paper, name: str, table: Table, build: TableBuilder, experiments: dict[str, Experiment]
+) -> Block:
+    departures, inputs = _departures(paper, build), _inputs(build)
+    block = Block(
+        name,
+        [paper.heading.place[0], 1 + list(paper.parts).index(name)],
+        table.title,
+        table.note,
+        list(columns_of(table)),
+        is_figure=bool(table.draw),
+        quotes_data=table.quotes_data,
+        is_made_up=MADE_UP in departures,
+        departures="" if table.draw else " ".join(departures.values()),  # A picture has its own.
+        inputs=[f"{file} {checksum[:12]}" for file, checksum in inputs],
+        claims=build.claims,
+    )
+    text = f"{table.title} {table.note} {block.columns}"
+    block.terms = "\n".join(x for pattern, x in paper.terms.items() if re.search(pattern, text))
+    for asked, records in build.asked.items():
+        if not records:
+            block.commands.append(_command(paper, experiments[asked]))
+        for record in records:
+            arguments = shlex.join(_arguments(paper, experiments[asked], record["departures"]))
+            block.runs.append(run_list.run_row(record, paper.heading.name, arguments))
+            block.versions += [" ".join(pair) for pair in record["versions"].items()]
+    block.versions = sorted(set(block.versions))
+    if any(x in paper.facts and not fact for x, fact in build.asked_facts.items()):
+        block.commands.append((f"{paper.program} tables --only {name}", "it reads the data"))
+    return block
+
+
+def _inputs(build: TableBuilder) -> list[tuple[str, str]]:
+    origins = [*build.asked_facts.values(), *(each[0] for each in build.asked.values() if each)]
+    return sorted({pair for each in origins if each for pair in each["checksums"].items()})
+
+
+def _departures(paper: Paper, build: TableBuilder) -> dict[Departure, str]:
+    """Each departure with its sentence, which names the experiments if it concerns just a few."""
+    names = [name for name, records in build.asked.items() if records]
+    stated = {name: build.asked[name][0]["departures"] for name in names}
+    files = [file for file, _ in _inputs(build)]
+    found = [MADE_UP] if paper.options.data.is_sample else []
+    found += [*build.data_departures, *(x for each in stated.values() for x in each)]
+    found += build.departures
+    found += [Departure("several inputs", file) for file in files if files.count(file) > 1]
+    worded = {}
+    for departure in found:
+        concerned = [name for name in names if departure in stated[name]]
+        is_rare = 0 < len(concerned) < min(4, len(names))
+        [sentence] = sentences([departure])
+        worded[departure] = f"{sentence[:-1]} ({', '.join(concerned)})." if is_rare else sentence
+    return worded
+
+
+def _arguments(paper: Paper, experiment: Experiment, departures: Sequence[Departure]) -> list[str]:
+    """The words after `run` that make this experiment with these settings."""
+    words = [experiment.name, *experiment.source.arguments(experiment.settings)]
+    for setting, value, _ in departures:
+        if setting in paper.catalogue.adjustable:
+            words += [f"--{setting.replace('_', '-')}", value]
+    return words
+
+
+def _command(paper: Paper, experiment: Experiment) -> tuple[str, str]:
+    """The command that fills a missing cell, and its rough time."""
+    seeds = paper.options.seeds or min(experiment.seeds, SEEDS_FOR_A_MISSING_CELL)
+    changed = changed_settings(vars(experiment.settings), experiment.usual)
+    words = [paper.program, "run", *_arguments(paper, experiment, changed), "--seeds", str(seeds)]
+    seconds, _, remark = experiment.source.cost(experiment.settings)
+    time = f"about {duration(seeds * seconds)} on one core{remark}"
+    return shlex.join([*words, *paper.options.flags()]), time

@@ -1,6 +1,5 @@
-"""A common look for plots, saving them with their caveats, and the confusion matrix."""
+"""A common look for plots, and saving them with their caveats."""
 
-import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -8,14 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from experiment_kit.errors import InputError, log
-from experiment_kit.report.stand_ins import sentences
-from experiment_kit.storage.files import atomic_path, check_output
+from experiment_kit.errors import log
+from experiment_kit.runs.departures import Departure, sentences
+from experiment_kit.storage.files import atomic_path
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
@@ -29,21 +27,6 @@ STYLE: Any = {
     "text.parse_math": False,  # A $ in a user's label is a dollar sign.
 }
 LABEL_WIDTH, LABEL_LINES = 30, 3  # In characters and lines.
-# A confusion matrix prints its counts up to the first number of labels, and pools the rarest
-# labels beyond the second.
-ANNOTATED_LABELS, MOST_LABELS = 25, 40
-
-
-def plot_path(
-    chosen: Path | None, folder: Path, source: Path, subject: str, *other_inputs: Path | None
-) -> Path:
-    """Choose where the plot about a user's file goes. It never overwrites one of the inputs."""
-    if chosen and chosen.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"{chosen}: the name of a plot must end in .png, .pdf or .svg")
-    stem = "input" if str(source) == "-" else source.stem
-    path = chosen or folder / (re.sub(r"[^\w.]+", "-", f"{stem}-{subject}") + ".png")
-    check_output(path, [source, *other_inputs])
-    return path
 
 
 def wrapped(label: str) -> str:
@@ -56,15 +39,17 @@ def wrapped(label: str) -> str:
 
 @contextmanager
 def plot(
-    paths: Sequence[Path], size: tuple[float, float] = (7.5, 4), stand_ins: Sequence[str] = ()
+    paths: Sequence[Path],
+    size: tuple[float, float] = (7.5, 4),
+    departures: Sequence[Departure] = (),
 ) -> Iterator[Figure]:
-    """Yield a figure to draw on, print the stand-ins below it, and save it to each path."""
+    """Yield a figure to draw on, print the departures below it, and save it to each path."""
     with rc_context(STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         figure = Figure(size, layout="constrained")
         yield figure
-        if stand_ins:
-            caveat = textwrap.fill(" ".join(sentences(stand_ins)), int(size[0] * 15))
+        if departures:
+            caveat = textwrap.fill(" ".join(sentences(departures)), int(size[0] * 15))
             figure.supxlabel(caveat, fontsize=8, color="#8a4b00")
         for path in paths:
             with atomic_path(path) as temporary:
@@ -78,42 +63,3 @@ def plot(
 
 def figure_paths(out: Path, name: str) -> list[Path]:
     return [out / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf")]
-
-
-def plot_confusion(confusion: Sequence[Sequence[int]], labels: Sequence[str], path: Path) -> None:
-    """Plot a matrix that has a row for each gold label and a column for each prediction."""
-    counts, labels = _pool_rare_labels(np.array(confusion), labels)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    names = [wrapped(label) for label in labels]
-    if len(set(names)) < len(names):
-        names = [f"{number}. {name}" for number, name in enumerate(names, 1)]
-    # Sizes are in inches: a cell fits the tallest label, and the margin fits the widest.
-    widest = max(len(line) for name in names for line in name.split("\n"))
-    tallest = max(name.count("\n") + 1 for name in names)
-    side = 2.5 + 0.09 * widest + len(names) * max(0.45, 0.19 * tallest)
-    with plot([path], (side, side)) as figure:
-        axes = figure.subplots()
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        # Slanted labels of several lines would run into each other.
-        slant = 45 if tallest == 1 else 90
-        style: Any = {"rotation": slant, "rotation_mode": "anchor", "ha": "right", "va": "center"}
-        axes.set_xticks(range(len(names)), names, **style)
-        axes.set_yticks(range(len(names)), names)
-        axes.set(xlabel="Predicted label", ylabel="Gold label")
-        axes.set_title("A darker cell holds a larger share of its row", fontsize=9)
-        if len(names) <= ANNOTATED_LABELS:
-            for (row, column), count in np.ndenumerate(counts):
-                colour = "white" if shares[row, column] > 0.55 else "black"
-                size = 10 if counts.max() < 10_000 else 7
-                axes.text(column, row, str(count), ha="center", va="center", c=colour, size=size)
-
-
-def _pool_rare_labels(counts: np.ndarray, labels: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-    """With too many labels to read, give the rarest ones a single row and column."""
-    if len(labels) <= MOST_LABELS:
-        return counts, list(labels)
-    by_frequency = np.argsort(-(counts.sum(axis=0) + counts.sum(axis=1)), kind="stable")
-    kept, pooled = np.sort(by_frequency[: MOST_LABELS - 1]), by_frequency[MOST_LABELS - 1 :]
-    counts = np.vstack([counts[kept], counts[pooled].sum(axis=0)])
-    counts = np.column_stack([counts[:, kept], counts[:, pooled].sum(axis=1)])
-    return counts, [*(labels[place] for place in kept), f"({len(pooled):,} rarer labels)"]

@@ -1,54 +1,56 @@
 """runs.csv, which has a row for each run behind the report, with its scores in full."""
 
-from collections.abc import Iterable, Sequence
+import json
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from experiment_kit.report.content import Section
-from experiment_kit.report.stand_ins import sentences
-from experiment_kit.runs.records import Record, build_of
-from experiment_kit.user_files import write_rows
+from experiment_kit.runs.departures import Departure, from_old_wording, sentences
+from experiment_kit.runs.records import Record, value_of
+from experiment_kit.storage.plain_csv import write_csv
 
 FILE_NAME = "runs.csv"
-ACCURACIES = (
-    "dev_accuracy",
-    "test_accuracy",
-    "published_protocol_test_accuracy",
-    "train_accuracy",
-    "published_protocol_train_accuracy",
-    "adversarial_test_accuracy",
-)
-F_SCORES = ("dev_micro_f", "dev_macro_f", "test_micro_f", "test_macro_f")
 COLUMNS = (
-    *("paper", "experiment", "seed", "dynet", *ACCURACIES, *F_SCORES, "kept_epoch", "epochs"),
-    *("run_arguments", "stand_ins", "vectors", "batching", "device", "cpu_seconds", "processor"),
+    *("paper", "experiment", "seed", "dynet", "dev_accuracy", "test_accuracy"),
+    *("published_protocol_test_accuracy", "train_accuracy", "published_protocol_train_accuracy"),
+    *("adversarial_test_accuracy", "dev_micro_f", "dev_macro_f", "test_micro_f", "test_macro_f"),
+    *("kept_epoch", "epochs", "run_arguments", "stand_ins", "vectors", "batching", "device"),
+    *("cpu_seconds", "processor", "departures"),
 )
 
 RunRow = dict[str, Any]
 
 
-def run_row(paper: str, record: Record, run_arguments: str, stand_ins: Sequence[str]) -> RunRow:
+def run_row(record: Record, paper: str = "", run_arguments: str = "") -> RunRow:
     """Describe one run. `run_arguments` are the words after `run` that repeat its experiment."""
-    row = {name: record.get(name) for name in COLUMNS}
-    for name in F_SCORES:
-        split, score = name.split("_", 1)
-        row[name] = record.get(split, {}).get(score)
+    row = {x: record.get(x, value_of(record, x.replace("_", ".", 1))) for x in COLUMNS}
     return row | {
+        **record["engine"],
         "paper": paper,
         "experiment": record["name"],
-        "dynet": build_of(record),
-        "cpu_seconds": round(record["cpu_seconds"], 2),
         "run_arguments": run_arguments,
-        "stand_ins": " ".join(sentences(stand_ins)),
-        "batching": record["engine"]["batching"],
-        "device": record["engine"]["device"],
+        "stand_ins": " ".join(sentences(record["departures"])),
+        "cpu_seconds": round(record["cpu_seconds"], 2),
+        "departures": json.dumps(record["departures"]),
     }
 
 
-def rows_of(sections: Iterable[Section]) -> list[RunRow]:
-    return [row for section in sections for row in section.runs.values()]
+def write_run_list(out: Path, rows: Iterable[RunRow]) -> list[RunRow]:
+    """Write each run once, however many tables show it, and return the rows."""
+    distinct = {json.dumps(row): row for row in rows}.values()
+    ordered = sorted(distinct, key=lambda row: (row["paper"], row["experiment"], row["seed"]))
+    write_csv(out / FILE_NAME, [COLUMNS, *(row.values() for row in ordered)])
+    return ordered
 
 
-def write_run_list(path: Path, rows: Iterable[RunRow]) -> None:
-    ordered = sorted(rows, key=lambda row: (row["paper"], row["experiment"], row["seed"]))
-    write_rows(path, list(COLUMNS), ([row.get(name) for name in COLUMNS] for row in ordered))
+def departures_of(row: Mapping[str, str]) -> list[Departure]:
+    if "departures" in row:
+        return [Departure(*each) for each in json.loads(row["departures"])]
+    # Release 1.2.0 wrote only sentences, and had a changed coin only among the arguments.
+    found = from_old_wording(row.get("stand_ins", ""))
+    if match := re.match(r"(adversarial)?\S* --coin (\S+)", row.get("run_arguments", "")):
+        coin = Departure("main_probability", match[2])
+        adversary = Departure("adversarial_probability", str(round(1 - float(coin.ours), 9)), "0.7")
+        found.append(adversary if match[1] else coin._replace(paper="0.5"))
+    return found

@@ -1,11 +1,12 @@
 """Runs, and the record on disk that each one leaves."""
 
+import glob
 import json
 import platform
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import MISSING, asdict, dataclass, field, fields
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
 from importlib.util import find_spec
@@ -14,11 +15,16 @@ from typing import Any
 
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, RunError
-from experiment_kit.storage.files import checksum, digest, locked, read_json, write_json, write_text
+from experiment_kit.runs.departures import Departure, changed_settings, from_old_wording
+from experiment_kit.storage.files import checksum, digest, reading, write_json, write_text
 
 Record = dict[str, Any]
+Results = dict[str, list[Record]]  # each experiment's records, in the order of their seeds
+Measure = (
+    str | Callable[[Record], Any]
+)  # a place in a record, such as "test.micro_f", or a function
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 # Raise this when a change of code changes what a run returns, so that old records go unused.
 METHOD_REVISION = 2
 
@@ -49,11 +55,6 @@ def dynet_build() -> str:
     return f"{version} ({checksum(Path(module.origin))[:8]})"
 
 
-def build_of(record: Record) -> str:
-    """The DyNet build that made a record. Release 1.1.0 noted only the package's version."""
-    return record.get("dynet") or record.get("versions", {}).get("dynet38", "unknown")
-
-
 def processor() -> str:
     description = Path("/proc/cpuinfo")
     model = description.exists() and re.search(r"model name\s*: (.+)", description.read_text())
@@ -64,19 +65,18 @@ def processor() -> str:
 class Run:
     """One seed of one experiment: `function(settings, inputs(), seed, engine)`."""
 
-    name: str
-    seed: int
-    function: Callable[..., dict[str, Any]] | str
+    function: Callable[..., dict[str, Any]]
     settings: Any
     engine: Engine
     checksums: Mapping[str, str]  # of every file that `inputs` reads
-    inputs: Callable[[], Any] = field(compare=False)  # not called if the record exists
-    stand_ins: tuple[str, ...] = ()  # what replaces the paper's data
+    inputs: Callable[[], Any]  # not called if the record exists
+    departures: Sequence[Departure] = ()  # of its data from the paper's
     details: Mapping[str, Any] = field(default_factory=dict)  # copied into the record
-    estimated_seconds: float = 1.0
-    megabytes: float = 400.0  # a rough estimate of its peak
-    # If set, this is called with the result and the kept epoch's weights, which no record holds.
-    on_weights: Callable[[dict[str, Any], Any], None] | None = field(default=None, compare=False)
+    name: str = ""
+    seed: int = 1
+    seconds: float = 1.0  # rough estimates of its time and its peak of memory
+    megabytes: float = 400.0
+    weights_folder: Path | None = None  # for the kept epoch's weights, which no record holds
 
     def __str__(self) -> str:
         return f"{self.name} seed {self.seed}"
@@ -96,32 +96,59 @@ class Run:
         return json.loads(json.dumps(identity))
 
     @property
-    def file_name(self) -> str:
-        return self.file_name_under(dynet_build())
-
-    def file_name_under(self, build: str) -> str:
-        return f"{self.name}-{self.seed}-{digest([self.identity, build])}.json"
+    def weights_file(self) -> Path:
+        return Path(self.weights_folder or "", f"{self.seed}.npz")
 
     def matches(self, record: Record) -> bool:
         """A record from before a setting existed is taken to have that setting's default.
 
         So the default of a new setting must always be what the code did without it.
         """
-        defaults = {x.name: x.default for x in fields(self.settings) if x.default is not MISSING}
-        settings = json.loads(json.dumps(defaults)) | record.get("settings", {})
-        theirs = record | {"name": self.name, "settings": settings}
-        return all(theirs.get(key) == value for key, value in self.identity.items())
+        others = self.identity.keys() - {"name", "settings"}
+        is_alike = all(record.get(key) == self.identity[key] for key in others)
+        return is_alike and not changed_settings(record["settings"], self.settings)
+
+
+def parse_record(path: Path, content: bytes) -> Record:
+    """Check a stored record, and bring it into today's form."""
+    try:
+        record = json.loads(content)
+        is_whole = record["digest"] == digest({x: record[x] for x in record if x != "digest"})
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: not a run record") from error
+    if not is_whole:
+        raise InputError(f"{path}: the record is damaged or was edited")
+    if record["format"] > RECORD_FORMAT:
+        raise InputError(f"{path}: record format {record['format']} needs a newer release")
+    if record["format"] == 1:
+        record["departures"] = [y for x in record.pop("stand_ins") for y in from_old_wording(x)]
+        record.setdefault("dynet", record["versions"]["dynet38"])
+    return record | {"departures": [Departure(*each) for each in record["departures"]]}
 
 
 def open_record(path: Path) -> Record:
-    record = read_json(path)
-    if not isinstance(record, dict) or not {"format", "name", "seed", "digest"} <= set(record):
-        raise InputError(f"{path}: not a run record")
-    if record["format"] != RECORD_FORMAT:
-        raise InputError(f"{path}: record format {record['format']} needs a newer release")
-    if record["digest"] != digest({key: record[key] for key in record if key != "digest"}):
-        raise InputError(f"{path}: the record is damaged or was edited")
-    return record
+    with reading(path):
+        return parse_record(path, path.read_bytes())
+
+
+def labelled(record: Record, name: str, usual: Any) -> Record:
+    """The record as a run of the named experiment, with the departures of its settings added."""
+    changed = changed_settings(record["settings"], usual)
+    return record | {"name": name, "departures": [*record["departures"], *changed]}
+
+
+def value_of(record: Record, measure: Measure) -> Any:
+    """Return None if the record lacks the place."""
+    if callable(measure):
+        return measure(record)
+    value: Any = record
+    for key in measure.split("."):
+        value = value and value.get(key)
+    return value
+
+
+def best_record(records: Sequence[Record], measure: Measure) -> Record:
+    return max(records, key=lambda record: value_of(record, measure))
 
 
 def family_of(name: str) -> str:
@@ -136,49 +163,38 @@ class RunStore:
     folder: Path
     build: str = field(default_factory=dynet_build)
 
+    def path(self, run: Run) -> Path:
+        return self.folder / f"{run.name}-{run.seed}-{digest([run.identity, self.build])}.json"
+
     def load(self, run: Run) -> Record | None:
         """The run's record, or None if it is missing or damaged and the run must be made.
 
         The record may have another name, such as one that an earlier release gave it.
         """
-        own = self.folder / run.file_name_under(self.build)
-        for path in [own, *self._earlier.get(family_of(run.name), {}).get(run.seed, [])]:
-            try:
+        for path in [self.path(run), *self._earlier.get((family_of(run.name), run.seed), [])]:
+            with suppress(InputError):
                 record = open_record(path)
-            except InputError:
-                continue
-            if run.matches(record) and self._is_of_this_build(record):
-                return record | {"name": run.name}
+                if run.matches(record) and record["dynet"] == self.build:
+                    return record
         return None
 
-    def _is_of_this_build(self, record: Record) -> bool:
-        return build_of(record) == (self.build if "dynet" in record else self.build.split(" (")[0])
-
-    def seeds_at_hand(self, name: str) -> list[int]:
-        """The seeds of which the folder may hold a record for this experiment."""
-        return sorted(self._earlier.get(family_of(name), {}))
+    def may_hold(self, name: str) -> bool:
+        return any(self.folder.glob(f"{glob.escape(family_of(name))}-*.json"))
 
     @cached_property
-    def _earlier(self) -> dict[str, dict[int, list[Path]]]:
+    def _earlier(self) -> dict[tuple[str, int], list[Path]]:
         """The files that were here when we first looked, by family and seed."""
-        found: dict[str, dict[int, list[Path]]] = {}
+        found: dict[tuple[str, int], list[Path]] = {}
         for path in sorted(self.folder.glob("*.json")):
             if parts := re.fullmatch(r"(.+)-(\d+)-[0-9a-f]+", path.stem):
-                found.setdefault(family_of(parts[1]), {}).setdefault(int(parts[2]), []).append(path)
+                found.setdefault((family_of(parts[1]), int(parts[2])), []).append(path)
         return found
 
     def save(self, run: Run, result: Mapping[str, Any]) -> None:
         record = {"format": RECORD_FORMAT, **run.identity, "dynet": self.build}
-        record["stand_ins"] = list(run.stand_ins)
+        record["departures"] = list(dict.fromkeys(run.departures))
         record = json.loads(json.dumps({**record, **run.details, **result}))
-        path = self.folder / run.file_name_under(self.build)
-        write_json(path, record | {"digest": digest(record)})
-
-    @contextmanager
-    def claim(self, run: Run, *, wait: bool) -> Iterator[bool]:
-        """Keep other sweeps in this folder from making the same run."""
-        with locked(self.folder / ".locks" / run.file_name_under(self.build), wait=wait) as is_ours:
-            yield is_ours
+        write_json(self.path(run), record | {"digest": digest(record)})
 
 
 def traceback_path(folder: Path, name: str) -> Path:

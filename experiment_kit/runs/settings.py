@@ -1,45 +1,47 @@
 """Fields of a settings class that carry their own help and range, and so become options."""
 
 import math
-from collections.abc import Collection
-from dataclasses import Field, dataclass, field, fields
-from numbers import Integral, Real
-from pathlib import Path
+from collections.abc import Collection, Mapping
+from dataclasses import Field, field, fields
 from typing import Any, TypeVar
 
-from experiment_kit.errors import InputError, require_one_of
+import click
+
+from experiment_kit.errors import InputError
 
 Value = TypeVar("Value")
 
 
-@dataclass(frozen=True)
-class Range:
-    low: float = -math.inf
-    high: float = math.inf
-    above_low: bool = False
-    below_high: bool = False
+class Number(click.FloatRange):
+    """A range that also refuses nan and inf."""
 
-    def __contains__(self, value: Any) -> bool:
-        excluded = (self.above_low and value == self.low) or (
-            self.below_high and value == self.high
-        )
-        return math.isfinite(value) and self.low <= value <= self.high and not excluded
+    def _describe_range(self) -> str:
+        return "finite" if self.min is None and self.max is None else super()._describe_range()
 
-    def __str__(self) -> str:
-        low = f"{'above' if self.above_low else 'at least'} {self.low:g}"
-        high = f"{'below' if self.below_high else 'at most'} {self.high:g}"
-        bounds = zip((low, high), (self.low, self.high), strict=True)
-        return " and ".join(text for text, bound in bounds if math.isfinite(bound)) or "finite"
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
-COUNT, NOT_NEGATIVE, ABOVE_ZERO = Range(1), Range(0), Range(0, above_low=True)
-CHANCE, BELOW_ONE = Range(0, 1), Range(0, 1, below_high=True)
+COUNT, WHOLE = click.IntRange(1), click.IntRange(0)
+FINITE, NOT_NEGATIVE, ABOVE_ZERO = Number(), Number(0), Number(0, min_open=True)
+CHANCE, BELOW_ONE = Number(0, 1), Number(0, 1, max_open=True)
 
 
 def setting(
-    default: Value, description: str, valid: Range | Collection[str] | None = None
+    default: Value,
+    description: str,
+    valid: click.ParamType | Collection[str] | None = None,
+    implies: Mapping[Value, Mapping[str, Any]] | None = None,
 ) -> Value:
-    return field(default=default, metadata={"help": description, "valid": valid})
+    """`implies` gives, for a value of this setting, the defaults that it brings for others."""
+    if isinstance(valid, Collection):
+        valid = click.Choice(list(valid))
+    elif isinstance(default, bool):
+        valid = click.BOOL
+    metadata = {"help": description, "valid": valid, "implies": implies or {}}
+    return field(default=default, metadata=metadata)
 
 
 def variable_fields(settings: Any) -> dict[str, Field[Any]]:
@@ -47,23 +49,21 @@ def variable_fields(settings: Any) -> dict[str, Field[Any]]:
     return {each.name: each for each in fields(settings) if each.metadata}
 
 
-def task_list(text: str) -> tuple[str, ...]:
-    """Names or files between commas, or `none`."""
-    names = [text] if Path(text).is_file() else map(str.strip, text.split(","))
-    return tuple(name for name in names if name not in ("", "none"))
-
-
 def check_settings(settings: Any) -> None:
+    """Check settings that come from Python as the command line would."""
     for name, each in variable_fields(settings).items():
         value, valid = getattr(settings, name), each.metadata["valid"]
-        title = name.replace("_", " ")
-        if value is None and each.default is None:
-            continue
-        if isinstance(valid, Range):
-            kind, noun = (Real, "number") if each.type is float else (Integral, "whole number")
-            if not isinstance(value, kind) or value not in valid:
-                raise InputError(f"{title}: {value!r} is not a {noun} that is {valid}")
-        elif valid:
-            require_one_of(title, value, valid)
-        elif each.type is bool and value not in (False, True):
-            raise InputError(f"{title}: {value!r} is neither True nor False")
+        try:
+            if valid and value is not each.default and valid.convert(value, None, None) != value:
+                valid.fail(f"{value!r} is not a valid {valid.name}.")
+        except (click.BadParameter, TypeError, AttributeError) as error:
+            raise InputError(f"{name.replace('_', ' ')}: {error}") from error
+
+
+def spelled(value: Any) -> str:
+    """A setting's value as it is written on the command line."""
+    return (",".join(value) or "none") if isinstance(value, tuple | list) else str(value)
+
+
+def described(changes: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {spelled(x)}" for name, x in changes.items())

@@ -5,14 +5,15 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
-from experiment_kit.engine.processes import call_in_process, resolve
+from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import RunError, log
 from experiment_kit.runs.machine import Machine, available_cores, memory_bytes, visible_gpus
 from experiment_kit.runs.records import (
@@ -25,6 +26,7 @@ from experiment_kit.runs.records import (
     traceback_path,
     versions,
 )
+from experiment_kit.storage.files import locked
 
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
 
@@ -35,9 +37,9 @@ Call = Callable[..., Any]  # has the signature of `call_in_process`
 class WorkItem:
     """Other work that shares the sweep's processes, such as pre-training an encoder."""
 
-    name: str
-    estimated_seconds: float
-    do: Callable[[Call], object]
+    name: str  # Two items of one name are the same work.
+    seconds: float = field(compare=False)
+    do: Callable[[Call], object] = field(compare=False)
     megabytes: float = 0.0
     on_gpu: bool = False
     then: Callable[[], Sequence[Run]] = tuple  # the runs that had to wait for it
@@ -47,12 +49,12 @@ class Postponed(Exception):
     """Another sweep is making this run."""
 
 
-def execute(revision: int, function: Callable[..., Any] | str, *arguments: Any) -> dict[str, Any]:
+def execute(revision: int, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
     """Make a run, and note the versions of the machine that really made it."""
     if revision != METHOD_REVISION:
         raise RunError("the worker has another release of this package than the sweep")
     machine = {"dynet": dynet_build(), "versions": versions(), "processor": processor()}
-    return resolve(function)(*arguments) | machine
+    return function(*arguments) | machine
 
 
 class Sweep:
@@ -69,13 +71,18 @@ class Sweep:
         if not self._knows_build and (runs or chores):
             on_gpu = any(run.engine.device == "cuda" for run in runs)
             self._ask_for_build(on_gpu or any(item.on_gpu for item in chores))
-        if work := [*chores, *self._missing(runs)]:
+        if work := [*sorted(chores, key=lambda item: -item.seconds), *self._missing(runs)]:
             with self._workers(any(item.on_gpu for item in work)) as (call, slots):
                 # Those that another sweep had claimed are waited for at the end.
                 if postponed := self._do_all(work, call, slots):
                     self._do_all(
                         [self._work_item(run, wait=True) for run in postponed], call, slots
                     )
+
+    def raise_failures(self) -> None:
+        if failures := self.failures:
+            first = next(iter(self.tracebacks.values()))
+            raise RunError(f"{len(failures)} run(s) failed: {', '.join(failures)}; see {first}")
 
     def repeat(self, run: Run) -> dict[str, Any]:
         """Make a run again and return its result. Its record stays as it is."""
@@ -95,9 +102,9 @@ class Sweep:
             if self.store.load(run):
                 self._forget_failure(str(run))
             elif str(run) not in self.failures:
-                missing[run.file_name] = run
+                missing[self.store.path(run)] = run
         # Longest first, so that no core ends the sweep alone with a long run.
-        pending = sorted(missing.values(), key=lambda run: -run.estimated_seconds)
+        pending = sorted(missing.values(), key=lambda run: -run.seconds)
         # Bad input stops the sweep before any training, and runs share what was tokenised.
         for run in pending:
             run.inputs()
@@ -105,10 +112,11 @@ class Sweep:
 
     def _work_item(self, run: Run, wait: bool) -> WorkItem:
         do, on_gpu = partial(self._make_one, run, wait), run.engine.device == "cuda"
-        return WorkItem(str(run), run.estimated_seconds, do, run.megabytes, on_gpu)
+        return WorkItem(str(run), run.seconds, do, run.megabytes, on_gpu)
 
     def _make_one(self, run: Run, wait: bool, call: Call) -> None:
-        with self.store.claim(run, wait=wait) as is_ours:
+        # The lock keeps other sweeps in this folder from making the same run.
+        with locked(self.store.folder / ".locks" / self.store.path(run).name, wait=wait) as is_ours:
             if not is_ours:
                 raise Postponed(run)
             if self.store.load(run) is None:
@@ -159,7 +167,7 @@ class Sweep:
             for item in items:
                 admitted = partial(call, megabytes=item.megabytes, on_gpu=item.on_gpu)
                 pool.apply_async(_attempt, (item, admitted), callback=ended.put)
-                bar.total += item.estimated_seconds
+                bar.total += item.seconds
             return len(items)
 
         # The pool's threads are daemons, so Ctrl-C never waits for one.
@@ -181,7 +189,7 @@ class Sweep:
                     count += start(self._missing(item.then()))
                 done += 1
                 bar.set_description_str(f"{done}/{count} runs", refresh=False)
-                bar.update(min(item.estimated_seconds, bar.total - bar.n))
+                bar.update(min(item.seconds, bar.total - bar.n))
         return postponed
 
     def _note_failure(self, name: str, error: RunError) -> None:
@@ -194,12 +202,12 @@ class Sweep:
 
 
 def _call_run(run: Run, call: Call) -> dict[str, Any]:
-    function = partial(resolve(run.function), keep_weights=True) if run.on_weights else run.function
+    function = partial(run.function, keep_weights=True) if run.weights_folder else run.function
     result = call(
         execute, METHOD_REVISION, function, run.settings, run.inputs(), run.seed, run.engine
     )
-    if run.on_weights:
-        run.on_weights(result, result.pop("weights"))
+    if run.weights_folder:
+        np.savez(run.weights_file, **result.pop("weights"))
     return result
 
 

@@ -1,15 +1,15 @@
 """The data folder: the user's own, the made-up sample, or the cache that downloads fill."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from experiment_kit.errors import InputError
+from experiment_kit.runs.departures import MADE_UP, Departure
 from experiment_kit.storage import downloads
 from experiment_kit.storage.files import cache_folder, checksum
 
 SAMPLE_FOLDER = Path(__file__).parents[1] / "sample"
-SAMPLE_NOTE = "made-up sample data (model-labelled); the scores mean nothing"
 
 
 @dataclass(frozen=True)
@@ -18,16 +18,19 @@ class DataFolder:
 
     root: Path
     may_download: bool = False
+    gone: Collection[str] = ()  # the downloads that their host no longer has
 
     @classmethod
-    def choose(cls, folder: Path | None, profile: str | None = None) -> "DataFolder":
+    def choose(
+        cls, folder: Path | None, profile: str | None = None, gone: Collection[str] = ()
+    ) -> "DataFolder":
         if folder is not None:
             if not folder.is_dir():
                 raise InputError(f"{folder}: no such data folder")
             return cls(folder)
         if profile == "sample":
             return cls(SAMPLE_FOLDER)
-        return cls(cache_folder() / "data", may_download=True)
+        return cls(cache_folder() / "data", True, gone)
 
     @property
     def is_sample(self) -> bool:
@@ -46,7 +49,9 @@ class DataFolder:
 
     def has(self, name: str) -> bool:
         """Tell whether the file is here, or would be downloaded."""
-        return self.find(name).exists() or bool(self.downloadable([name]))
+        return self.find(name).exists() or (
+            name not in self.gone and bool(self.downloadable([name]))
+        )
 
     def downloadable(self, names: Iterable[str]) -> list[str]:
         """Return those of these files that come by download. In a user's folder, none does."""
@@ -55,12 +60,12 @@ class DataFolder:
     def checksums(self, names: Iterable[str]) -> dict[str, str]:
         return {name: checksum(self / name) for name in names}
 
-    def stand_ins(self, names: Iterable[str]) -> list[str]:
-        """Return a note for each of these files that is not the published one."""
+    def departures(self, names: Iterable[str]) -> list[Departure]:
+        """Return one for each of these files that is not the published one."""
         if self.is_sample:
-            return [SAMPLE_NOTE]
+            return [MADE_UP]
         return [
-            f"{name} is not the published file"
+            Departure("other file", name)
             for name in names
             if name in downloads.sources() and not downloads.sources()[name].matches(self / name)
         ]

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from experiment_kit.errors import InputError, log
@@ -104,10 +103,6 @@ class DownloadError(InputError):
     def __init__(self, message: str, is_not_found: bool = False) -> None:
         super().__init__(message)
         self.is_not_found = is_not_found  # Every host said that it has no such file.
-
-
-def probe(names: Iterable[str]) -> Any:
-    return None
 
 
 def fetch(names: Iterable[str]) -> None:

@@ -5,13 +5,13 @@ import math
 import re
 from typing import Any
 
+from experiment_kit.storage.plain_csv import escape_formula
+
 MAX_TEXT_CHARACTERS = 100_000
 # This bounds the memory that an unclosed quote or brace can take, in any column.
 MAX_CELL_CHARACTERS = 20_000_000
 MAX_COLUMNS = 16_384  # as in Excel
 
-FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%? *")
 # JSON can hold half an emoji, which no encoding can write.
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -51,11 +51,6 @@ def is_missing(cell: str) -> bool:
 def is_placeholder(text: str) -> bool:
     """Whether a cell only stands in for a text. A mark such as `?` can be a post, so it is not."""
     return text.lower() in MISSING_WORDS or bool(REMOVAL_NOTICE.fullmatch(text))
-
-
-def escape_formula(cell: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
 def unescape_formula(cell: str) -> str:

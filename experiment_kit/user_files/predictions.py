@@ -13,7 +13,6 @@ from threadpoolctl import ThreadpoolController
 
 from experiment_kit.errors import InputError, log, warnings_given
 from experiment_kit.user_files import Row, Sheet, is_placeholder, unique_names, write_rows
-from experiment_kit.user_files.writer import fitted
 
 CHUNK_ROWS = 1000
 CHUNK_CHARACTERS = 500_000
@@ -153,7 +152,7 @@ def write_predictions(
                 yield [*row.cells, *cells, "yes" if is_seen or TRAINED_ON in row.values else "no"]
 
     names = unique_names(header, [*added, TRAINED_ON])
-    write_rows(out, header + names, fitted(out, filled()), as_json=as_json)
+    write_rows(out, header + names, filled(), as_json=as_json)
     counts["empty and skipped"] = sheet.empty_rows
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     read = ", ".join(map(repr, sheet.found.values()))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from experiment_kit.report import stand_ins
+from experiment_kit.runs import departures
 
 
 def run_sentences(training: Mapping[str, Any]) -> list[str]:
@@ -16,7 +16,9 @@ def run_sentences(training: Mapping[str, Any]) -> list[str]:
         if isinstance(data, Mapping):
             data = ", ".join(f"{name} ({role})" for role, name in data.items())
         sentences.append(f"Its data: {data}.")
-    sentences += stand_ins.sentences(training.get("stand_ins") or ())
+    for text in training.get("stand_ins") or ():  # Release 1.2.0 stored phrases here.
+        old = departures.sentences(departures.from_old_wording(text))
+        sentences += [text] if text.endswith(".") else old or [f"Changed from the paper: {text}."]
     if scores := training.get("scores"):
         listed = ", ".join(f"{_score_name(key)} {value:.3f}" for key, value in scores.items())
         sentences.append(f"Its scores in that run: {listed}.")

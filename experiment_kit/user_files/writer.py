@@ -13,7 +13,8 @@ from typing import Any
 
 from experiment_kit.errors import InputError
 from experiment_kit.storage.files import atomic_path, is_stream
-from experiment_kit.user_files.cells import as_text, escape_formula
+from experiment_kit.storage.plain_csv import escape_formula
+from experiment_kit.user_files.cells import as_text
 from experiment_kit.user_files.columns import distinct
 
 Rows = Iterable[list[Any]]
@@ -33,11 +34,6 @@ def write_rows(out: Path | None, header: list[str], rows: Rows, *, as_json: bool
             stream.writelines(map(encoded, text_format(header, rows)))
     else:
         raise InputError(f"{out}: the name must end in {', '.join(TEXT_FORMATS)} or .xlsx")
-
-
-def fitted(out: Path | None, rows: Rows) -> Rows:
-    """No cell is cut to fit any more, so this goes with its last caller."""
-    return rows
 
 
 def started(rows: Rows) -> Rows:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from embeddings.tokens import clean
 from experiment_kit.errors import InputError, log
 from experiment_kit.user_files import Column, ReaderOptions
 from experiment_kit.user_files.cells import quoted
+from experiment_kit.user_files.cleaning import clean
 from issue_framing.applied.classifier.codebook import Codebook
 from issue_framing.applied.classifier.inputs import Post, TrainingData
 from issue_framing.applied.classifier.texts import tokens_of
@@ -88,9 +88,7 @@ class PostReader:
         log.info(f"{path}: {len(texts):,} of {len(cells):,} rows have a text in column {column!r}.")
         return texts
 
-    def labelled(
-        self, path: Path, known: Sequence[str] = (), strict: bool = False
-    ) -> list[tuple[str, Labels]]:
+    def labelled(self, path: Path, known: Sequence[str] = ()) -> list[tuple[str, Labels]]:
         """Return the rows that have a text and a label, spelled as in `known` where it is known."""
         return [(row.text, row.labels) for row in self.rows(path, known) if row.labels]
 

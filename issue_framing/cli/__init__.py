@@ -9,7 +9,7 @@ main = Program(
         "The paper's experiments, on its data or on yours": [
             "issue_framing.cli.experiments:tables",
             "issue_framing.cli.experiments:run",
-            "experiment_kit.cli.single_run:contrast",
+            "issue_framing.cli.contrast:contrast",
             "issue_framing.cli.original:prepare_mfc",
         ],
         "Comparing with the original code": [

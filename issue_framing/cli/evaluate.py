@@ -62,7 +62,7 @@ def evaluate(
     It prints precision, recall and F for each label of FILE, with 95% intervals for F, and plots
     which labels MODEL confuses. Texts that MODEL trained on are left out.
     """
-    from experiment_kit.report.plots import plot_confusion, plot_path
+    from experiment_kit.user_files.plots import plot_confusion, plot_path
     from issue_framing.applied.analysis import evaluation
     from issue_framing.applied.classifier.loading import load_model
 

@@ -1,33 +1,23 @@
 """For people with the authors' set-up: `compare`, `prepare-mfc`, `original` and `diff`."""
 
+import json
 from pathlib import Path
 
 import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
+from experiment_kit.cli.diff import report_diff
 from experiment_kit.cli.printing import emit, text_table
-from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, RunError
-from experiment_kit.reference_checks import Check
-from experiment_kit.user_files import write_rows
+from experiment_kit.report.diff import read_runs
+from experiment_kit.storage.files import write_text
+from issue_framing.experiments.catalogue import CATALOGUE
+from issue_framing.original.outputs import diff_predictions, diff_results
 
 SHOWN_DIFFERENCES = 40
 
-
-def _replay(folder: Path, engines: list[Engine]) -> list[Check]:
-    from issue_framing.original import reference
-
-    return reference.compare(folder, engines)
-
-
-compare = commands.compare_command(_replay)
-compare.help = """Check that our code computes what the original code did.
-
-It replays small made-up inputs through our metric, stopping rule and LSTM, and prints how far each
-result is from the stored output of the original code. It needs no data set. The exit status is 1
-if any error is above its tolerance.
-"""
+compare = commands.compare_command("issue_framing.original.reference:compare")
 
 
 @commands.command("prepare-mfc")
@@ -48,10 +38,14 @@ def prepare_mfc(files: tuple[Path, ...], out: Path) -> None:
 
     if out.suffix != ".jsonl":
         raise InputError(f"{out}: the name must end in .jsonl")
-    rows = [[each["text"], each["labels"]] for path in files for each in sentence_labels(path)]
+    rows = [
+        json.dumps(each, ensure_ascii=False) + "\n"
+        for path in files
+        for each in sentence_labels(path)
+    ]
     if not rows:
         raise InputError(f"{files[0]}: no sentence has a frame on which two coders agree")
-    write_rows(out, ["text", "labels"], rows)
+    write_text(out, "".join(rows))
     click.echo(f"Wrote {len(rows):,} sentences to {out}")
 
 
@@ -83,28 +77,35 @@ _script("adversarial")
 
 @commands.command()
 @click.argument("theirs", metavar="ORIGINAL", type=PATH)
-@click.argument("ours", type=PATH)
+@click.argument("ours", type=PATH, default="results")
 @click.option(
     "--tolerance",
     type=commands.Number(min=0),
-    default=1e-4,
-    help="How much a score may differ, or what share of the predictions may differ.",
+    help="For files in the authors' formats: how much a score may differ, or what share of the "
+    "predictions. Default: 0.0001.",
 )
 @commands.json_option
-def diff(theirs: Path, ours: Path, tolerance: float, as_json: bool) -> None:
-    """List the differences between two output files in the authors' formats.
+def diff(theirs: Path, ours: Path, tolerance: float | None, as_json: bool) -> None:
+    """Test whether your runs score like ours, or compare two of the authors' output files.
 
-    ORIGINAL and OURS are two .results files, which are compared score by score, or two .predictions
+    ORIGINAL and OURS are each a runs.csv of this package, such as docs/runs.csv, or a results
+    folder. OURS is ./results by default. Each experiment that both have is compared by Welch's test
+    on its test micro-F, and the exit status is 1 if any differs at p < 0.05.
+
+    They may also be two .results files, which are compared score by score, or two .predictions
     files, which are compared line by line. `issue-framing original` writes both kinds. The exit
-    status is 1 if they differ by more than the tolerance.
+    status is then 1 if they differ by more than the tolerance.
 
     To test whether one of your own experiments beats another, use `contrast` instead.
     """
-    from issue_framing.original.outputs import diff_predictions, diff_results
-
     compare = {".results": diff_results, ".predictions": diff_predictions}.get(theirs.suffix)
     if compare is None:
-        raise InputError(f"{theirs}: the name must end in .results or .predictions")
+        if tolerance is not None:
+            raise InputError("--tolerance is only for .results and .predictions files")
+        sides = [(path, read_runs(path, CATALOGUE, "test_micro_f")) for path in (theirs, ours)]
+        report_diff(sides, "Mean test micro-F:", as_json)
+        return
+    tolerance = 1e-4 if tolerance is None else tolerance
     found = compare(theirs, ours, tolerance)
     shown = found["differing"][:SHOWN_DIFFERENCES]
     lines = [text_table(list(shown[0]), [list(row.values()) for row in shown])] if shown else []

@@ -178,7 +178,7 @@ def summarize(
     sample, the shares are corrected and get 95% intervals. A table of them is written beside the
     plot, with a name that ends in .shares.csv.
     """
-    from experiment_kit.report.plots import plot_path
+    from experiment_kit.user_files.plots import plot_path
     from issue_framing.applied.analysis import share_tables
     from issue_framing.applied.analysis.share_plots import plot_summary
     from issue_framing.applied.analysis.summary import summarize_table

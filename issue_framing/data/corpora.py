@@ -1,16 +1,16 @@
 """The paper's data sets, as tokenised sentences with their labels."""
 
-import logging
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import category
 
-from experiment_kit.errors import InputError, Notes
+from experiment_kit.errors import InputError, log
 from experiment_kit.storage.corpus_files import json_rows
 from experiment_kit.storage.data_folder import DataFolder
-from experiment_kit.storage.files import read_json
+from experiment_kit.storage.files import digest, read_json
 
 # In the authors' class order, which sorts the codes as strings.
 FRAME_NAMES = {"1": "Economic", "13": "Political", "5": "Legality", "6": "Policy", "7": "Crime"}
@@ -22,6 +22,8 @@ FILES = {
     "quality": "framing/dialogue_slidermean_binary.json",
     "unlabelled": "framing/dialogue_unlabeled.json",
 }
+SOURCE = "source"  # the main task, if it is the user's own
+ROLES = {SOURCE: "training set", "forum": "dev and test sets", "unlabelled": "unlabelled"}
 NEWS_ISSUES = ("immigration", "smoking", "tobacco", "samesex")
 
 
@@ -49,14 +51,10 @@ class Corpus:
 
         return Corpus(tuple(labels), *(filtered(getattr(self, split)) for split in SPLITS))
 
-    def without(self, texts: Collection[str]) -> "Corpus":
-        """Drop from the training set the sentences whose `bare` form is in `texts`."""
-        return replace(self, train=tuple(x for x in self.train if bare(x.text) not in texts))
-
 
 def bare(text: str) -> str:
     """What two copies of a sentence share, however they were cased or tokenised."""
-    return "".join(filter(str.isalnum, text.lower())) or text
+    return "".join(x for x in text.lower() if category(x)[0] in "LMN") or text
 
 
 def join(corpora: Iterable[Corpus]) -> Corpus:
@@ -121,21 +119,17 @@ def _example(place: str, text: Any, labels: Any) -> Example:
 
 
 class Corpora:
-    """The data sets of a data folder, each read when it is first needed."""
+    """The data sets of a data folder, each read when it is first needed.
 
-    label_names: Mapping[str, str] = FRAME_NAMES  # for the labels that are codes
-    name_suffix = ""  # for the names of experiments on this data
+    `own` has a user's corpora: auxiliary tasks, and perhaps `SOURCE`, "forum" and "unlabelled".
+    """
 
-    def __init__(self, data: DataFolder) -> None:
-        self.data = data
-        self.notes = Notes()
-        self._read: dict[str, Corpus] = {}
+    def __init__(self, data: DataFolder, own: Mapping[str, Corpus] | None = None) -> None:
+        self.data, self.own = data, own or {}
+        self.unfiltered, self._prepared = cache(self._read), cache(self._prepare)
 
-    def checksums(self, names: Sequence[str]) -> dict[str, str]:
-        return self.data.checksums(self.files(names))
-
-    def stand_ins(self, names: Sequence[str]) -> list[str]:
-        return self.data.stand_ins(self.files(names))
+    def __getitem__(self, name: str) -> Corpus:
+        return self._prepared(name)
 
     @cached_property
     def news_files(self) -> list[str]:
@@ -147,49 +141,55 @@ class Corpora:
             if any(issue in str(path.relative_to(folder)).lower() for issue in NEWS_ISSUES)
             and "tweet" not in str(path.relative_to(folder)).lower()  # joined with the tweets
         ]
-        return [str(path.relative_to(self.data.root)) for path in found]
+        return [] if SOURCE in self.own else [str(x.relative_to(self.data.root)) for x in found]
 
     def files(self, names: Iterable[str]) -> list[str]:
-        groups = (self.news_files if name == "news" else [FILES.get(name, name)] for name in names)
+        groups = (
+            self.news_files if x == "news" else [FILES[x]] for x in names if x not in self.own
+        )
         return [file for group in groups for file in group]
 
-    def unfiltered(self, name: str) -> Corpus:
-        if name not in self._read:
-            needs = ("dev", "test") if name == "forum" else ("train",)
-            paths, labelled = [self.data / x for x in self.files([name])], name != "unlabelled"
-            self._read[name] = union([read_corpus(x, needs, labelled=labelled) for x in paths])
-        return self._read[name]
+    def checksums(self, names: Sequence[str]) -> dict[str, str]:
+        """A user's corpora are hashed as they were read, so moving a file changes nothing."""
+        own = {f"your {ROLES.get(x, x)}": digest(vars(self[x])) for x in names if x in self.own}
+        return own | self.data.checksums(self.files(names))
 
-    def __getitem__(self, name: str) -> Corpus:
-        corpus = self.unfiltered(name)
-        if name == "unlabelled":
+    def _read(self, name: str) -> Corpus:
+        if name in self.own:
+            return self.own[name]
+        needs, labelled = ("dev", "test") if name == "forum" else ("train",), name != "unlabelled"
+        paths = [self.data / file for file in self.files([name])]
+        return union([read_corpus(path, needs, labelled=labelled) for path in paths])
+
+    def _prepare(self, name: str) -> Corpus:
+        whole = self.unfiltered(name)
+        if name in self.own and name not in ROLES:
+            corpus = self.without_overlap(name)
+            if dropped := len(whole.train) - len(corpus.train):
+                log.warning(f"{name}: left out {dropped:,} dev or test text(s).")
             return corpus
-        corpus = corpus.only(corpus.labels if name == "quality" else FRAMES)
+        if name in self.own or name == "unlabelled":
+            return whole
+        corpus, [file, *_] = (
+            whole.only(whole.labels if name == "quality" else FRAMES),
+            self.files([name]),
+        )
         if not (corpus.dev and corpus.test if name == "forum" else corpus.train):
-            path = self.data / self.files([name])[0]
-            labels = ", ".join(corpus.labels)
-            raise InputError(f"{path}: no sentence has one of the labels {labels}")
-        if name != "quality":
-            self._tell_of_other_labels(name, corpus)
+            raise InputError(
+                f"{self.data / file}: no sentence has one of the labels {', '.join(corpus.labels)}"
+            )
+        if corpus != whole and not self.data.is_sample and self.data.departures([file]):
+            log.warning(
+                f"{self.data / file}: a data folder is read with the paper's five frames alone "
+                f"({', '.join(FRAMES)}). To keep other labels, use --train and --test."
+            )
         return corpus
 
-    def _tell_of_other_labels(self, name: str, kept: Corpus) -> None:
-        """The paper drops them on purpose, but a user's file in the same layout may need them."""
-        whole, files = self.unfiltered(name), self.files([name])
-        before, after = whole.train + whole.dev + whole.test, kept.train + kept.dev + kept.test
-        others = sorted({label for each in before for label in each.labels} - set(FRAMES))
-        if before == after or self.data.is_sample:
-            return
-        if name == "news" or self.data.stand_ins(files):
-            frames = ", ".join(f"{code} is {frame}" for code, frame in FRAME_NAMES.items())
-            dropped = f"the labels {', '.join(others[:20])} were dropped, and " if others else ""
-            self.notes.tell(
-                f"{self.data / files[0]}: {dropped}{len(before) - len(after):,} of {len(before):,} "
-                f"sentences were left out, as a data folder is read with the paper's five frames "
-                f"({frames}). To keep your own labels, give your files with --train and --test.",
-                logging.INFO if name == "news" else logging.WARNING,
-            )
-
-    def evaluation_texts(self) -> set[str]:
-        forum = self.unfiltered("forum")
-        return {bare(example.text) for example in forum.dev + forum.test}
+    def without_overlap(self, name: str) -> Corpus:
+        """The corpus without the training sentences that are also in the target's dev or test."""
+        target = self.unfiltered("forum")
+        corpus = self.own[name] if name in self.own else self[name]
+        texts = {bare(example.text) for example in target.dev + target.test}
+        if not (train := tuple(x for x in corpus.train if bare(x.text) not in texts)):
+            raise InputError(f"{name}: every text is also a dev or test text, so none is left")
+        return replace(corpus, train=train)

@@ -1,27 +1,67 @@
 """The experiments, and which of them each profile runs."""
 
-import math
 from dataclasses import dataclass, replace
+from itertools import product
 from statistics import fmean, pvariance
+from typing import Any
 
-from experiment_kit.runs.options import Options
-from experiment_kit.runs.plans import Experiment, Results
+from experiment_kit.runs.experiments import Experiment
+from experiment_kit.runs.records import Results
+from experiment_kit.runs.selection import Catalogue
+from issue_framing.experiments.source import FramingSource
 from issue_framing.settings import Settings
 
-PAPER_SYSTEMS = ("random", "majority", "forest", "lstm", "multitask", "adversarial")
+BASELINES, NETWORKS = ("random", "majority", "forest"), ("lstm", "multitask", "adversarial")
+# Each control has its model's share of updates on the main task, and none of its other help.
+CONTROLS = {"multitask": "lstm-fewer-updates", "adversarial": "adversarial-no-reversal"}
+NO_OVERLAP = {"multitask": "multitask-no-overlap", "adversarial": "adversarial-no-overlap"}
+
 COIN_WEIGHTS = tuple(step / 10 for step in range(1, 10))  # the chance of the main task
 PAPER_COINS = {"multitask": 0.5, "adversarial": 0.3}
-NO_OVERLAP = "-no-overlap"
-NAMES = (*PAPER_SYSTEMS, *(name + NO_OVERLAP for name in PAPER_COINS), "codebook")
-CODEBOOK_ENCODER = "codebook-encoder"  # the codebook experiment on a sentence encoder
-SEARCH_POINTS = {
-    f"{system}-coin{coin}": (system, coin) for system in PAPER_COINS for coin in COIN_WEIGHTS
-}
+# The experiments that toss a coin, and the model whose weight each takes.
+COIN_OF = {name: x for x in PAPER_COINS for name in (x, CONTROLS[x], NO_OVERLAP[x])}
+SEARCH = {(x, coin): f"{x}-coin{coin}" for x, coin in product(PAPER_COINS, COIN_WEIGHTS)}
+
+
+def coin_setting(name: str, coin: float) -> dict[str, Any]:
+    """The setting by which this experiment gives the main task that chance."""
+    if name.startswith("adversarial"):
+        return {"adversarial_probability": round(1 - coin, 9)}
+    return {"main_probability" if name.startswith("multitask") else "update_probability": coin}
+
+
+def paper_settings(has_news: bool) -> dict[str, Settings]:
+    """Without the news corpus, tweets are the main task instead of an auxiliary one."""
+    lstm = Settings(main_task="news" if has_news else "tweets")
+    named = {name: replace(lstm, model=name) for name in (*BASELINES, "lstm")}
+    tasks = ("tweets", "quality") if has_news else ("quality",)
+    named["multitask"] = replace(lstm, auxiliary_tasks=tasks, main_probability=0.5)
+    named["adversarial"] = replace(lstm, adversarial_probability=0.7)
+    named["lstm-fewer-updates"] = replace(lstm, update_probability=0.5)
+    named["adversarial-no-reversal"] = replace(named["adversarial"], reversal_scale=0.0)
+    for model, name in NO_OVERLAP.items():
+        named[name] = replace(named[model], remove_overlap=True)
+    for (model, coin), name in SEARCH.items():
+        named[name] = replace(named[model], dev_only=True, **coin_setting(model, coin))
+    return named
+
+
+CATALOGUE = Catalogue(
+    [*paper_settings(has_news=False).items(), *paper_settings(has_news=True).items()],
+    (
+        "hidden_size",
+        "max_epochs",
+        "main_probability",
+        "adversarial_probability",
+        "update_probability",
+    ),
+)
 
 
 @dataclass(frozen=True)
 class Profile:
     seeds: int
+    network_seeds: int  # for the three LSTMs and their controls
     search_seeds: int = 3
     hidden_size: int = Settings.hidden_size
     max_epochs: int | None = None
@@ -29,110 +69,55 @@ class Profile:
 
 
 PROFILES = {
-    "sample": Profile(2, search_seeds=1, hidden_size=16, max_epochs=15),
-    "quick": Profile(3, hidden_size=32, search_max_epochs=8),
-    "authors": Profile(3, search_seeds=0),
-    "standard": Profile(5),
-    "paper": Profile(200),
+    "sample": Profile(2, 2, search_seeds=1, hidden_size=16, max_epochs=15),
+    "quick": Profile(3, 3, hidden_size=32, search_max_epochs=8),
+    "authors": Profile(3, 3),
+    "standard": Profile(5, 10),
+    "paper": Profile(200, 200),
 }
 
 
-def settings_of(name: str, has_news: bool, coin: float | None = None) -> Settings:
-    """Without the news corpus, tweets are the main task instead of an auxiliary one."""
-    system = name.removesuffix(NO_OVERLAP)
-    base = Settings(main_task="news" if has_news else "tweets", remove_overlap=system != name)
-    if system == "multitask":
-        tasks = ("tweets", "quality") if has_news else ("quality",)
-        return replace(base, auxiliary_tasks=tasks, main_probability=coin or PAPER_COINS[system])
-    if system == "adversarial":
-        return replace(base, adversarial_probability=round(1 - (coin or PAPER_COINS[system]), 9))
-    return replace(base, model=system, remove_overlap=system == "codebook")
+def planned(profile: str) -> list[str]:
+    names = [*BASELINES, *NETWORKS]
+    if profile != "authors":
+        names += [*SEARCH.values(), *NO_OVERLAP.values()]
+    return names + (list(CONTROLS.values()) if profile in ("standard", "paper") else [])
 
 
-def experiment(name: str, settings: Settings, options: Options, seeds: int) -> Experiment:
-    """An experiment as the user's `--seeds` and `--max-epochs` leave it."""
-    profile, departures = PROFILES[options.profile], []
-    if settings.hidden_size != Settings.hidden_size:
-        departures.append(f"hidden size {settings.hidden_size} for {Settings.hidden_size}")
-    planned = Experiment(name, settings, options.seeds or seeds, departures=tuple(departures))
-    if settings.model in ("lstm", "codebook"):
-        for_search = profile.search_max_epochs if settings.dev_only else None
-        planned = planned.with_epoch_cap(options.max_epochs or for_search or profile.max_epochs)
-    seconds = 0.5 if options.data.is_sample else estimated_seconds(planned.settings)
-    return replace(planned, seconds_each=seconds)
+def experiments(source: FramingSource, profile_name: str) -> dict[str, Experiment]:
+    """Every experiment at a profile's size, and as `--seeds` and `--max-epochs` leave it."""
+    options, profile, found = source.options, PROFILES[profile_name], {}
+    for name, usual in paper_settings(bool(source.corpora.news_files)).items():
+        seeds, cap = profile.seeds, profile.max_epochs
+        if usual.dev_only:
+            seeds, cap = profile.search_seeds, profile.search_max_epochs or cap
+        elif name in (*NETWORKS, *CONTROLS.values()):
+            seeds = profile.network_seeds
+        found[name] = Experiment(name, usual, usual, options.seeds or seeds, source)
+        if usual.model == "lstm":
+            sized = found[name].with_settings(hidden_size=profile.hidden_size)
+            found[name] = sized.with_epoch_cap(options.max_epochs or cap)
+    return found
 
 
-def named_experiment(
-    name: str, options: Options, has_news: bool, *, at_full_size: bool = False
-) -> Experiment:
-    """The experiment that `run NAME` makes."""
-    profile = PROFILES[options.profile]
-    if name == CODEBOOK_ENCODER:  # One seed is enough, as nothing in the run is random.
-        settings = settings_of("codebook", has_news)
-        return Experiment(name, settings, 1, seconds_each=120, needs_transformer=True)
-    system, coin = SEARCH_POINTS.get(name, (name, None))
-    settings = replace(settings_of(system, has_news, coin), dev_only=name in SEARCH_POINTS)
-    settings = settings if at_full_size else sized(settings, profile)
-    return experiment(name, settings, options, profile.seeds)
-
-
-def estimated_seconds(settings: Settings, sentences: int | None = None) -> float:
-    """For one core. `sentences` are those of the main task, if it is the user's own."""
-    if settings.model != "lstm":
-        return {"codebook": 20, "forest": 3}.get(settings.model, 0.5)
-    sentences = sentences or (10_480 if settings.main_task == "news" else 630)
-    updates = 2 * math.ceil(sentences / settings.batch_size) + 1
-    epochs = min(settings.max_epochs, settings.min_epochs + settings.patience + 2)
-    return 1 + epochs * updates * 0.07 * (settings.hidden_size / 100) ** 1.2
-
-
-def sized(settings: Settings, profile: Profile) -> Settings:
-    size = profile.hidden_size if settings.model == "lstm" else settings.hidden_size
-    return replace(settings, hidden_size=size)
-
-
-def search_name(system: str, coin: float) -> str:
-    return f"{system}-coin{coin}"
-
-
-def plan_search(options: Options, has_news: bool) -> list[Experiment]:
-    profile = PROFILES[options.profile]
-    return [
-        experiment(
-            search_name(system, coin),
-            replace(sized(settings_of(system, has_news, coin), profile), dev_only=True),
-            options,
-            profile.search_seeds,
-        )
-        for system in PAPER_COINS
-        for coin in COIN_WEIGHTS
-        if profile.search_seeds
-    ]
-
-
-def chosen_coins(results: Results) -> dict[str, float]:
+def best_coin(results: Results, model: str) -> float | None:
     """The paper's rule: the best mean dev macro-F, and of equals the smallest variance."""
-    coins = dict(PAPER_COINS)
-    for system in coins:
-        scores = {x: results.values(search_name(system, x), "dev", "macro_f") for x in COIN_WEIGHTS}
-        ranks = {coin: (fmean(each), -pvariance(each)) for coin, each in scores.items() if each}
-        coins[system] = max(ranks, key=ranks.__getitem__, default=coins[system])
-    return coins
+    ranks = {}
+    for coin in COIN_WEIGHTS:
+        if not (scores := [x["dev"]["macro_f"] for x in results.get(SEARCH[model, coin], [])]):
+            return None
+        ranks[coin] = fmean(scores), -pvariance(scores)
+    return max(ranks, key=ranks.__getitem__)
 
 
-def coins_to_use(results: Results) -> dict[str, float]:
-    """The paper's, unless the whole search was made and trained long enough to choose by."""
-    search = results.planned.get(search_name("multitask", COIN_WEIGHTS[0]))
-    is_whole = search and search.settings.max_epochs >= search.settings.min_epochs
-    is_whole = is_whole and all(name in results.planned for name in SEARCH_POINTS)
-    return chosen_coins(results) if is_whole else PAPER_COINS
-
-
-def plan_systems(options: Options, has_news: bool, coins: dict[str, float]) -> list[Experiment]:
-    profile, planned = PROFILES[options.profile], []
-    for name in NAMES:
-        if name.endswith(NO_OVERLAP) and options.profile == "authors":
-            continue
-        settings = settings_of(name, has_news, coins.get(name.removesuffix(NO_OVERLAP)))
-        planned.append(experiment(name, sized(settings, profile), options, profile.seeds))
-    return planned
+def with_chosen_coins(source: FramingSource, results: Results) -> dict[str, Experiment]:
+    """The coins are the paper's, unless the profile searches for long enough to choose them."""
+    profile = source.options.profile
+    found = experiments(source, profile)
+    point = found[SEARCH["multitask", 0.5]]
+    if point.name in planned(profile) and point.settings.max_epochs >= point.settings.min_epochs:
+        for name, model in COIN_OF.items():
+            coin = best_coin(results, model) or PAPER_COINS[model]
+            chosen = found[name].with_settings(**coin_setting(name, coin))
+            found[name] = replace(chosen, waits_for=[SEARCH[model, x] for x in COIN_WEIGHTS])
+    return found

@@ -8,8 +8,6 @@ from typing import Any
 
 from experiment_kit.errors import InputError
 from experiment_kit.storage.files import numbered_lines, write_text
-from experiment_kit.user_files.pairing import check_same_length
-from issue_framing.applied.label_files import read_indices
 
 AVERAGES = {"micro_avg": "micro", "macro_avg": "macro"}
 
@@ -90,9 +88,23 @@ def diff_results(original: Path, ours: Path, tolerance: float) -> dict[str, Any]
     }
 
 
+def read_indices(path: Path) -> list[int]:
+    """Read a .predictions file, which has a class's number on each line."""
+    indices = []
+    for number, line in numbered_lines(path):
+        if line.strip():
+            if not line.strip().isdecimal():
+                raise InputError(f"{path}, line {number}: {line[:30]!r} is not a class index")
+            indices.append(int(line))
+    if not indices:
+        raise InputError(f"{path}: the file is empty")
+    return indices
+
+
 def diff_predictions(original: Path, ours: Path, tolerance: float) -> dict[str, Any]:
     theirs, mine = read_indices(original), read_indices(ours)
-    check_same_length(len(theirs), original, len(mine), ours)
+    if len(theirs) != len(mine):
+        raise InputError(f"{ours}: has {len(mine):,} predictions, and {original} {len(theirs):,}")
     pairs = enumerate(zip(theirs, mine, strict=True), 1)
     differing = [{"sentence": n, "original": x, "ours": y} for n, (x, y) in pairs if x != y]
     share = len(differing) / len(theirs)

@@ -54,12 +54,12 @@ def _training(engine: Engine, case: dict[str, Any]) -> Iterator[Check]:
     losses, norms, steps, probe = [], [], case["steps"], case["probe"]
     for step in steps:
         examples = list(map(Labelled, map(tuple, step["sequences"]), step["labels"]))
-        losses.append(model.compute_gradients(Batch(step["task"], examples)))
+        losses.append(model.compute_gradients(Batch(step["task"], examples)).loss)
         gradients = [each.grad_as_array().ravel() for each in model.collection.parameters_list()]
         norms.append(np.linalg.norm(np.concatenate(gradients)))
         model.trainer.update()
     heads = {name: x for head in model.heads.values() for name, x in head.weights().items()}
-    final = _flat([layer.weights() for layer in model.lstm.layers], heads)
+    final = _flat([layer.weights() for layer in model.encoder.lstm.layers], heads)
     probabilities = model.probabilities(probe["head"], list(map(tuple, probe["sequences"])))
     for name, ours, expected in (
         ("losses", losses, [step["loss"] for step in steps]),

@@ -11,7 +11,7 @@ from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import check_output, numbered_lines
 from issue_framing.data.corpora import Corpus, Examples, join, read_corpus
 from issue_framing.data.inputs import encode
-from issue_framing.experiments.study import run_system
+from issue_framing.experiments.source import run_system
 from issue_framing.original.outputs import write_outputs
 from issue_framing.settings import Settings
 

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import re
 import sys
 from types import ModuleType
 from urllib.parse import urlsplit
@@ -13,18 +12,16 @@ import pytest
 from arct_dynet.data import authors_vectors
 from arct_dynet.data.items import read_split
 from arct_dynet.experiments.catalogue import EXPERIMENTS, plan
-from arct_dynet.experiments.study import ArctStudy, splits_of
-from arct_dynet.experiments.tables.models import search
-from arct_dynet.experiments.transfer import Encoders
+from arct_dynet.experiments.source import ArctSource
+from arct_dynet.settings import Settings
 from embeddings.encoder.files import INFERSENT_RULES, Encoder
 from embeddings.encoder.initialisers import pytorch_bilstm, with_prefix
-from embeddings.vectors.sources import VectorSource
 from embeddings.vectors.table import WordVectors
 from embeddings.vectors.vocabulary import END, START, arct_boundaries, random_vector
 from experiment_kit.errors import InputError
-from experiment_kit.report.builder import TableBuilder
+from experiment_kit.runs.departures import Departure
 from experiment_kit.runs.options import AUTHORS_FILES, Options
-from experiment_kit.runs.plans import Experiment, Results
+from experiment_kit.runs.study import with_downloads
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
 
@@ -66,7 +63,7 @@ def folder(data, files):
 
 
 def first_and_last(study, name):
-    inputs = study.source(Experiment(name, EXPERIMENTS[name], 1)).inputs()
+    inputs = study.run(EXPERIMENTS[name]).inputs()
     sentence = inputs.splits["train"][0].claim
     return inputs.matrix[[sentence[0], sentence[-1]]]
 
@@ -75,10 +72,10 @@ def test_every_token_gets_its_row_and_other_words_a_stated_one(folder):
     table = authors_vectors.read_vectors(*(folder / name for name in authors_vectors.FILES))
     tokens = authors_vectors.tokenize("The  3-D TOWN")
     np.testing.assert_array_equal(table.take(table.rows(tokens)), MATRIX[[3, 7, 8, 6]])
-    study = ArctStudy(Options(folder))
+    study = ArctSource(Options(folder))
     np.testing.assert_array_equal(first_and_last(study, "r100fwcomp"), MATRIX[[2, 4]])
     np.testing.assert_array_equal(first_and_last(study, "t512fwcomp"), MATRIX[[2, 4]])
-    matrix = study.encoded(splits_of(EXPERIMENTS["r100fwcomp"]), False).matrix
+    matrix = study.run(EXPERIMENTS["r100fwcomp"]).inputs().matrix
     assert random_vector("people", 3).tolist() in matrix.tolist()
 
 
@@ -86,28 +83,25 @@ def test_a_run_needs_no_other_vectors_and_marks_the_stand_ins(cli, folder, tmp_p
     flags = ("--data", folder, "--out", tmp_path, "--seeds", 1, "--max-epochs", 1)
     found = cli.json("arct", "run", "t512fwcomp", *flags)
     for name in ("arct/glove.pkl", "e512_dict_np.pkl"):
-        assert f"{name} is not the published file" in found["stand_ins"]
+        assert f"The file {name} differs from the published one." in found["stand_ins"]
 
 
 def test_the_profile_is_the_default_just_where_its_files_are(folder, sample):
-    assert Options(sample).for_tables().profile == "quick"
-    assert Options(folder, vectors="other").for_tables().profile == "quick"
-    options = Options(folder).for_tables()
-    assert {each.name: each.seeds for each in plan(options)} == dict.fromkeys(
+    assert Options(sample).profile == "quick"
+    assert Options(folder, vectors="other").profile == "quick"
+    options = Options(folder)
+    assert {name: seeds for name, (seeds, _) in plan(options.profile).items()} == dict.fromkeys(
         [
             *("r100fwcomp", "r300fwcomp", "r512fwcomp", "t640fwcomprw2"),
             *(f"t512fwcomp{model}{data}" for model in ("", "c") for data in ("", "Half", "N")),
         ],
         3,
     )
-    with pytest.raises(InputError, match=r"glove.pkl: no such file.*--profile quick"):
-        ArctStudy(Options(sample, chosen_profile="authors"))
+    with pytest.raises(InputError, match=r"glove.pkl.*--profile quick"):
+        ArctSource(Options(sample, chosen_profile="authors"))
 
 
 def test_by_download_it_pretrains_nothing_and_stays_under_a_gigabyte(cli, mirror, files):
-    assert Options().for_tables().profile == "quick"
-    mirror.files = {urlsplit(downloads.sources()[x].address).path: files[x] for x in files}
-    assert Options().for_tables().profile == "authors"
     plans = [cli.json(program, "tables", "--dry-run") for program in ("issue-framing", "arct")]
     sizes = {
         source.url: source.size or source.estimated_size for source in downloads.sources().values()
@@ -120,7 +114,7 @@ def test_a_mirrors_stand_in_is_used_only_while_the_mirror_is(mirror, files, monk
     source = downloads.sources()["arct/glove.pkl"]
     mirror.files[urlsplit(source.address).path] = files[source.name]
     downloads.fetch([source.name])
-    assert DataFolder.choose(None).stand_ins([source.name])
+    assert DataFolder.choose(None).departures([source.name])
     with monkeypatch.context() as patch:
         patch.delenv("FRAMING_ARCT_MIRROR")
         assert not source.is_downloaded
@@ -133,20 +127,17 @@ def test_a_file_that_does_not_load_is_named_with_the_way_out(cli, folder, tmp_pa
             return os.mkdir, (str(tmp_path / "ran"),)
 
     (folder / name).write_bytes(pickle.dumps(Payload()))
-    error = cli.error("arct", "tables", "--data", folder, "--out", tmp_path)
+    error = cli.error("arct", "run", "t512fwcomp", "--data", folder, "--out", tmp_path)
     assert name in error
-    assert "--profile quick still works" in error
+    assert "--vectors glove.840B.300d --profile quick" in error
     assert not (tmp_path / "ran").exists()
 
 
-def test_quick_does_still_work(cli, data, files, tmp_path):
+def test_that_way_out_does_work(cli, data, files, sample_vectors, tmp_path):
     for name in authors_vectors.FILES:
         (data / name).write_bytes(files[name][:50])
-    flags = ("--data", data, "--out", tmp_path, "--seeds", 1, "--max-epochs", 1)
-    assert (
-        "other word vectors"
-        in cli("arct", "run", "r100fwcomp", "--profile", "quick", *flags).stderr
-    )
+    flags = ("--data", data, "--vectors", sample_vectors, "--out", tmp_path, "--max-epochs", 1)
+    assert len(cli.json("arct", "run", "r100fwcomp", "--seeds", 1, *flags)["runs"]) == 1
 
 
 def test_other_vectors_give_the_start_token_a_words_length():
@@ -161,7 +152,9 @@ def test_other_vectors_give_the_start_token_a_words_length():
 def test_a_transferred_encoder_gets_the_tokens_that_it_was_trained_with(folder, tmp_path):
     def ends(**details):
         Encoder(encoder_weights(100), **details).save(tmp_path / "encoder")
-        return first_and_last(ArctStudy(Options(folder), [tmp_path / "encoder"]), "t100fwcomp")
+        return first_and_last(
+            ArctSource(Options(folder, encoders=(tmp_path / "encoder",))), "t100fwcomp"
+        )
 
     own = {START: np.ones(3, np.float32), END: np.zeros(3, np.float32)}
     np.testing.assert_array_equal(ends(boundaries=own), list(own.values()))
@@ -171,11 +164,9 @@ def test_a_transferred_encoder_gets_the_tokens_that_it_was_trained_with(folder, 
 
 
 def test_infersent_is_a_stand_in(folder, tmp_path):
-    (tmp_path / "v.txt").write_text("the 0.27204 -0.06203 -0.1884\n")
-    origin = {"file": "infersent1.pkl"}
-    Encoder(encoder_weights(4), origin=origin).save(tmp_path / "e")
-    encoders = Encoders(Options(folder), VectorSource("v", tmp_path / "v.txt"), [tmp_path / "e"])
-    assert "for the authors' own encoder" in encoders.load(4).stand_ins[0]
+    Encoder(encoder_weights(4), origin={"file": "infersent1.pkl"}).save(tmp_path / "e")
+    source = ArctSource(Options(folder, encoders=(tmp_path / "e",)))
+    assert Departure("unreleased encoder") in source.run(Settings(size=4, transfer=True)).departures
 
 
 def test_other_vectors_for_pretraining_are_refused_before_it_starts(cli, folder, tmp_path):
@@ -184,60 +175,34 @@ def test_other_vectors_for_pretraining_are_refused_before_it_starts(cli, folder,
     assert "other: an encoder pre-trained on these vectors would not fit" in error
 
 
-@pytest.mark.parametrize(("size", "profile"), [(100, "quick"), (512, "authors")])
-def test_a_given_encoder_gets_a_profile_that_uses_it(cli, folder, tmp_path, size, profile):
-    Encoder(encoder_weights(size)).save(tmp_path / "e")
-    plan = cli.json("arct", "tables", "--data", folder, "--encoder", tmp_path / "e", "--dry-run")
-    assert plan["profile"] == profile
-
-
-def test_a_search_that_was_not_run_chooses_nothing(tmp_path):
-    table = search(TableBuilder(Results(), DataFolder(tmp_path), "", str), ["t100fwcomp"])
-    assert {row[-1].text for row in table.rows} == {"", "the authors'"}
+def test_a_given_encoder_must_be_one_that_the_profile_uses(cli, folder, tmp_path):
+    Encoder(encoder_weights(100)).save(tmp_path / "e")
+    command = ("arct", "tables", "--data", folder, "--encoder", tmp_path / "e", "--dry-run")
+    assert "transfers one of its size" in cli.error(*command)
+    plan = cli.json(*command, "--profile", "quick")
+    assert not [row for row in plan["experiments"] if "NLI" in row["name"]]
 
 
 def address(name):
     return urlsplit(downloads.sources()[name].address).path
 
 
-def test_a_busy_host_does_not_change_the_profile_and_its_answer_is_named(mirror, files, caplog):
-    mirror.files = {address(name): content for name, content in files.items()}
-    mirror.faults[address(AUTHORS_FILES[-1])] = ["busy"] * 4
-    options = Options().for_tables()
-    assert options.profile == "authors"
-    assert options.or_sample(list(files)).profile == "sample"
-    assert "503 Service Unavailable), so this runs the made-up SAMPLE" in caplog.text
-    assert options.or_sample(list(files)).profile == "authors"
-
-
-def test_a_host_without_the_authors_files_gives_quick_and_says_what_that_costs(mirror, caplog):
-    mirror.files[address("arct/dev-full.txt")] = b"any"
-    assert (
-        Options().for_tables().or_sample(["arct/dev-full.txt", *AUTHORS_FILES]).profile == "quick"
-    )
-    assert "404 Not Found" in caplog.text and "2.5 GB" in caplog.text
-
-
 @pytest.mark.parametrize("name", ["arct/glove.pkl", "encoders/e512_dict_np.pkl"])
 def test_only_a_file_that_is_gone_is_replaced_by_a_larger_download(mirror, files, name, caplog):
-    def fetch():
-        study = ArctStudy(Options())
-        study.vectors.fetch()
-        study.encoders.fetch({512})
+    def wanted(options):
+        asked.append(ArctSource(options).downloads(EXPERIMENTS["t512fwcomp"]))
+        return [each for each in asked[-1] if each in files and each != "arct/vocab.pkl"]
 
-    vocabulary = downloads.sources()["arct/vocab.pkl"]
-    vocabulary.path.parent.mkdir(parents=True)
-    vocabulary.path.write_bytes(files[vocabulary.name].ljust(vocabulary.size))
-    mirror.files = {address(each): content for each, content in files.items()}
+    asked, mirror.files = [], {address(each): content for each, content in files.items()}
     mirror.faults[address(name)] = ["busy"] * 3
     with pytest.raises(InputError, match="503"):
-        fetch()
-    assert set(mirror.requests) <= set(mirror.files)
+        with_downloads(Options(), wanted)
+    assert not [each for each in asked[-1] if each.endswith(".zip")]
 
     del mirror.files[address(name)]
-    with pytest.raises(InputError, match=r"\.zip: 404"):
-        fetch()
-    assert re.search(r"404 Not Found.* which means downloading .* 2\.\d\d GB", caplog.text)
+    assert with_downloads(Options(), wanted).profile == "quick"
+    assert (name in asked[-1], "vectors/glove.840B.300d.zip" in asked[-1]) == (False, True)
+    assert "404 Not Found" in caplog.text and "2.5 GB" in caplog.text
 
 
 def test_planning_to_pretrain_downloads_nothing(cli, mirror):

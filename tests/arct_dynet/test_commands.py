@@ -4,10 +4,10 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from arct_dynet.experiments.transfer import Encoders
+from arct_dynet.experiments.catalogue import EXPERIMENTS
+from arct_dynet.experiments.source import ArctSource
 from embeddings.encoder.files import Encoder
 from embeddings.encoder.initialisers import pytorch_bilstm, with_prefix
-from embeddings.vectors.sources import VectorSource
 from embeddings.vectors.table import WordVectors
 from experiment_kit.runs.options import Options
 from experiment_kit.storage import downloads
@@ -64,7 +64,7 @@ def test_a_given_encoder_is_used_and_a_changed_one_makes_a_new_run(cli, command,
 def test_an_encoder_that_does_not_fit_is_refused(cli, command, tmp_path):
     other, path = WordVectors.from_words("other", ["the"], np.ones((1, 16))), tmp_path / "encoder"
     for name, encoder, cause in (
-        ("t100fwcomp", Encoder(weights(8)), "size 8, but this needs 100"),
+        ("t100fwcomp", Encoder(weights(8)), "no experiment here transfers one of its size"),
         ("t100fwcomp", Encoder(weights(100, inputs=5)), "takes 5-dimensional"),
         ("t100fwcomp", Encoder(weights(100)).with_vectors(other), "trained with other"),
         (
@@ -72,28 +72,36 @@ def test_an_encoder_that_does_not_fit_is_refused(cli, command, tmp_path):
             Encoder(weights(100), vectors_name="de", fingerprint={"der": [1]}),
             "with de",
         ),
-        ("r100fwcomp", Encoder(weights(100)), "has a random encoder"),
+        ("r100fwcomp", Encoder(weights(100)), "not used"),
     ):
         encoder.save(path)
         assert cause in cli.error(*command(name, "--encoder", path))
 
 
 def test_a_published_encoder_is_downloaded_and_preferred(mirror, monkeypatch, tmp_path):
-    (tmp_path / "v.txt").write_text("the 0.27204 -0.06203 -0.1884\n")
+    (tmp_path / "glove.840B.300d.txt").write_text("the 0.27204 -0.06203 -0.1884\n")
     name = "encoders/e512_dict_np.pkl"
     address = downloads.sources()[name].address
     monkeypatch.setitem(downloads.sources(), name, Source(name, address, None, ""))
     mirror.files[urlsplit(address).path] = pickle.dumps(
         with_prefix("encoder.", weights(512, inputs=3))
     )
-    encoders = Encoders(Options(), VectorSource("glove.840B.300d", tmp_path / "v.txt"))
-    assert encoders.downloads({100}) == ["nli/snli_1.0.zip", "nli/multinli_1.0.zip"]
-    encoders.fetch({512})
-    assert not encoders.pretraining_work({512})
-    assert (encoders.load(512).description["source"], encoders.load(512).stand_ins) == (
-        "published",
-        [],
-    )
+    source = ArctSource(Options(vectors=str(tmp_path / "glove.840B.300d.txt")))
+    for own in ("t100fwcomp", "t512fwcomp-pretraining2"):
+        assert source.encoders.downloads(EXPERIMENTS[own]) == [
+            "nli/snli_1.0.zip",
+            "nli/multinli_1.0.zip",
+        ]
+    downloads.fetch(source.encoders.downloads(settings := EXPERIMENTS["t512fwcomp"]))
+    assert not source.preparation(settings)
+    transferred = source.encoders.load(settings)
+    assert (transferred.description["source"], transferred.departures) == ("published", [])
+
+
+def test_another_seed_of_pretraining_gives_another_encoder(cli, command, cache):
+    runs = [cli.json(*command("t100fwcomp", "--size", 4, "--pretraining-seed", x)) for x in (1, 2)]
+    assert [x["runs"][0]["encoder"]["origin"]["recipe"]["seed"] for x in runs] == [1, 2]
+    assert len({path.read_bytes() for path in cache.glob("encoders/*")}) == 2
 
 
 @pytest.mark.parametrize(
@@ -122,5 +130,6 @@ def test_a_bad_data_file(cli, command, data, file, damage, cause):
 
 def test_cuda_is_refused_without_a_gpu(cli, command, monkeypatch, tmp_path):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert "--device cuda: " in cli.error(*command("r100fwcomp", "--device", "cuda"))
+    said = cli.error(*command("r100fwcomp", "--device", "cuda"))
+    assert "built without CUDA" in said or "no usable GPU or driver" in said
     assert not list(tmp_path.glob("out/runs/*.json"))

@@ -1,17 +1,16 @@
 """`arct diff` on logs of the original code, on runs.csv and on results folders."""
 
-import json
-
 import pytest
 
+from arct_dynet.experiments.catalogue import EXPERIMENTS
 from arct_dynet.original import logs
 from experiment_kit.report.run_list import run_row, write_run_list
-from experiment_kit.storage.data_folder import SAMPLE_NOTE
-from experiment_kit.storage.files import digest
-from tests.made_up_records import COMMON, arct_run
+from experiment_kit.runs import departures
+from experiment_kit.runs.departures import MADE_UP, OWN_DATA, Departure
+from tests.made_up_records import COMMON, arct_run, framing_run, results_of, write_folder
 
 NEAR, FAR = [0.60, 0.61, 0.62], [0.50, 0.51, 0.52]
-SUBSET = "an NLI subset (5 of 942,069 pairs)"
+SUBSET = Departure("fewer pairs", "5", "942,069")
 
 
 def write_log(path, experiments):
@@ -21,20 +20,11 @@ def write_log(path, experiments):
 
 
 def records_of(scores, name="r100fwcomp", **more):
-    usual = COMMON | {"format": 1, "name": name, "method_revision": 2}
-    usual["settings"] = {"max_epochs": 200}
+    usual = COMMON | {"name": name, "settings": vars(EXPERIMENTS[name])}
     return [
         usual | arct_run(score - 0.1, published=score) | {"seed": seed} | more
         for seed, score in enumerate(scores, 1)
     ]
-
-
-def write_folder(folder, records):
-    (folder / "runs").mkdir(exist_ok=True)
-    for record in records:
-        text = json.dumps(record | {"digest": digest(record)})
-        (folder / f"runs/{digest(record)}.json").write_text(text)
-    return folder
 
 
 def diff(cli, *arguments, status=0):
@@ -72,10 +62,10 @@ def test_the_earlier_log_meets_our_held_out_scores_and_loses_its_copies(cli, tmp
 @pytest.mark.parametrize(
     ("departure", "has_p", "words"),
     [
-        ({"stand_ins": [SAMPLE_NOTE]}, False, "made-up sample data"),
-        ({"own_data": True}, False, "your own data"),
-        ({"stand_ins": [SUBSET]}, True, "5 of the paper's 942,069"),
-        ({"settings": {"max_epochs": 2}}, True, "limited to 2 epochs"),
+        ({"departures": [MADE_UP]}, False, "made-up sample data"),
+        ({"departures": [OWN_DATA]}, False, "your own data"),
+        ({"departures": [SUBSET]}, True, "5 of the paper's 942,069"),
+        ({"settings": {"size": 100, "max_epochs": 3}}, True, "limited to 3 epoch"),
     ],
 )
 def test_other_data_or_settings_get_no_verdict(cli, tmp_path, departure, has_p, words):
@@ -95,23 +85,23 @@ def test_other_data_or_settings_get_no_verdict(cli, tmp_path, departure, has_p, 
     [
         ([SUBSET], [SUBSET], "no clear difference", 2),
         ([SUBSET], [], "not comparable", 0),
-        ([SAMPLE_NOTE], [SAMPLE_NOTE], "not comparable", 0),
+        ([MADE_UP], [MADE_UP], "not comparable", 0),
     ],
 )
 def test_a_list_of_runs_is_compared_seed_by_seed(cli, tmp_path, theirs, ours, verdict, identical):
     published = [1 / 3, 0.35, 0.36, 0.37]
-    rows = [run_row("arct", record, "", theirs) for record in records_of(published)]
-    rows.append(run_row("framing", COMMON | {"name": "lstm", "seed": 1}, "", []))
-    write_run_list(tmp_path / "runs.csv", rows)
-    folder = write_folder(tmp_path, records_of([1 / 3, 0.35, 0.360001], stand_ins=ours))
+    rows = list(map(run_row, records_of(published, departures=theirs)))
+    rows.append(run_row(COMMON | {"name": "lstm", "seed": 1}))
+    write_run_list(tmp_path, rows)
+    folder = write_folder(tmp_path, records_of([1 / 3, 0.35, 0.360001], departures=ours))
     (row,) = diff(cli, tmp_path / "runs.csv", folder)
     assert (row["original_runs"], row["verdict"], row["identical_seeds"]) == (4, verdict, identical)
 
 
 def test_the_text_says_whose_runs_depart_from_the_paper_and_which_seeds_repeat(cli, tmp_path):
     records = records_of(NEAR) + records_of(NEAR, "t100fwcomp")
-    write_run_list(tmp_path / "runs.csv", [run_row("arct", x, "", []) for x in records])
-    write_folder(tmp_path, records[:2] + records_of(NEAR, "t100fwcomp", stand_ins=[SUBSET]))
+    write_run_list(tmp_path, map(run_row, records))
+    write_folder(tmp_path, records[:2] + records_of(NEAR, "t100fwcomp", departures=[SUBSET]))
     text = " ".join(cli("arct", "diff", tmp_path / "runs.csv", tmp_path).stdout.split())
     assert "For r100fwcomp: Of the seeds that both have, 2 of 2 gave identical" in text
     assert "For our runs of t100fwcomp: The transferred encoder was pre-trained on 5" in text
@@ -122,3 +112,23 @@ def test_bad_files_are_named(cli, tmp_path):
     bad = write_log(tmp_path / "bad.csv", {"r100fwcomp": ["high"]})
     assert "bad.csv, line 2: test_acc is 'high'" in cli.error("arct", "diff", bad, good)
     assert "has no run of any experiment" in cli.error("arct", "diff", good, tmp_path)
+
+
+@pytest.mark.parametrize("program", ["arct", "issue-framing"])
+def test_the_list_of_release_1_2_matches_its_records_however_departures_are_worded(
+    cli, tests_folder, monkeypatch, program
+):
+    monkeypatch.setattr(departures, "SENTENCES", {})
+    folder = tests_folder / "released/runs-1.2.0"
+    rows = cli.json(program, "diff", folder / "runs.csv", folder)["experiments"]
+    assert [(row["verdict"], row["identical_seeds"]) for row in rows] == [
+        ("no clear difference", 2)
+    ] * 2
+
+
+def test_framing_runs_are_compared_by_their_test_micro_f(cli, tmp_path):
+    for name, scores in (("near", NEAR), ("far", FAR)):
+        write_folder(tmp_path / name, results_of({"lstm": map(framing_run, scores)})["lstm"])
+    paths = tmp_path / "near", tmp_path / "far"
+    (row,) = cli.json("issue-framing", "diff", *paths, status=1)["experiments"]
+    assert (row["verdict"], row["p"]) == ("differs", pytest.approx(0.000255, abs=1e-6))

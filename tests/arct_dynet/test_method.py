@@ -102,7 +102,8 @@ def test_large_evaluation_batches_keep_the_padding_of_small_ones(learner, encode
 @pytest.mark.parametrize("model", MODELS)
 def test_a_saved_model_predicts_as_dynet_does(learner, encoded, items, vectors, model):
     network = learner(model=model, zero_padded=False).model
-    ours = in_numpy.WarrantModel(model, network.weights(), vectors).probabilities(items["train"])
+    saved = in_numpy.WarrantModel(model, network.weights(), vectors, {})
+    ours = saved.probabilities(items["train"])
     np.testing.assert_allclose(ours, network.probabilities(encoded.splits["train"]), atol=1e-5)
 
 
@@ -152,7 +153,7 @@ def test_divergence_is_noticed(encoded):
 
 @pytest.mark.parametrize("change", [{"model": "CORR"}, {"training_set": "Half"}])
 def test_an_unknown_model_or_training_set_is_an_error(change):
-    with pytest.raises(InputError, match="is none of"):
+    with pytest.raises(InputError, match=f"{next(iter(change.values()))}' is no"):
         Settings(**change)
 
 

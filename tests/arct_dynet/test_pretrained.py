@@ -1,5 +1,7 @@
 """The experiments on a pre-trained transformer, which is a stand-in here."""
 
+import csv
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -15,7 +17,6 @@ from arct_dynet.data.items import Item, read_split
 from embeddings.pretrained import NliModel, backend
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
-from experiment_kit.report.page import read_sections
 from experiment_kit.runs.records import open_record
 from experiment_kit.storage.data_folder import DataFolder
 
@@ -74,23 +75,25 @@ def test_run_scores_both_test_sets(cli, fake_transformers, sample, tmp_path):
 def table_of(cli, data, out, profile):
     flags = ("--data", data, "--out", out, "--profile", profile)
     cli("arct", "tables", "--only", "arct-transformers", *flags)
-    return read_sections(out)[0].tables[0]
+    with (out / "tables/arct-transformers.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def test_the_table_has_our_runs_or_says_why_not(
     cli, fake_transformers, monkeypatch, data, tmp_path
 ):
-    assert table_of(cli, data, tmp_path, "quick").verdicts == {"not run": 15}
+    def verdicts(profile):
+        return [row["Dev: verdict"] for row in table_of(cli, data, tmp_path, profile)]
+
+    assert verdicts("quick") == ["not run"] * 3
     with monkeypatch.context() as patch:
         patch.setattr(backend, "is_installed", lambda: False)
-        assert table_of(cli, data, tmp_path, "standard").verdicts == {"not run": 15}
+        assert verdicts("standard") == ["not run"] * 3
         assert "the extra “pretrained”" in (tmp_path / "tables/arct-transformers.md").read_text()
 
     (data / "arct-adversarial/train-adv-negated.csv").unlink()
-    table = table_of(cli, data, tmp_path, "standard")
-    _, head, negated, bert, _ = table.rows
+    _, head, negated = table_of(cli, data, tmp_path, "standard")
     (record,) = map(open_record, tmp_path.glob("runs/nli-head-1-*"))
-    for cell, name in zip(head[3:5], ("test", "adversarial_test"), strict=True):
-        assert (cell.value, cell.margin) == (record[f"{name}_accuracy"], record[f"{name}_margin"])
-    assert "train-adv-negated.csv: no such file" in negated[3].reason
-    assert [(cell.text, cell.value) for cell in bert[3:5]] == [("0.770", None), ("0.533", None)]
+    for title, name in (("Original test", "test"), ("Adversarial test", "adversarial_test")):
+        assert float(head[title]) == record[f"{name}_accuracy"]
+    assert negated["Dev: verdict"] == "not run"

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from arct_dynet.applied.loading import load_model as load_warrants
 from arct_dynet.data.items import Item
-from embeddings import tokens
-from embeddings.tokens import clean, tokenize
+from embeddings.tokens import tokenize
+from experiment_kit.user_files import cleaning
+from experiment_kit.user_files.cleaning import clean
 from issue_framing.applied.classifier.loading import load_model
 
 CLEANED = {
@@ -64,12 +65,12 @@ def test_cleaning_twice_changes_nothing(text, copies):
 
 @given(ANY_TEXT, ANY_TEXT, ANY_TEXT)
 def test_cleaning_takes_a_bounded_number_of_passes(start, middle, end):
-    passes, clean_once = [], tokens._clean_once
+    passes, clean_once = [], cleaning._clean_once
     text = f"&{'amp;' * 500} {'<' * 500}{'b>' * 500} {start * 200}{middle}{end * 200}"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tokens, "_clean_once", lambda x: passes.append(len(x)) or clean_once(x))
+        patch.setattr(cleaning, "_clean_once", lambda x: passes.append(len(x)) or clean_once(x))
         clean(text)
-    assert len(passes) <= tokens.DEEPEST_MARKUP + 5
+    assert len(passes) <= cleaning.DEEPEST_MARKUP + 5
 
 
 def test_a_long_run_is_tokenised_piece_by_piece():

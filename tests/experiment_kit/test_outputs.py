@@ -38,7 +38,8 @@ def commands(inputs, tests_folder, tmp_path):
     run = ("run", "lstm", "--profile", "sample", "--seeds", 1, "--max-epochs", 1, "--jobs", 1)
     for name, label in (("a.csv", "A"), ("b.csv", "B")):
         header = ["seed", "split", "item", "text", "gold", "prediction", "stand_ins"]
-        write_rows(tmp_path / name, header, [[1, "test", 1, "A text", "A", label, ""]])
+        rows = [[1, "test", 1, "A text", "A", label, ""], [1, "test", 2, "More", "B", "B", ""]]
+        write_rows(tmp_path / name, header, rows)
     return {
         "contrast": ("contrast", tmp_path / "a.csv", tmp_path / "b.csv", "--out"),
         "predict": ("predict", model, posts, "--out"),

@@ -7,12 +7,10 @@ import pytest
 from matplotlib.figure import Figure
 
 from experiment_kit.report import curves
-from experiment_kit.report.plots import plot_confusion
-from experiment_kit.runs.variation import Outcome
+from experiment_kit.user_files.plots import plot_confusion
 from tests.made_up_records import results_of
 
-MEASURES = {"loss": "Training loss", "dev_micro_f": "Dev micro-F"}
-TASK = r"/data/$5 \frac{ $tax.csv"
+TASK = r"$5 \frac{ $tax.csv"
 OLD = {"kept_epoch": 1, "history": [{"loss": 0.9, "dev_micro_f": 0.3}]}
 NEW = {
     "kept_epoch": 2,
@@ -37,24 +35,20 @@ def saved(monkeypatch):
 
 
 def test_the_curves_show_each_tasks_loss_and_the_adversarys_accuracy(saved, tmp_path):
-    assert curves.draw(Outcome(results_of({"a": [NEW]}), "a"), tmp_path, MEASURES, "") == [
-        tmp_path / "curves.png"
-    ]
+    assert curves.draw(tmp_path, results_of({"a": [NEW]})["a"], [], "") == [tmp_path / "curves.png"]
     drawn = {" ".join(x.get_ylabel().split()): x.lines[0].get_ydata() for x in saved[0].axes}
     expected = {
         r"Training loss: $5 \frac{ $tax.csv": [1.5, 1.2],
-        "Training loss: domain classifier": [np.nan, 0.7],
-        "Domain classifier's accuracy (dashed: chance)": [np.nan, 0.55],
+        "Training loss: domain": [np.nan, 0.7],
+        "The adversary's own accuracy": [np.nan, 0.55],
         "Dev micro-F": [0.3, 0.4],
     }
     np.testing.assert_equal(drawn, expected)
-    assert saved[0].axes[0].lines[1].get_xydata().tolist() == [[2, 1.2]]
+    assert saved[0].axes[0].lines[1].get_xydata().tolist() == [[2, 0.7]]
 
 
 def test_old_records_keep_their_one_loss():
-    assert [panel.title for panel in curves.panels([OLD], MEASURES)] == list(MEASURES.values())
-    mixed = curves.panels([OLD, NEW], MEASURES)
-    np.testing.assert_equal([x.curve(OLD) for x in mixed], [*[[np.nan]] * 3, [0.9], [0.3]])
+    assert curves.measures_of(OLD["history"][0]) == {"Training loss": 0.9, "Dev micro-F": 0.3}
 
 
 def test_long_labels_stay_apart_and_on_the_page(saved, tmp_path):

@@ -14,13 +14,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from experiment_kit.cli.printing import end_after
 from experiment_kit.engine import Engine
 from experiment_kit.engine.snapshots import Snapshot
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.runs.records import RunStore, open_record
 from experiment_kit.runs.sweeps import Sweep, WorkItem
 from tests import toy_sweep
+from tests.arct_dynet.test_own_model import PRODUCT
 
 UNDISTURBED = {seed: random.Random(seed).random() for seed in (1, 2, 3, 4)}
 
@@ -137,7 +137,7 @@ def test_a_run_fails_alone_and_by_name(tmp_path, fault, cause):
 def test_a_failed_run_keeps_its_traceback_in_the_file_that_the_error_names(tmp_path):
     made = sweep(tmp_path, fault="memory")
     with pytest.raises(RunError, match="toy seed 2; see ") as caught:
-        end_after(made.failures, made.tracebacks)
+        made.raise_failures()
     assert "bytearray(2**60)" in Path(str(caught.value).partition("; see ")[2]).read_text()
 
 
@@ -201,7 +201,7 @@ def test_a_snapshot_sees_the_past_and_passes_errors_on():
 
 
 def test_a_dask_cluster_gives_local_scores_and_survives_a_killed_worker(
-    tmp_path, launch, free_port, cli
+    tmp_path, launch, free_port, cli, monkeypatch
 ):
     distributed = pytest.importorskip("distributed")
     address, elsewhere = f"tcp://127.0.0.1:{free_port}", tmp_path / "elsewhere"
@@ -214,7 +214,11 @@ def test_a_dask_cluster_gives_local_scores_and_survives_a_killed_worker(
     with distributed.Client(address, timeout=60) as client:
         client.wait_for_workers(2, timeout=60)
 
+    # The workers have neither the data nor the module of this model.
+    (tmp_path / "on_a_cluster.py").write_text(PRODUCT)
+    monkeypatch.chdir(tmp_path)
     run = ("arct", "run", "t100fwcomp", "--profile", "sample", "--max-epochs", 2)
+    run += ("--model", "on_a_cluster:Product")
     local = cli.json(*run, "--out", tmp_path / "local")["runs"]
     remote = cli.json(*run, "--out", tmp_path / "remote", "--scheduler", address)["runs"]
     assert len(local) == 2

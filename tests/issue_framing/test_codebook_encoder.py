@@ -1,6 +1,5 @@
+import csv
 import shutil
-
-from experiment_kit.report.page import read_sections
 
 
 def test_it_runs_without_word_vectors(cli, fake_transformers, data, tmp_path):
@@ -9,11 +8,13 @@ def test_it_runs_without_word_vectors(cli, fake_transformers, data, tmp_path):
     (run,) = cli.json(*command, "--device", "cuda")["runs"]
     assert run["test"]["micro_f"] > 0.4  # of five frames, by the words that they share
     assert fake_transformers.devices == ["cuda"]
-    assert "no use of the setting layers" in cli.error(*command, "--layers", 3)
+    assert "no use of --layers" in cli.error(*command, "--layers", 3)
 
 
 def test_a_table_of_any_profile_shows_the_run(cli, fake_transformers, data, tmp_path):
     flags = ("--data", data, "--out", tmp_path)
     (run,) = cli.json("issue-framing", "run", "codebook-encoder", *flags)["runs"]
     cli("issue-framing", "tables", "--only", "framing-codebook", "--no-training", *flags)
-    assert read_sections(tmp_path)[0].tables[0].rows[1][-1].value == run["test"]["micro_f"]
+    with (tmp_path / "tables/framing-codebook.csv").open(encoding="utf-8") as file:
+        _, row, *_ = csv.DictReader(file)
+    assert float(row["Test micro-F"]) == run["test"]["micro_f"]

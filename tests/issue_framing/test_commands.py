@@ -6,8 +6,10 @@ import pytest
 
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.records import open_record
+from issue_framing.applied import our_experiments
 from issue_framing.data.corpora import bare
-from issue_framing.experiments.study import FramingStudy, RequiredData
+from issue_framing.experiments.source import FramingSource
+from issue_framing.settings import Settings
 
 TWEETS = "framing/splits_80_20_notest.json"
 
@@ -15,7 +17,8 @@ TWEETS = "framing/splits_80_20_notest.json"
 @pytest.fixture
 def run(cli, data, tmp_path):
     def run(name, *flags, out="out"):
-        common = ("--data", data, "--out", tmp_path / out, "--max-epochs", 3)
+        common = ("--data", data, "--out", tmp_path / out)
+        common += () if name in ("majority", "forest") else ("--max-epochs", 3)
         return cli.json("issue-framing", "run", name, *common, *flags)
 
     return run
@@ -26,7 +29,7 @@ def test_results_do_not_depend_on_the_number_of_jobs(run):
     assert [x["test"] for x in one["runs"]] == [x["test"] for x in two["runs"]]
     assert one["runs"][0]["test"] != one["runs"][1]["test"]
     assert [(x["seed"], x["epochs"]) for x in one["runs"]] == [(1, 3), (2, 3)]
-    assert "tweets for the news corpus" in one["stand_ins"]
+    assert "Trained on tweets" in one["stand_ins"][1]
     assert "the last model was kept" in one["notes"][0]
 
 
@@ -47,17 +50,19 @@ def test_a_changed_data_file_makes_a_new_run(run, data, tmp_path):
 
 
 def test_no_evaluation_sentence_is_trained_on_once_overlap_is_removed(sample):
-    study = FramingStudy(Options(sample))
+    source = FramingSource(Options(sample))
+    held_out = {bare(x.text) for x in source.corpora["forum"].dev + source.corpora["forum"].test}
 
     def overlap(remove):
-        inputs = study.encoded(RequiredData(("tweets", "quality"), True, remove, True), False)
+        tasks = {"auxiliary_tasks": ("quality",), "adversarial_probability": 0.5}
+        inputs = source.run(Settings(main_task="tweets", remove_overlap=remove, **tasks)).inputs()
         sentences = [x.sentence for x in inputs.tasks["quality"].train] + inputs.domains[1]
-        texts = [bare(" ".join(inputs.words[x] for x in each)) for each in sentences]
-        return sum(text in study.corpora.evaluation_texts() for text in texts)
+        return sum(bare(" ".join(inputs.words[x] for x in each)) in held_out for each in sentences)
 
     assert (overlap(False), overlap(True)) == (16, 0)
-    posts = study.codebook_inputs().material.unlabelled
-    assert not {bare(" ".join(post)) for post in posts} & study.corpora.evaluation_texts()
+    codebook = our_experiments.experiments(Options(sample), "sample")["codebook"]
+    posts = codebook.source.run(codebook.settings).inputs().material.unlabelled
+    assert not {bare(" ".join(post)) for post in posts} & held_out
 
 
 @pytest.mark.parametrize(
@@ -93,10 +98,10 @@ def test_news_becomes_the_main_task(cli, run, data, tmp_path, form):
         (data / "framing/smoking_tweets.json").write_text(
             '{"train": {"seq": ["a"], "label": [["1"]]}}'
         )
-    assert "tweets for the news corpus" not in run("multitask", "--seeds", 1)["stand_ins"]
+    assert "tweets" not in str(run("multitask", "--seeds", 1)["stand_ins"])
     settings = open_record(next(tmp_path.glob("out/runs/*.json")))["settings"]
     assert (settings["main_task"], settings["auxiliary_tasks"]) == ("news", ["tweets", "quality"])
-    assert len(FramingStudy(Options(data)).corpora["news"].train) == (
+    assert len(FramingSource(Options(data)).corpora["news"].train) == (
         72 if form == "prepared" else 60
     )
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embeddings.tokens import clean
 from experiment_kit.user_files import ReaderOptions
+from experiment_kit.user_files.cleaning import clean
 from issue_framing.applied.classifier.estimator import FrameClassifier
 from issue_framing.applied.classifier.sentences import sentences_of
 from issue_framing.applied.reading import PostReader

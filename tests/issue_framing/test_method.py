@@ -2,6 +2,7 @@ import json
 import shutil
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import _dynet as dy
 import numpy as np
@@ -13,16 +14,15 @@ from embeddings.vectors.table import WordVectors
 from experiment_kit.engine import Engine, graphs
 from experiment_kit.errors import InputError
 from experiment_kit.runs.options import Options
-from experiment_kit.runs.plans import Results
 from issue_framing import training
 from issue_framing.data.corpora import Corpus, Example
 from issue_framing.data.inputs import Labelled, encode
-from issue_framing.experiments.catalogue import coins_to_use, plan_search
-from issue_framing.experiments.study import FramingStudy, RequiredData
+from issue_framing.experiments.catalogue import COIN_WEIGHTS, with_chosen_coins
+from issue_framing.experiments.source import FramingSource
 from issue_framing.losses import cross_entropy
 from issue_framing.metric import score
 from issue_framing.model import FramingModel, initial_weights
-from issue_framing.sampler import DOMAIN, Batch, CoinSampler
+from issue_framing.sampler import DOMAIN, Batch
 from issue_framing.settings import Settings
 
 EXAMPLES = [Labelled((0, 1, 2), (0,)), Labelled((3,), (1,)), Labelled((0, 1, 4, 4), (1,))]
@@ -72,19 +72,19 @@ def test_the_negated_loss_equals_flip_gradient(batching, scale):
     sentences, gold = zip(*EXAMPLES, strict=True)
 
     def with_flip_gradient():
-        hidden = dy.scale_gradient(dy.flip_gradient(flipped.encode(sentences)), scale)
+        hidden = dy.scale_gradient(dy.flip_gradient(flipped.encoder(sentences)), scale)
         return cross_entropy(flipped.heads[DOMAIN](hidden), gold)
 
-    loss = ours.compute_gradients(Batch(DOMAIN, EXAMPLES))
+    loss = ours.compute_gradients(Batch(DOMAIN, EXAMPLES)).loss
     assert loss == pytest.approx(graphs.backward(flipped.engine, with_flip_gradient))
-    assert np.abs(ours.lstm.layers[0].input[3].grad_as_array()).max() > 1e-4
+    assert np.abs(ours.encoder.lstm.layers[0].input[3].grad_as_array()).max() > 1e-4
     np.testing.assert_allclose(gradients(ours), gradients(flipped), atol=1e-7)
 
 
 def test_the_domain_layer_learns_while_the_lstm_works_against_it():
     def losses(scale):
         model = model_with(Engine(), reversal_scale=scale)
-        return [model.train_on(Batch(DOMAIN, EXAMPLES)) for _ in range(30)]
+        return [model.train_on(Batch(DOMAIN, EXAMPLES)).loss for _ in range(30)]
 
     alone, opposed = losses(0.0), losses(1.0)
     assert alone[-1] < opposed[-1] < opposed[0] == alone[0]
@@ -93,9 +93,9 @@ def test_the_domain_layer_learns_while_the_lstm_works_against_it():
 @pytest.mark.parametrize("tuned", [False, True])
 def test_word_vectors_change_only_if_tuned(tuned):
     model = model_with(Engine(), tune_vectors=tuned)
-    before = model.words.table.as_array()
+    before = model.encoder.words.table.as_array()
     model.train_on(Batch("news", EXAMPLES))
-    assert (model.words.table.as_array() != before).any() == tuned
+    assert (model.encoder.words.table.as_array() != before).any() == tuned
 
 
 def test_the_coins_have_their_weights():
@@ -104,7 +104,10 @@ def test_the_coins_have_their_weights():
     )
     tasks = {name: [Labelled((x,), (0,)) for x in range(20)] for name in ("news", "a", "b")}
     domains = [(x,) for x in range(4)], [(x,) for x in range(100, 200)]
-    sampler = CoinSampler(settings, tasks, domains, np.random.default_rng(0))
+    inputs = SimpleNamespace(
+        tasks={x: SimpleNamespace(train=y) for x, y in tasks.items()}, domains=domains
+    )
+    sampler = training.sampler_of(settings, inputs, np.random.default_rng(0))
     epochs = [list(sampler.epoch()) for _ in range(600)]
     assert set(map(len, epochs)) == {2 * 3 + 1}
     batches = [batch for epoch in epochs for batch in epoch]
@@ -112,7 +115,7 @@ def test_the_coins_have_their_weights():
     assert shares == pytest.approx({DOMAIN: 0.25, "news": 0.45, "a": 0.15, "b": 0.15}, abs=0.02)
     for task, examples in batches:
         assert len(set(examples)) == len(examples) in ((6,) if task == DOMAIN else (8, 4))
-        assert task != DOMAIN or all((x.sentence[0] >= 100) == x.classes[0] for x in examples)
+        assert task != DOMAIN or all((x[0] >= 100) == domain for x, domain in examples)
 
 
 @given(st.lists(st.tuples(st.sets(st.integers(0, 4), min_size=1), st.integers(0, 4)), min_size=1))
@@ -126,7 +129,7 @@ def test_micro_scores_are_the_share_of_gold_labels_that_were_predicted(rows):
 
 
 def test_the_coin_is_chosen_by_mean_then_variance():
-    scores = {0.1: [0.25, 0.75], 0.2: [0.5, 0.5], 0.3: [0.25, 0.25]}
+    scores = dict.fromkeys(COIN_WEIGHTS, (0.25, 0.25)) | {0.1: [0.25, 0.75], 0.2: [0.5, 0.5]}
     found = {
         f"multitask-coin{x}": [{"dev": {"macro_f": y}} for y in each] for x, each in scores.items()
     }
@@ -134,9 +137,12 @@ def test_the_coin_is_chosen_by_mean_then_variance():
         *(("standard", None, 0.2), ("quick", 200, 0.2)),
         *(("standard", 2, 0.5), ("quick", None, 0.5)),  # cut short, so the paper's
     ):
-        search = plan_search(Options(chosen_profile=profile, max_epochs=cap), has_news=False)
-        results = Results({each.name: each for each in search}, found)
-        assert coins_to_use(results) == {"multitask": coin, "adversarial": 0.3}
+        chosen = with_chosen_coins(
+            FramingSource(Options(chosen_profile=profile, max_epochs=cap)), found
+        )
+        assert chosen["multitask"].settings.main_probability == coin
+        assert chosen["lstm-fewer-updates"].settings.update_probability == coin
+        assert chosen["adversarial"].settings.adversarial_probability == 0.7
 
 
 @pytest.mark.parametrize(("fold_case", "expected"), [(True, [1, 1, 0]), (False, [0, 1, 0])])
@@ -147,9 +153,7 @@ def test_capitals_and_unknown_words(fold_case, expected):
 
 
 def test_the_kept_epoch_is_scored_and_not_the_last(sample):
-    inputs = FramingStudy(Options(sample)).encoded(
-        RequiredData(("tweets",), False, False, True), True
-    )
+    inputs = FramingSource(Options(sample)).run(Settings(main_task="tweets")).inputs()
     settings = Settings(main_task="tweets", hidden_size=8, batch_size=8, min_epochs=3, patience=3)
     whole = training.run(settings, inputs, 1, Engine())
 

@@ -6,13 +6,13 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from experiment_kit.engine import Engine
+from experiment_kit.engine import Engine, graphs
 from experiment_kit.errors import InputError
 from experiment_kit.runs.options import Options
-from issue_framing import baselines, training
+from issue_framing import baselines, probe, training
 from issue_framing.data.corpora import Example, bare
-from issue_framing.experiments.catalogue import settings_of
-from issue_framing.experiments.study import FramingStudy, RequiredData
+from issue_framing.experiments.catalogue import coin_setting, paper_settings
+from issue_framing.experiments.source import FramingSource
 from issue_framing.sampler import DOMAIN, Batch
 from issue_framing.settings import Settings
 from issue_framing.stopping import EarlyStopping
@@ -23,7 +23,10 @@ ALL_TASKS = {"auxiliary_tasks": ("quality",), "adversarial_probability": 0.4}
 
 def set_up(seed=1, batching="packed", **changes):
     settings = replace(SETTINGS, **changes)
-    return training.set_up(settings, toy_inputs(settings), seed, Engine(batching))
+    graphs.start(Engine(batching), seed)
+    inputs, (for_weights, for_coins) = toy_inputs(settings), np.random.default_rng(seed).spawn(2)
+    model = training.untrained_model(settings, inputs, for_weights, Engine(batching))
+    return model, training.sampler_of(settings, inputs, for_coins)
 
 
 def run(keep_weights=False, **changes):
@@ -57,14 +60,14 @@ def test_the_settings_shape_the_network():
 @pytest.mark.parametrize("tuned", [False, True])
 def test_weight_decay_shrinks_what_is_trained_after_every_update(tuned):
     model, sampler = set_up(weight_decay=0.1, tune_vectors=tuned, **ALL_TASKS)
-    layer, vectors = model.weights()["heads.quality.weight"], model.words.values()
+    layer, vectors = model.weights()["heads.quality.weight"], model.encoder.words.values()
     for _ in range(3):
         model.train_on(Batch("news", sampler.tasks["news"][:4]))
     # Neither this layer nor a word of the forum gets a gradient from the news.
     word = toy_inputs(model.settings).words.index("think")
     np.testing.assert_allclose(model.weights()["heads.quality.weight"], layer * 0.9**3, rtol=1e-5)
     expected = vectors[word] * (0.9**3 if tuned else 1)
-    np.testing.assert_allclose(model.words.values()[word], expected, rtol=1e-5)
+    np.testing.assert_allclose(model.encoder.words.values()[word], expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("scale", "is_clipped"), [(1.0, False), (1e4, True)])
@@ -92,7 +95,7 @@ def test_the_adversary_tells_the_main_task_from_the_unlabelled_target():
     domains, batches = toy_inputs().domains, list(sampler.epoch())
     assert [(task, len(examples)) for task, examples in batches] == [(DOMAIN, 8)] * 3
     for _, examples in batches:
-        assert all(sentence in domains[domain] for sentence, (domain,) in examples)
+        assert all(sentence in domains[domain] for sentence, domain in examples)
 
 
 @pytest.mark.parametrize("batching", ["packed", "auto"])
@@ -142,7 +145,8 @@ def test_an_epoch_records_each_tasks_loss_and_the_adversarys_accuracy(batching):
 
     model, sampler = set_up(1, batching, updates_per_epoch=30, **ALL_TASKS)
     updates = [measured_alone(model, batch) for batch in sampler.epoch()]
-    recorded = training.train_epoch(*set_up(1, batching, updates_per_epoch=30, **ALL_TASKS))
+    model, sampler = set_up(1, batching, updates_per_epoch=30, **ALL_TASKS)
+    recorded = training.train_epoch(model, sampler.epoch())
     tasks = ("news", "quality", DOMAIN)
     losses = {task: fmean(loss for x, loss, _ in updates if x == task) for task in tasks}
     assert recorded["task_losses"] == pytest.approx(losses, abs=1e-5)
@@ -215,21 +219,91 @@ def test_the_forest_weights_words_by_their_rarity():
     assert forest.weights()["idf"] == pytest.approx([rare, rare, 1])
 
 
+def test_a_users_forest_keeps_words_whole_and_none_that_only_one_text_has():
+    train = (Example("किताब tax 555-0100", ("1", "5")), Example("किताब , law", ("5",)))
+    inputs = toy_inputs(news=replace(NEWS, train=train))
+    terms = baselines.Forest(Settings(whole_words=True), inputs, 1).weights()["terms"]
+    assert terms.tobytes().decode() == "किताब"
+
+
+@pytest.mark.parametrize("batching", ["packed", "auto"])
+@pytest.mark.parametrize("adversarial", [0.0, 1.0])
+def test_a_batch_in_several_graphs_makes_the_same_update(monkeypatch, batching, adversarial):
+    def update():
+        model, sampler = set_up(batching=batching, adversarial_probability=adversarial)
+        sizes, encode = [], model.encoder.lstm.encode
+
+        def counting(words, sentences, mode):
+            sizes.append(sum(map(len, sentences)))
+            return encode(words, sentences, mode)
+
+        model.encoder.lstm.encode = counting
+        return model.train_on(next(sampler.epoch())), flat(model.weights()), sizes
+
+    measures, weights, [tokens] = update()
+    monkeypatch.setattr("issue_framing.model.TOKENS_PER_GRAPH", 9)
+    split_measures, split_weights, sizes = update()
+    assert (sum(sizes), max(sizes) <= 9) == (tokens, True)
+    assert split_measures == pytest.approx(measures, abs=1e-6)
+    np.testing.assert_allclose(split_weights, weights, atol=1e-6)
+
+
+def test_adams_first_step_moves_each_weight_by_the_rate():
+    model, sampler = set_up(optimizer="adam", learning_rate=0.01, weight_decay=0.0)
+    before = model.weights()["heads.news.weight"]
+    model.train_on(next(sampler.epoch()))
+    np.testing.assert_allclose(abs(model.weights()["heads.news.weight"] - before), 0.01, rtol=0.01)
+
+
+def test_the_control_makes_as_many_updates_as_the_multitask_model_expects(monkeypatch):
+    made, train_on = [], training.FramingModel.train_on
+    monkeypatch.setattr(
+        training.FramingModel, "train_on", lambda x, y: made.append(y) or train_on(x, y)
+    )
+    run(update_probability=0.3, updates_per_epoch=100, batch_size=2, min_epochs=4)
+    assert len(made) == pytest.approx(120, abs=25)
+
+
+def test_the_probe_changes_no_training_and_needs_unlabelled_texts():
+    probed = run()
+    plain = training.run(SETTINGS, replace(toy_inputs(), domains=([], [])), 1, Engine())
+    assert (plain["domain_probe_accuracy"], probed["domain_probe_accuracy"] > 0.7) == (None, True)
+    assert (plain["history"], plain["probabilities"]) == (
+        probed["history"],
+        probed["probabilities"],
+    )
+
+
+def test_the_probe_takes_equally_many_texts_and_is_not_fooled_by_fitting_noise():
+    random = np.random.default_rng(0)
+    samples = probe.equal_samples(
+        [[(x,) for x in range(40)], [(x % 9,) for x in range(90)]], random
+    )
+    assert [len(set(each)) for each in samples] == [9, 9]
+    source, target = random.normal(size=(2, 200, 100))
+    assert probe.accuracy(source, target) == pytest.approx(0.5, abs=0.07)
+    assert probe.accuracy(source, target + 1) == 1
+
+
 def test_the_papers_coin_weights_are_the_main_tasks():
-    assert settings_of("multitask", has_news=True).main_probability == 0.5
-    assert settings_of("multitask", has_news=True, coin=0.2).main_probability == 0.2
-    assert settings_of("adversarial", has_news=True).adversarial_probability == 0.7
-    assert settings_of("adversarial", has_news=True, coin=0.2).adversarial_probability == 0.8
+    named = paper_settings(has_news=True)
+    assert (
+        named["multitask"].main_probability == named["lstm-fewer-updates"].update_probability == 0.5
+    )
+    assert named["adversarial"].adversarial_probability == 0.7
+    assert named["adversarial-no-reversal"] == replace(named["adversarial"], reversal_scale=0)
+    assert coin_setting("multitask", 0.2) == {"main_probability": 0.2}
+    assert coin_setting("lstm-fewer-updates", 0.2) == {"update_probability": 0.2}
+    assert coin_setting("adversarial-no-reversal", 0.2) == {"adversarial_probability": 0.8}
 
 
 def test_a_study_gives_the_adversary_both_domains_and_can_remove_the_overlap(sample):
     def encoded(name):
-        required = RequiredData.of(settings_of(name, has_news=False))
-        inputs = study.encoded(required, False)
+        inputs = study.run(paper_settings(has_news=False)[name]).inputs()
         assert inputs.domains[0] == [example.sentence for example in inputs.tasks["tweets"].train]
         return [" ".join(inputs.words[token] for token in each) for each in inputs.domains[1]]
 
-    study = FramingStudy(Options(sample))
+    study = FramingSource(Options(sample))
     unlabelled, forum = study.corpora["unlabelled"].train, study.corpora["forum"]
     held_out = {bare(example.text) for example in forum.dev + forum.test}
     whole, without = encoded("adversarial"), encoded("adversarial-no-overlap")

@@ -1,1 +1,1 @@
-"""The ARCT paper's tables and figures, made from the data and from records of runs."""
+"""The ARCT paper's tables and figures, made from records of runs and from counts of the data."""

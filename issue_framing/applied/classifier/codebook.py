@@ -8,10 +8,11 @@ from fnmatch import fnmatchcase
 from itertools import islice, product
 from pathlib import Path
 
-from embeddings.tokens import clean, tokenize
+from embeddings.tokens import tokenize
 from embeddings.vectors.bundled import is_word
 from experiment_kit.errors import InputError
 from experiment_kit.user_files import ReaderOptions
+from experiment_kit.user_files.cleaning import clean
 from issue_framing.applied.classifier.codebook_files import Entry, read_entries
 from issue_framing.applied.labels import check_label_count
 

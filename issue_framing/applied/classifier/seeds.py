@@ -6,10 +6,10 @@ from itertools import chain, islice
 
 import numpy as np
 
-from embeddings.tokens import spaced
 from embeddings.vectors.bundled import is_word
 from embeddings.vectors.table import MISSING, WordVectors
 from experiment_kit.errors import InputError, log
+from experiment_kit.user_files.cleaning import spaced
 from issue_framing.applied.classifier.codebook import Codebook, expand_wildcards
 from issue_framing.applied.classifier.members import Member, Prototypes, Seeds
 from issue_framing.applied.classifier.texts import EncodedTexts, Texts, Tokens, Vectors, word_table

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from embeddings.tokens import clean, tokenize
+from embeddings.tokens import tokenize
 from experiment_kit.user_files import MAX_TEXT_CHARACTERS, Row, Sheet, unique_names
+from experiment_kit.user_files.cleaning import clean
 from experiment_kit.user_files.columns import simplified
 from experiment_kit.user_files.predictions import TRAINED_ON
 from issue_framing.applied.classifier.loading import AnyFrameModel

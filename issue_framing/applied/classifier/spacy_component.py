@@ -5,15 +5,14 @@ nlp.add_pipe("issue_framing", config={"model": "frames.model"})
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-if TYPE_CHECKING:
-    from issue_framing.applied.classifier.loading import AnyFrameModel
+from experiment_kit.user_files.estimators import bytes_of, file_holding
+from issue_framing.applied.classifier.loading import AnyFrameModel, load_model
 
 SAVED_NAME = "frames.safetensors"
 
@@ -32,14 +31,12 @@ class FrameCategorizer:
         self._frames: AnyFrameModel | None = None
 
     @property
-    def frames(self) -> "AnyFrameModel":
+    def frames(self) -> AnyFrameModel:
         """The model, loaded on first use.
 
         A saved pipeline brings its own copy, so the configured file may be gone. This is not
         called `model`, because spaCy reads that attribute whenever it adds a component.
         """
-        from issue_framing.applied.classifier.loading import load_model
-
         if self._frames is None:
             if self.source is None:
                 raise ValueError('name a saved model: config={"model": "frames.model"}')
@@ -71,13 +68,9 @@ class FrameCategorizer:
         return self._reloaded()
 
     def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
-        from experiment_kit.user_files.estimators import bytes_of
-
         return bytes_of(self.frames)
 
     def from_bytes(self, content: bytes, exclude: Iterable[str] = ()) -> "FrameCategorizer":
-        from experiment_kit.user_files.estimators import file_holding
-
         with file_holding(content) as self.source:
             return self._reloaded()
 
@@ -94,18 +87,3 @@ class FrameCategorizer:
         vars(self).update(state)
         if isinstance(self._frames, bytes):
             self.from_bytes(self._frames)
-
-
-@Language.factory(
-    "issue_framing",
-    default_config={"model": None, "sentence_encoder": None, "device": "cpu"},
-    assigns=["doc.cats"],
-)
-def make_component(
-    nlp: Language,
-    name: str,
-    model: str | None,
-    sentence_encoder: str | None = None,
-    device: str = "cpu",
-) -> FrameCategorizer:
-    return FrameCategorizer(Path(model) if model else None, sentence_encoder, device)

@@ -9,11 +9,12 @@ from itertools import chain, pairwise
 import numpy as np
 
 from embeddings.pretrained import SentenceModel
-from embeddings.tokens import UNSPACED, clean, spaced, tokenize
+from embeddings.tokens import tokenize
 from embeddings.vectors.bundled import is_word
 from embeddings.vectors.table import MISSING, WordVectors, word_hashes
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.user_files import unescape_formula
+from experiment_kit.user_files.cleaning import UNSPACED, clean, spaced
 
 Tokens = Sequence[str]
 Vectors = WordVectors | SentenceModel

@@ -1,1 +1,1 @@
-"""The framing paper's tables and figure, made from the data and from records of runs."""
+"""The framing paper's tables and figure, made from records of runs and from counts of the data."""

@@ -1,150 +1,173 @@
-"""Tables 1, 2, 3 and 6, and the overlap between data sets: all counted from the data."""
+"""What the tables need to know about the data, and the tables that show no more than that."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from experiment_kit.report.builder import TableBuilder
-from experiment_kit.report.content import REMARK, TO_RUN, Cell, Table, TableRow
-from experiment_kit.report.verdicts import exact, not_run
-from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Corpora, Examples, bare
+from experiment_kit.report.cells import NOT_RUN, Cell, Row, Table, not_run
+from experiment_kit.report.making import Fact
+from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Corpora, bare
 from issue_framing.experiments.tables import published
 
-NO_NEWS = (
-    "The news corpus is licensed, and was not in the data folder.\n"
-    f"{TO_RUN}issue-framing prepare-mfc FILE… --out DATA/framing/news.jsonl{REMARK}if you have it"
-)
-EVERY_CORPUS = ("forum", "tweets", "quality", "unlabelled", "news")
+# Each set that is counted, with its corpus and its split.
+SETS = {
+    "news": ("news", "train"),
+    "all tweets": ("tweets", "train"),
+    "tweets": ("tweets", "train"),
+    "forum dev": ("forum", "dev"),
+    "forum test": ("forum", "test"),
+    "unlabelled": ("unlabelled", "train"),
+    "quality": ("quality", "train"),
+}
+PLATFORMS = {"News": "news", "Twitter": "tweets", "Forum": "forum dev"}
+FORUM_TASKS = {"Unlabelled forum": "unlabelled", "Argument quality": "quality"}
+ALL, SEVERAL = "all", "with several labels"
 TYPICAL_WORDS = 15
+NEWS = "The news corpus is licensed; if you hold it, “issue-framing prepare-mfc” adds it."
 
 
-class DatasetTables:
-    """Each table reads only the corpora that it shows."""
+def facts(corpora: Corpora) -> dict[str, Fact]:
+    """The names of those that hold sentences begin with "framing quotes"."""
 
-    def __init__(self, build: TableBuilder, corpora: Corpora) -> None:
-        self.build, self.corpora = build, corpora
+    def fact(work_out: Callable[..., Any], reads: list[str], *arguments: str) -> Fact:
+        return Fact(corpora.files(reads), partial(work_out, corpora, *arguments))
 
-    def _examples(self, name: str) -> Examples | None:
-        """Return a set's sentences, or None for the news corpus if the user lacks it."""
-        if name == "news" and not self.corpora.news_files:
-            return None
-        if name == "all tweets":
-            return self.corpora.unfiltered("tweets").train
-        if name == "forum dev":
-            return self.corpora["forum"].dev
-        if name == "forum test":
-            return self.corpora["forum"].test
-        return self.corpora[name].train
+    found = {
+        "framing overlap": fact(_overlap, ["forum", *FORUM_TASKS.values()]),
+        "framing quotes table 4": fact(_quoted_by_the_paper, ["forum"]),
+    }
+    for name, (corpus, _) in SETS.items():
+        if corpora.files([corpus]):
+            found[f"framing counts {name}"] = fact(_counts, [corpus], name)
+            found[f"framing quotes {name}"] = fact(_typical, [corpus], name)
+    return found
 
-    def _table(
-        self,
-        name: str,
-        title: str,
-        header: list[str],
-        rows: Iterable[Sequence[Cell | str]],
-        note: str,
-        corpora: Sequence[str] = EVERY_CORPUS,
-    ) -> Table:
-        files, quotes_data = self.corpora.files(corpora), name == "framing-table-1"
-        return self.build.table(name, title, header, rows, [note], files, quotes_data)
 
-    def _count(
-        self, name: str, paper: str | None, label: str | None = None, least: int = 0
-    ) -> Cell:
-        """Count the sentences of a set that carry `label`, and at least `least` labels in all."""
-        if (examples := self._examples(name)) is None:
-            return not_run(NO_NEWS, paper)
-        count = sum(len(labels) >= least and label in (None, *labels) for _, labels in examples)
-        corpus = name.removeprefix("all ").split()[0]
-        return exact(count, paper, self.corpora.data.stand_ins(self.corpora.files([corpus])))
+def _examples(corpora: Corpora, name: str) -> Any:
+    corpus, split = SETS[name]
+    return getattr(corpora.unfiltered(corpus) if name == "all tweets" else corpora[corpus], split)
 
-    def _frames(self, name: str) -> list[Cell]:
-        paper = published.CLASS_COUNTS.get(name, {})
-        return [self._count(name, paper.get(frame), frame) for frame in FRAMES]
 
-    def table_1(self) -> Table:
-        rows: list[TableRow] = []
-        for platform, name in (("News", "news"), ("Twitter", "tweets"), ("Forum", "forum dev")):
-            if (examples := self._examples(name)) is None:
-                rows.append([platform, "all", not_run(NO_NEWS)])
-            else:
-                rows += [[platform, FRAME_NAMES[x], _example(examples, x)] for x in FRAMES]
-        note = (
-            "Of the sentences that have only this frame, we show the one whose length is nearest "
-            f"to {TYPICAL_WORDS} words."
-        )
-        title, header = "Table 1: example sentences", ["Platform", "Frame", "Sentence"]
-        corpora = ("forum", "tweets", "news")
-        return self._table("framing-table-1", title, header, rows, note, corpora)
+def _counts(corpora: Corpora, name: str) -> dict[str, int]:
+    labels = [labels for _, labels in _examples(corpora, name)]
+    totals = {ALL: len(labels), SEVERAL: sum(len(each) > 1 for each in labels)}
+    return Counter(label for each in labels for label in set(each)) | Counter(totals)
 
-    def table_2(self) -> Table:
-        rows = zip(FRAME_NAMES.values(), FRAMES, self._frames("forum test"), strict=True)
-        title, header = "Table 2: frames in the forum test set", ["Frame", "Code", "Sentences"]
-        note = "The codes are the Policy Frames Codebook's. A sentence can have several frames."
-        return self._table("framing-table-2", title, header, rows, note, ["forum"])
 
-    def table_3(self) -> Table:
-        has_news = bool(self.corpora.news_files)
-        tweets_role = "Auxiliary" if has_news else "Main, in place of the news"
-        described = {
-            "news": ("Main", "Frames", "News", "5"),
-            "forum test": ("Target, test", "Frames", "Forum", "5"),
-            "forum dev": ("Target, dev", "Frames", "Forum", "5"),
-            "all tweets": (tweets_role, "Frames", "Twitter", "5"),
-            "quality": ("Auxiliary", "Argument quality", "Forum", "2"),
-            "unlabelled": ("Adversarial, with the main task", "Domain", "Forum", "2"),
-        }
-        rows: list[TableRow] = [
-            [*words, self._count(name, published.SIZES[name.removeprefix("all ")])]
-            for name, words in described.items()
+def _typical(corpora: Corpora, name: str) -> dict[str, str]:
+    by_length = sorted(
+        _examples(corpora, name), key=lambda x: abs(len(x.text.split(" ")) - TYPICAL_WORDS)
+    )
+    return {labels[0]: text for text, labels in reversed(by_length) if len(labels) == 1}
+
+
+def _quoted_by_the_paper(corpora: Corpora) -> list[Any]:
+    """The number, text and labels of each sentence of Table 4, or of another in its place."""
+    dev, quoted = corpora["forum"].dev, []
+    for place, start in enumerate(published.EXAMPLES):
+        numbers = (number for number, x in enumerate(dev) if x.text.startswith(start))
+        number = next(numbers, place % len(dev))
+        quoted.append([number, *dev[number]])
+    return quoted
+
+
+def _overlap(corpora: Corpora) -> dict[str, list[int]]:
+    forum, counts = corpora["forum"], {}
+    for name in FORUM_TASKS.values():
+        texts = {bare(example.text) for example in corpora[name].train}
+        counts[name] = [
+            sum(bare(x.text) in texts for x in each) for each in (forum.dev, forum.test)
         ]
-        header = ["Role", "Task", "Domain", "Classes", "Sentences"]
-        note = "As in the paper, the count of tweets includes those with none of the five frames."
-        return self._table("framing-table-3", "Table 3: tasks and their data", header, rows, note)
-
-    def table_6(self) -> Table:
-        def totals(name: str, paper: str) -> list[Cell]:
-            multiple = self._count(name, published.MULTI_LABEL.get(paper), least=2)
-            return [self._count(name, published.SIZES.get(paper)), multiple]
-
-        blank = [""] * len(FRAMES)
-        rows: list[TableRow] = [
-            ["News", *totals("news", "news"), *self._frames("news")],
-            ["Tweets, all", *totals("all tweets", "tweets"), *blank],
-            ["Tweets, five frames", *totals("tweets", ""), *self._frames("tweets")],
-            ["Forum dev", *totals("forum dev", "forum dev"), *self._frames("forum dev")],
-            ["Forum test", *totals("forum test", "forum test"), *self._frames("forum test")],
-        ]
-        for title, name in (("Unlabelled forum", "unlabelled"), ("Argument quality", "quality")):
-            rows.append([title, self._count(name, published.SIZES[name]), "", *blank])
-        for label, paper in published.CLASS_COUNTS["quality"].items():
-            count = self._count("quality", paper, label)
-            rows.append([f"Argument quality, class {label}", count, "", *blank])
-        header = ["Data", "Sentences", "With several labels", *FRAME_NAMES.values()]
-        note = "The paper's news counts by frame add up to 6,884, not to its total of 10,480."
-        return self._table(
-            "framing-table-6",
-            "Table 6: sentences in each data set, in all and by frame",
-            header,
-            rows,
-            note,
-        )
-
-    def overlap(self) -> Table:
-        rows: list[TableRow] = []
-        forum = self.corpora["forum"]
-        for title, name in (("Unlabelled forum", "unlabelled"), ("Argument quality", "quality")):
-            texts = {bare(example.text) for example in self.corpora[name].train}
-            shared = [sum(bare(x.text) in texts for x in each) for each in (forum.dev, forum.test)]
-            rows.append([title, *map(exact, shared)])
-        header = ["Training data", f"Of {len(forum.dev)} dev", f"Of {len(forum.test)} test"]
-        title = "Dev and test sentences that are also in the training data"
-        note = (
-            "No frame label leaks, but the multi-task and adversarial models see the text of these "
-            "sentences in training, so the paper's setting is transductive."
-        )
-        corpora = ("forum", "unlabelled", "quality")
-        return self._table("framing-overlap", title, header, rows, note, corpora)
+    return counts
 
 
-def _example(examples: Examples, frame: str) -> str:
-    texts = [text for text, labels in examples if labels == (frame,)]
-    return min(texts, key=lambda text: abs(len(text.split(" ")) - TYPICAL_WORDS), default="")
+def _count(build: TableBuilder, name: str, what: str = ALL) -> Cell:
+    counts = build.fact(f"framing counts {name}")
+    return build.exact(counts and counts.get(what, 0), published.COUNTS[name].get(what))
+
+
+def table_1(build: TableBuilder) -> Table:
+    rows: list[Row] = []
+    for platform, name in PLATFORMS.items():
+        if (texts := build.fact(f"framing quotes {name}")) is None:
+            rows.append([platform, ALL, not_run()])
+        else:
+            rows += [[platform, FRAME_NAMES[frame], texts.get(frame, "")] for frame in FRAMES]
+    note = (
+        "Of the sentences that have only this frame, we show the one whose length is nearest to "
+        f"{TYPICAL_WORDS} words. {NEWS}"
+    )
+    header = ["Platform", "Frame", "Sentence"]
+    return Table("Table 1: example sentences", header, rows, note, quotes_data=True)
+
+
+def table_2(build: TableBuilder) -> Table:
+    rows: list[Row] = [[FRAME_NAMES[x], x, _count(build, "forum test", x)] for x in FRAMES]
+    note = "The codes are the Policy Frames Codebook's. A sentence can have several frames."
+    header = ["Frame", "Code", "Sentences"]
+    return Table("Table 2: frames in the forum test set", header, rows, note)
+
+
+def table_3(build: TableBuilder) -> Table:
+    has_news = _count(build, "news").verdict != NOT_RUN
+    tweets_role = "Auxiliary" if has_news else "Main, in place of the news"
+    described = {
+        "news": ("Main", "Frames", "News", "5"),
+        "forum test": ("Target, test", "Frames", "Forum", "5"),
+        "forum dev": ("Target, dev", "Frames", "Forum", "5"),
+        "all tweets": (tweets_role, "Frames", "Twitter", "5"),
+        "quality": ("Auxiliary", "Argument quality", "Forum", "2"),
+        "unlabelled": ("Adversarial, with the main task", "Domain", "Forum", "2"),
+    }
+    rows: list[Row] = [[*words, _count(build, name)] for name, words in described.items()]
+    header = ["Role", "Task", "Domain", "Classes", "Sentences"]
+    note = "As in the paper, the count of tweets includes those with none of the five frames. "
+    return Table("Table 3: tasks and their data", header, rows, note + NEWS)
+
+
+def table_6(build: TableBuilder) -> Table:
+    every = (ALL, SEVERAL, *FRAMES)
+    shown = {
+        "News": ("news", every),
+        "Tweets, all": ("all tweets", every[:2]),
+        "Tweets, five frames": ("tweets", every),
+        "Forum dev": ("forum dev", every),
+        "Forum test": ("forum test", every),
+        "Unlabelled forum": ("unlabelled", [ALL]),
+        "Argument quality": ("quality", [ALL]),
+        "Argument quality, class 0": ("quality", ["0"]),
+        "Argument quality, class 1": ("quality", ["1"]),
+    }
+    rows: list[Row] = [
+        [title, *(_count(build, name, x) for x in counted), *[""] * (len(every) - len(counted))]
+        for title, (name, counted) in shown.items()
+    ]
+    header = ["Data", "Sentences", "With several labels", *FRAME_NAMES.values()]
+    note = "The paper's news counts by frame add up to 6,884, not to its total of 10,480."
+    return Table("Table 6: sentences in each data set, in all and by frame", header, rows, note)
+
+
+def overlap(build: TableBuilder) -> Table:
+    counts = build.fact("framing overlap") or {}
+    rows: list[Row] = [
+        [title, *map(build.exact, counts.get(name, [None, None]))]
+        for title, name in FORUM_TASKS.items()
+    ]
+    sizes = [f"Of {_count(build, f'forum {split}').text} {split}" for split in ("dev", "test")]
+    note = (
+        "No frame label leaks, but the multi-task and adversarial models see the text of these "
+        "sentences in training, so the paper's setting is transductive."
+    )
+    title = "Dev and test sentences that are also in the training data"
+    return Table(title, ["Training data", *sizes], rows, note)
+
+
+def agreement(build: TableBuilder) -> Table:
+    rows: list[Row] = [[name, not_run(paper)] for name, paper in published.AGREEMENT.items()]
+    note = (
+        "The second annotator's labels were not released. If you have both annotators' files, "
+        "“issue-framing agreement FIRST SECOND” gives these figures."
+    )
+    return Table("Agreement between the paper's two annotators", ["Measure", "Value"], rows, note)

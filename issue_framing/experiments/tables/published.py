@@ -14,25 +14,24 @@ GAINS = {
     ("lstm", "forest"): "+0.242",
     ("multitask", "lstm"): "+0.013",
     ("adversarial", "lstm"): "+0.027",
+    ("adversarial", "multitask"): "+0.014",
 }
+LEAD_OVER_FRAME_6 = "+0.201"  # Of the next hardest frame, in each one's best system.
 ERROR_REDUCTION = "5.6%"
 BEST_F_BY_FRAME = {"1": "0.529", "13": "0.499", "5": "0.625", "6": "0.298", "7": "0.655"}
 AGREEMENT = {"Macro-F, one way": "0.73", "Macro-F, the other way": "0.70", "Cohen's κ": "0.71"}
 
-SIZES = {
-    "news": "10,480",
-    "tweets": "1,636",
-    "quality": "3,785",
-    "unlabelled": "4,731",
-    "forum dev": "176",
-    "forum test": "692",
-}
-MULTI_LABEL = {"news": "45", "tweets": "554", "forum test": "67"}
-CLASS_COUNTS = {
-    "news": {"1": "1,088", "13": "1,959", "5": "2,023", "6": "924", "7": "890"},
+_KEYS = ("all", "with several labels", "1", "13", "5", "6", "7")
+COUNTS: dict[str, dict[str, str]] = {
+    "news": dict(
+        zip(_KEYS, ("10,480", "45", "1,088", "1,959", "2,023", "924", "890"), strict=True)
+    ),
+    "all tweets": {"all": "1,636", "with several labels": "554"},
     "tweets": {"1": "73", "13": "300", "5": "137", "6": "27", "7": "174"},
-    "forum test": {"1": "78", "13": "96", "5": "234", "6": "166", "7": "186"},
-    "quality": {"0": "1,350", "1": "2,435"},
+    "forum dev": {"all": "176"},
+    "forum test": dict(zip(_KEYS, ("692", "67", "78", "96", "234", "166", "186"), strict=True)),
+    "unlabelled": {"all": "4,731"},
+    "quality": {"all": "3,785", "0": "1,350", "1": "2,435"},
 }
 
 # How each sentence of Table 4 begins, and the frames that these systems gave it.

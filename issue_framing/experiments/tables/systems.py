@@ -1,13 +1,25 @@
-"""The tables that compare the systems, all read from records."""
+"""The tables and the figure that compare the systems, all read from records."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any
 
-from experiment_kit.report.builder import CLAIM_COLUMNS, CLAIM_RULE, TWO_QUESTIONS, TableBuilder
-from experiment_kit.report.content import REMARK, TO_RUN, Cell, Table, TableRow
-from experiment_kit.report.verdicts import judge, not_run
-from issue_framing.data.corpora import FRAME_NAMES, FRAMES, Examples
-from issue_framing.experiments import catalogue
-from issue_framing.experiments.catalogue import COIN_WEIGHTS, NO_OVERLAP, PAPER_COINS, search_name
+import numpy as np
+
+from experiment_kit.report.builder import CLAIM_COLUMNS, TableBuilder, Weights
+from experiment_kit.report.cells import Cell, Row, Table, not_run
+from experiment_kit.runs.departures import Departure
+from experiment_kit.runs.records import Measure, Record
+from issue_framing.data.corpora import FRAME_NAMES, FRAMES
+from issue_framing.experiments.catalogue import (
+    COIN_WEIGHTS,
+    CONTROLS,
+    NETWORKS,
+    NO_OVERLAP,
+    PAPER_COINS,
+    SEARCH,
+    best_coin,
+)
 from issue_framing.experiments.tables import published
 
 TITLES = {
@@ -17,185 +29,194 @@ TITLES = {
     "lstm": "LSTM",
     "multitask": "Multi-task",
     "adversarial": "Adversarial",
-    "codebook": "Codebook",
 }
-TRAINED = ("forest", "lstm", "multitask", "adversarial")
-MICRO_F = ("test", "micro_f")
-INTRODUCTION = [
-    "The task is to give each sentence of a discussion forum one of five frames (economic, "
-    "political, legality, policy or crime), with no labelled forum sentence to train on. The LSTM "
-    "learns from labelled news alone. The multi-task model shares that LSTM with auxiliary tasks, "
-    "and the adversarial model trains it against a classifier that tells the news from the forum. "
-    "The published figures are means of three runs."
-]
+TRAINED = ("forest", *NETWORKS)
+MICRO_F = "test.micro_f"
+
+
+def f_on(frame: str) -> str:
+    return f"test.per_class.{frame}.f"
+
+
+def lead(some: list[str], others: list[str]) -> Callable[[Record], float]:
+    """A run's mean F on some frames, less its mean F on others."""
+
+    def mean_f(record: Record, frames: list[str]) -> float:
+        return fmean(record["test"]["per_class"][frame]["f"] for frame in frames)
+
+    return lambda record: mean_f(record, some) - mean_f(record, others)
+
+
+def _note_single_task(build: TableBuilder) -> None:
+    if any(len(x) == 1 for x in build.values("multitask", "settings.auxiliary_tasks")):
+        build.departures.append(Departure("one auxiliary task"))
 
 
 def claims(build: TableBuilder) -> Table:
-    rows: list[TableRow] = [
-        [f"{TITLES[first]} beats {TITLES[second]}", *build.claim(first, second, MICRO_F, gain)]
+    def row(text: str, weights: Weights, measure: Measure, paper: str | None = None) -> Row:
+        return [text, *build.claim(text, weights, measure, paper)]
+
+    def mean_f(frame: str) -> float:
+        return sum(fmean(build.values(name, f_on(frame)) or [0]) for name in NETWORKS)
+
+    rows = [
+        row(f"{TITLES[first]} beats {TITLES[second]}", {first: 1, second: -1}, MICRO_F, gain)
         for (first, second), gain in published.GAINS.items()
     ]
-    header = ["Claim", "Gain in test micro-F", *CLAIM_COLUMNS]
-    notes = [f"{CLAIM_RULE} {TWO_QUESTIONS}"]
-    return build.table("framing-claims", "The paper's claims", header, rows, notes)
-
-
-def table_4(build: TableBuilder, dev: Examples) -> Table:
-    rows: list[TableRow] = []
-    for place, (start, theirs) in enumerate(published.EXAMPLES.items()):
-        found = [number for number, example in enumerate(dev) if example.text.startswith(start)]
-        number = found[0] if found else place % len(dev)
-        cells = [
-            _prediction(build, system, number, FRAME_NAMES[frame] if found else None)
-            for system, frame in zip(published.EXAMPLE_SYSTEMS, theirs, strict=True)
-        ]
-        gold = ", ".join(FRAME_NAMES[label] for label in dev[number].labels)
-        rows.append([gold, dev[number].text, *cells])
-    header = ["Gold", "Sentence", *map(TITLES.__getitem__, published.EXAMPLE_SYSTEMS)]
-    notes = [
-        "These are the predictions of each system's first seed. The sentences are the paper's if "
-        "the dev set has them."
+    gain, loss = {"adversarial": 1, "lstm": -1}, {"lstm": 1, "adversarial": -1}
+    next_hardest = min((frame for frame in FRAMES if frame != "6"), key=mean_f)
+    rows += [
+        row("Adversarial gains most on frames 5 and 7", gain, lead(["5", "7"], ["1", "13", "6"])),
+        row("Adversarial loses to LSTM on frame 1", loss, f_on("1")),
+        row("Adversarial loses to LSTM on frame 13", loss, f_on("13")),
+        row(
+            "Frame 6 is the hardest",
+            dict.fromkeys(NETWORKS, 1 / len(NETWORKS)),
+            lead([next_hardest], ["6"]),
+            published.LEAD_OVER_FRAME_6,
+        ),
     ]
-    title = "Table 4: predictions for four dev sentences"
-    return build.table("framing-table-4", title, header, rows, notes, quotes_data=True)
-
-
-def _prediction(build: TableBuilder, system: str, number: int, theirs: str | None) -> Cell:
-    if cell := build.missing([system], theirs):
-        return cell
-    ours = FRAME_NAMES[FRAMES[build.results.values(system, "predictions", "dev")[0][number]]]
-    cell = Cell(ours, published=theirs, experiments=(system,))
-    verdict, reason = judge(ours == theirs, build.results.stand_ins(system))
-    return replace(cell, verdict=verdict, reason=reason) if theirs else cell
-
-
-def table_5(build: TableBuilder) -> Table:
-    rows: list[TableRow] = [
-        [
-            TITLES[system],
-            *(
-                build.mean(system, ("test", score), paper)
-                for score, paper in zip(published.SCORES, papers, strict=True)
-            ),
-        ]
-        for system, papers in published.TABLE_5.items()
-    ]
-    notes = [
-        "P is precision, R is recall and F is their harmonic mean. A system predicts one frame, "
-        "and the authors' metric counts each of a sentence's gold frames on its own, so no system "
-        "can reach 1. On the real test set the most frequent frame has 234 of the 760 labels, "
-        "which is 0.3079."
-    ]
-    header = ["System", "Macro-P", "Macro-R", "Macro-F", "Micro-F"]
-    title = "Table 5: scores on the forum test set"
-    return build.table("framing-table-5", title, header, rows, notes)
-
-
-def error_reduction(build: TableBuilder) -> Table:
-    rows: list[TableRow] = [
-        [
-            f"{TITLES[system]} over LSTM",
-            build.difference(system, "lstm", MICRO_F, paper, relative_to=lambda base: 1 - base),
-        ]
-        for system, paper in (("multitask", None), ("adversarial", published.ERROR_REDUCTION))
-    ]
-    notes = [
-        "Each figure is the gain in test micro-F as a share of the LSTM's error, which is one less "
-        "its micro-F. The interval treats that error as fixed."
-    ]
-    header = ["Systems", "Less error"]
-    return build.table(
-        "framing-error-reduction",
-        "How much of the LSTM's error each model removes",
-        header,
-        rows,
-        notes,
+    _note_single_task(build)
+    note = (
+        "A claim holds if the gain is positive and Welch's test gives p < 0.05. The first four "
+        "gains are in test micro-F, and the others in the F of single frames: 1 is economic, 5 "
+        "legality, 6 policy, 7 crime and 13 political. The fifth is the adversarial model's mean "
+        "gain over the LSTM on frames 5 and 7, less that on the other three. The last is by how "
+        "much the next hardest frame beats frame 6, as a mean over the three LSTMs."
     )
+    return Table("The framing paper's claims", ["Claim", "Gain", *CLAIM_COLUMNS], rows, note)
 
 
-def by_frame(build: TableBuilder) -> Table:
-    rows: list[TableRow] = []
-    for frame, name in FRAME_NAMES.items():
-        path = ("test", "per_class", frame, "f")
-        cells = {system: build.mean(system, path) for system in ("random", *TRAINED)}
-        paper, best = published.BEST_F_BY_FRAME[frame], build.best(TRAINED, path) or TRAINED[0]
-        judged = build.missing(TRAINED, paper) or build.mean(best, path, paper)
-        rows.append([name, *cells.values(), judged])
-    header = ["Frame", *(TITLES[system] for system in ("random", *TRAINED)), "The best of them"]
-    notes = ["The paper gives only the best system's F, and we give ours only if all were run."]
-    title = "Test F by frame, from which the paper's Figure 2 is drawn"
-    return build.table("framing-by-frame", title, header, rows, notes)
+def _against(build: TableBuilder, model: str, first: str, second: str) -> Row:
+    """Two experiments' micro-F, and by how much the second is better."""
+    means = [build.mean(name, MICRO_F) for name in (first, second)]
+    gain, p = build.difference(second, first, MICRO_F), build.p_value(second, first, MICRO_F)
+    return [TITLES[model], *means, gain, p]
 
 
-def coin_search(build: TableBuilder, used: dict[str, float]) -> Table:
-    """Make the table. `used` has the coin weights that the other tables' runs were given."""
-    rows: list[TableRow] = [
-        [str(coin), *(build.mean(search_name(x, coin), ("dev", "macro_f")) for x in PAPER_COINS)]
-        for coin in COIN_WEIGHTS
-    ]
-    notes = [
-        "Before each update, a weighted coin chooses between the main task and the others. The "
-        "paper takes the weight with the best mean dev macro-F, and of equals the one with the "
-        "smallest variance. The search never scores the test set."
-    ]
-    for system, theirs in PAPER_COINS.items():
-        count = sum(build.has(search_name(system, coin)) for coin in COIN_WEIGHTS)
-        if count == len(COIN_WEIGHTS):
-            outcome = f"our search finds {catalogue.chosen_coins(build.results)[system]}"
-        elif count:
-            outcome = f"we tried only {count} of the {len(COIN_WEIGHTS)} weights"
-        else:
-            outcome = "we did not run the search"
-        notes.append(
-            f"For the {TITLES[system].lower()} model the paper found {theirs}, and {outcome}. "
-            f"Our other tables use {used[system]}."
-        )
-    header = ["Chance of the main task", *map(TITLES.__getitem__, PAPER_COINS)]
-    title = "Dev macro-F for each weight of the coin"
-    return build.table("framing-coin-search", title, header, rows, notes)
+def controls(build: TableBuilder) -> Table:
+    plain = build.mean("lstm", MICRO_F)
+    rows = [_against(build, model, control, model) for model, control in CONTROLS.items()]
+    _note_single_task(build)
+    note = (
+        "Both models update the main task less often than the LSTM does, so they may only overfit "
+        "less. Each control has as few of those updates, and none of the model's other help: it "
+        "is lstm-fewer-updates for the multi-task model, and adversarial-no-reversal for the "
+        "adversarial one. A model's method adds something only if it beats its control."
+    )
+    header = ["System", "Plain LSTM", "Its control", "The system", "Gain over its control"]
+    rows = [[title, plain, *cells] for title, *cells in rows]
+    return Table("Test micro-F of each model and its control", [*header, "p (Welch)"], rows, note)
 
 
 def without_overlap(build: TableBuilder) -> Table:
-    rows: list[TableRow] = [
-        [
-            TITLES[system],
-            build.mean(system, MICRO_F),
-            build.mean(system + NO_OVERLAP, MICRO_F),
-            build.difference(system + NO_OVERLAP, system, MICRO_F),
-            build.p_value(system + NO_OVERLAP, system, MICRO_F),
-        ]
-        for system in PAPER_COINS
-    ]
+    rows = [_against(build, model, model, name) for model, name in NO_OVERLAP.items()]
     header = ["System", "As in the paper", "Overlap removed", "Change", "p (Welch)"]
     title = "Test micro-F with dev and test sentences removed from all training data"
-    return build.table("framing-no-overlap", title, header, rows)
+    return Table(title, header, rows)
 
 
-def codebook(build: TableBuilder, left_out: str | None = None) -> Table:
-    """Make the table. `left_out` is the error, if the sentence encoder could not be run."""
-    paths = [(split, score) for split in ("dev", "test") for score in ("macro_f", "micro_f")]
-    rows: list[TableRow] = [["Codebook", *(build.mean("codebook", path) for path in paths)]]
-    cells = [build.mean("codebook-encoder", path) for path in paths]
-    if left_out and not build.has("codebook-encoder"):
-        cells = [not_run(left_out)] * len(paths)
-    rows.append(["Codebook on all-MiniLM-L6-v2", *cells])
-    notes = [
-        "This system is ours, and no part of the paper. It learns from a codebook, which is a "
-        "model-written list of words for each frame, and from the unlabelled forum posts without "
-        "the dev and test sentences. It sees no labelled sentence. We chose its design on dev, so "
-        "its dev scores are optimistic. The first row uses word vectors. The second uses a "
-        "pre-trained sentence encoder, with which nothing is random, so it runs once."
-    ]
-    header = ["System", "Dev macro-F", "Dev micro-F", "Test macro-F", "Test micro-F"]
-    title = "Our addition: framing with a codebook and no labels"
-    return build.table("framing-codebook", title, header, rows, notes)
-
-
-def agreement(build: TableBuilder) -> Table:
-    reason = (
-        "The second annotator's labels were not released.\n"
-        f"{TO_RUN}issue-framing agreement FIRST SECOND{REMARK}if you have both annotators' files"
+def table_4(build: TableBuilder) -> Table:
+    guesses = {name: build.values(name, "predictions.dev") for name in published.EXAMPLE_SYSTEMS}
+    rows: list[Row] = []
+    quoted = build.fact("framing quotes table 4") or []
+    for (number, text, labels), (start, frames) in zip(
+        quoted, published.EXAMPLES.items(), strict=False
+    ):
+        rows.append([", ".join(FRAME_NAMES[label] for label in labels), text])
+        for (name, seeds), frame in zip(guesses.items(), frames, strict=True):
+            theirs = FRAME_NAMES[frame] if text.startswith(start) else None
+            ours = FRAME_NAMES[FRAMES[seeds[0][number]]] if seeds else ""
+            cell = build.judged(Cell(ours), [name], theirs, ours == theirs) if ours else None
+            rows[-1].append(cell or not_run(theirs))
+    header = ["Gold", "Sentence", *map(TITLES.__getitem__, guesses)]
+    note = (
+        "These are the predictions of each system's first seed. The sentences are the paper's if "
+        "the dev set has them."
     )
-    rows: list[TableRow] = [[name, not_run(reason, x)] for name, x in published.AGREEMENT.items()]
-    title = "Agreement between the paper's two annotators"
-    return build.table("framing-agreement", title, ["Measure", "Value"], rows)
+    title = "Table 4: predictions for four dev sentences"
+    return Table(title, header, rows or [[not_run()] * len(header)], note, quotes_data=True)
+
+
+def table_5(build: TableBuilder) -> Table:
+    rows: list[Row] = []
+    for name, figures in published.TABLE_5.items():
+        scores = zip(published.SCORES, figures, strict=True)
+        rows.append([TITLES[name], *(build.mean(name, f"test.{x}", y) for x, y in scores)])
+    _note_single_task(build)
+    note = (
+        "The majority baseline is counted from the test set's own labels, and not from the "
+        "training set's, as only that gives the paper's figure: 234 of 760 labels are 0.3079."
+    )
+    header = ["System", "Macro-P", "Macro-R", "Macro-F", "Micro-F"]
+    return Table("Table 5: scores on the forum test set", header, rows, note)
+
+
+def error_reduction(build: TableBuilder) -> Table:
+    error = 1 - fmean(build.values("lstm", MICRO_F) or [0])
+    rows: list[Row] = [
+        [f"{TITLES[name]} over LSTM", build.difference(name, "lstm", MICRO_F, paper, error)]
+        for name, paper in (("multitask", None), ("adversarial", published.ERROR_REDUCTION))
+    ]
+    note = (
+        "Each figure is the gain in test micro-F as a share of the LSTM's error, which is one less "
+        "its micro-F. The interval treats that error as fixed."
+    )
+    title = "How much of the LSTM's error each model removes"
+    return Table(title, ["Systems", "Less error"], rows, note)
+
+
+def by_frame(build: TableBuilder) -> Table:
+    rows: list[Row] = []
+    for frame, title in FRAME_NAMES.items():
+        cells = [build.mean(name, f_on(frame)) for name in ("random", *TRAINED)]
+        paper = published.BEST_F_BY_FRAME[frame]
+        best = build.mean(build.best(TRAINED, f_on(frame)), f_on(frame), paper)
+        rows.append([title, *cells, best if build.has(*TRAINED) else not_run(paper)])
+    header = ["Frame", *(TITLES[name] for name in ("random", *TRAINED)), "The best of them"]
+    note = "The paper gives only the best system's F, and we give ours only if all were run."
+    return Table("Test F by frame, from which Figure 2 is drawn", header, rows, note)
+
+
+def figure_2(build: TableBuilder) -> Table:
+    gains = {
+        name: [build.test({name: 1, "random": -1}, f_on(frame)) for frame in FRAMES]
+        for name in TRAINED
+    }
+
+    def draw(figure: Any) -> None:
+        axes, width = figure.subplots(), 0.8 / len(TRAINED)
+        for number, (name, bars) in enumerate(gains.items()):
+            axes.bar(
+                np.arange(len(FRAMES)) - 0.4 + (number + 0.5) * width,
+                [bar.mean if bar else 0 for bar in bars],
+                width,
+                yerr=[(bar and bar.margin) or 0 for bar in bars],
+                error_kw={"linewidth": 0.8},
+                label=TITLES[name] + ("" if bars[0] else " (not run)"),
+            )
+        axes.axhline(0, color="black", linewidth=0.8)
+        axes.set_xticks(range(len(FRAMES)), list(FRAME_NAMES.values()))
+        axes.set_ylabel("Test F minus the random baseline's")
+        figure.legend(loc="outside upper center", ncols=len(TRAINED), fontsize=9)
+
+    note = "Each bar is a mean over runs, with its 95% interval if there are at least two."
+    return Table("Figure 2: gain in F over a random guess, by frame", note=note, draw=draw)
+
+
+def coin_search(build: TableBuilder) -> Table:
+    rows: list[Row] = [
+        [str(coin), *(build.mean(SEARCH[model, coin], "dev.macro_f") for model in PAPER_COINS)]
+        for coin in COIN_WEIGHTS
+    ]
+    note = (
+        "Before each update, a weighted coin chooses between the main task and the others. The "
+        "paper takes the weight with the best mean dev macro-F, and of equals the one with the "
+        "smallest variance. The search never scores the test set."
+    )
+    for model, theirs in PAPER_COINS.items():
+        ours = best_coin(build.results, model)
+        outcome = f"ours finds {ours}" if ours else "ours is not finished"
+        note += f" For the {TITLES[model].lower()} model its search found {theirs}, and {outcome}."
+    header = ["Chance of the main task", *map(TITLES.__getitem__, PAPER_COINS)]
+    return Table("Dev macro-F for each weight of the coin", header, rows, note)

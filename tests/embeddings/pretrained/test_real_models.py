@@ -33,6 +33,23 @@ def test_vectors_are_those_of_the_library_and_need_no_network(
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3
 
 
+def test_jobs_limit_the_threads_of_pytorch(real_transformers, cli, monkeypatch, tmp_path):
+    import torch
+
+    usual, seen, vectors = torch.get_num_threads(), [], SentenceModel.vectors
+
+    def watched(*arguments, **options):
+        seen.append(torch.get_num_threads())
+        return vectors(*arguments, **options)
+
+    monkeypatch.setattr(SentenceModel, "vectors", watched)
+    torch.set_num_threads(2)
+    flags = ("--profile", "sample", "--seeds", 1, "--jobs", 1, "--out", tmp_path)
+    cli("issue-framing", "run", "codebook-encoder", *flags)
+    assert (set(seen), torch.get_num_threads()) == ({1}, 2)
+    torch.set_num_threads(usual)
+
+
 def test_the_number_of_threads_is_left_to_the_environment(real_transformers, tests_folder):
     script = "import sys; from embeddings.pretrained import SentenceModel as S\n"
     script += "assert 'tax' in S.open(sys.argv[1]).words()\n"
