@@ -2,12 +2,12 @@
 
 import click
 
-from benchmarks import frames, labels_on_codebook, scale, shares, speed
+from benchmarks import domains, frames, labels_on_codebook, scale, shares, speed
 from experiment_kit.cli.program import Program
 
 COMMANDS = [
     f"{module.__name__}:{name}"
-    for module in (speed, scale, frames, labels_on_codebook, shares)
+    for module in (speed, scale, frames, labels_on_codebook, shares, domains)
     for name, value in vars(module).items()
     if isinstance(value, click.Command)
 ]
