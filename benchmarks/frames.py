@@ -2,6 +2,8 @@
 
 import logging
 import os
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -160,6 +162,46 @@ def german(data: Path, name: str) -> None:
     method = ours(0, codebook=data / "gun-violence/codebook.txt", sentence_encoder=name)
     _, accuracy, *_ = measure(method, Split(rows, rows), 1)
     click.echo(f"{accuracy:.3f}; the commonest frame has {commonest / len(rows):.3f}")
+
+
+PLAIN_ENCODER = """import sys; from sentence_transformers import SentenceTransformer
+texts = open(sys.argv[2], encoding="utf-8").read().splitlines()
+SentenceTransformer(sys.argv[1], device="cpu").encode(texts)"""
+PLAIN_SPACY = "import spacy; spacy.blank('en')('One row.')"
+
+
+def cpu_seconds(*arguments: object) -> float:
+    """The CPU time of a Python process with these arguments, from its start to its end."""
+    before, command = sum(os.times()[2:4]), [sys.executable, *map(str, arguments)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    subprocess.run(command, check=True, capture_output=True, env=environment)
+    return sum(os.times()[2:4]) - before
+
+
+@click.command()
+@data_option
+@click.option("--sentence-encoder", "name", help="Use this encoder in place of word vectors.")
+@click.option("--rounds", type=POSITIVE, default=5)
+def overhead(data: Path, name: str | None, rounds: int) -> None:
+    """The CPU time of `predict` with a codebook's model, against that of a plain script.
+
+    With an encoder, both read 2,400 new sentences. With word vectors, `predict` reads one row, and
+    the script only starts spaCy. They take turns, each with an empty feature cache.
+    """
+    use(data)
+    texts = list(dict.fromkeys(x.text for x in Corpora(DataFolder(data))["unlabelled"].train))
+    estimator = FrameClassifier(codebook="policy-frames", sentence_encoder=name)
+    with TemporaryDirectory() as folder:
+        model, file, out = (Path(folder, each) for each in ("model", "texts.txt", "out.csv"))
+        estimator.fit(texts[-1000:]).save(model)
+        file.write_text("\n".join(texts[: 2400 if name else 1]), "utf-8")
+        ours = ("-m", "issue_framing", "predict", model, file, "--out", out, "--overwrite")
+        plain = ("-c", PLAIN_ENCODER, name, file) if name else ("-c", PLAIN_SPACY)
+        with empty_cache():
+            seconds = np.array([[cpu_seconds(*ours), cpu_seconds(*plain)] for _ in range(rounds)])
+    ratios = seconds[:, 0] / seconds[:, 1]
+    click.echo("predict {:.2f} s, the plain script {:.2f} s".format(*np.median(seconds, axis=0)))
+    click.echo(f"Ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})")
 
 
 @click.command("multi-label")
