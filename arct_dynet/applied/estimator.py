@@ -78,15 +78,9 @@ class WarrantClassifier(Estimator):
         check_scalar(
             self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
         )
-        items, classes = items_of(X), [0, 1]
         if y is None and not self.nli_model:
             raise ValueError("y is needed, unless nli_model is given")
-        given = [] if y is None else column_or_1d(np.array([*y] if iter(y) is y else y, object))
-        if y is not None and len(given) != len(items):
-            raise ValueError(f"X has {len(items)} rows, but y has {len(given)}")
-        if y is not None and all(isinstance(label, bool | np.bool_) for label in given):
-            given, classes = list(map(int, given)), [False, True]  # True is the second warrant
-        items = [replace(items[at], label=parse_label(f"y[{at}]", x)) for at, x in enumerate(given)]
+        items, classes = ([], [0, 1]) if y is None else _labelled(items_of(X), y)
         engine = Engine(device=self.device)
         model: AnyModel
         if self.nli_model:
@@ -137,6 +131,18 @@ class WarrantClassifier(Estimator):
 
     def _probabilities(self, X: Any) -> np.ndarray:
         return self.model_.probabilities(items_of(X))
+
+
+def _labelled(items: list[Item], y: Any) -> tuple[list[Item], list[Any]]:
+    """The items with their labels, and the two classes as `y` spells them."""
+    given, classes = column_or_1d(np.array(y if hasattr(y, "ndim") else [*y], object)), [0, 1]
+    if len(given) != len(items):
+        raise ValueError(f"X has {len(items)} rows, but y has {len(given)}")
+    if all(isinstance(label, bool | np.bool_) for label in given):
+        given, classes = given.astype(int), [False, True]  # True is the second warrant
+    return [
+        replace(x, label=parse_label(f"y[{at}]", given[at])) for at, x in enumerate(items)
+    ], classes
 
 
 def items_of(rows: Any) -> list[Item]:

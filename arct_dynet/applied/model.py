@@ -182,11 +182,7 @@ def from_run(
     # An unknown word's random vector can be drawn again, unless training has changed it.
     is_kept = (matrix != inputs.matrix).any(axis=1) & [word.lower() in shared for word in words]
     is_kept |= (vectors.rows(words) != MISSING) | [word in (START, END) for word in words]
-    boundary_tokens = tuple(
-        token
-        for token, place in ((START, 0), (END, -1))
-        if all(words[sentence[place]] == token for item in train for sentence in item[:4])
-    )
+    claim = [words[token] for token in train[0].claim]
     facts = {
         "settings": asdict(settings),
         "items": max(1, len(train) // 2) if settings.training_set == "half" else len(train),
@@ -202,5 +198,5 @@ def from_run(
         np.unique(fingerprints(items)),
         settings.zero_padded,
         RunVectors.select(words, matrix, is_kept),
-        boundary_tokens,
+        tuple(token for token in (START, END) if token in claim),
     )

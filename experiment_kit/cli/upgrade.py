@@ -12,27 +12,25 @@ from experiment_kit.errors import InputError
 from experiment_kit.storage.files import atomic_path
 
 # Those pickles hold our inner objects, so these classes must keep the names of their attributes.
-FRAMES, WARRANTS = "issue_framing.applied.classifier", "arct_dynet.applied"
-CLASSES_BY_MODULE = {
-    "issue_framing": ["FrameClassifier"],
-    f"{FRAMES}.model": ["FrameModel"],
-    f"{FRAMES}.members": ["Seeds", "Prototypes", "Regression", "Network"],
-    f"{FRAMES}.paper_model": ["PaperModel"],
-    f"{FRAMES}.paper_systems": ["SavedLstm", "SavedForest", "SavedMajority"],
-    f"{FRAMES}.spacy_component": ["FrameCategorizer"],
-    "issue_framing.cli.spacy_factory": ["make_component"],
-    "arct_dynet": ["WarrantClassifier"],
-    f"{WARRANTS}.model": ["WarrantModel"],
-    f"{WARRANTS}.nli_model": ["NliWarrantModel"],
-    "embeddings.vectors.table": ["WordVectors"],
+# The starts of the old names, each with what takes its place. The first that fits is used.
+MOVED = {
+    "issue_framing.estimator": "issue_framing",
+    "issue_framing.spacy_component": "issue_framing.applied.classifier.spacy_component",
+    "issue_framing.classifier.members:Linear": (
+        "issue_framing.applied.classifier.members:Regression"
+    ),
+    "issue_framing.classifier.members:_lower": "builtins:list",  # which is never called again
+    "issue_framing.classifier": "issue_framing.applied.classifier",
+    "arct_dynet.estimator": "arct_dynet",
+    "arct_dynet.classifier": "arct_dynet.applied",
+    "embeddings.vectors:": "embeddings.vectors.table:",
 }
-MOVED = {name: f"{module}:{name}" for module, names in CLASSES_BY_MODULE.items() for name in names}
-MOVED |= {"Linear": MOVED["Regression"], "_lower": "builtins:list"}  # the latter is never called
 
 
 def _find_class(unpickler: Any, module: str, name: str) -> Any:
-    if module.startswith(("issue_framing.", "arct_dynet.", "embeddings.")) and name in MOVED:
-        return resolve_name(MOVED[name])
+    for old, new in MOVED.items():
+        if (whole := f"{module}:{name}").startswith(old):
+            return resolve_name(whole.replace(old, new))
     return pickle._Unpickler.find_class(unpickler, module, name)
 
 

@@ -4,14 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, filterfalse, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from experiment_kit.errors import InputError, log, warnings_given
+from experiment_kit.errors import log, warnings_given
 from experiment_kit.user_files import Row, Sheet, is_placeholder, unique_names, write_rows
 
 CHUNK_ROWS = 1000
@@ -113,42 +113,30 @@ def write_predictions(
     says so, and whether the model trained on the row. `parts` are a header and rows to write in
     place of the sheet's own, such as its sentences.
     """
-    header, rows = parts or (sheet.header, _rows_worth_answering(sheet))
+    header, rows = parts or (sheet.header, sheet.rows_of_any_length())
     kind = {MODEL_KIND: MULTI_LABEL} if multi_label else {}
     added = ["prediction", *(f"p_{label}" for label in labels), *answer([]).columns, *kind]
     counts, words = dict.fromkeys(OUTCOMES, 0), Counter[bool]()
 
-    def answered(rows: list[Row]) -> Iterator[tuple[str, list[Any], bool]]:
-        with one_thread():
-            probabilities, seen, known, columns = answer(rows)
-        words.update(known)
-        choices = choose(probabilities, threshold, multi_label)
-        results = zip(probabilities.tolist(), choices, seen, *columns.values(), strict=False)
-        for shares, chosen, is_seen, *further in results:
-            found = list(compress(labels, chosen))
-            if np.isnan(shares[0]):
-                outcome, label = UNREADABLE, None
-            elif multi_label:
-                outcome, label = PREDICTED if found else UNLABELLED, "; ".join(found)
-            else:
-                outcome, label = (PREDICTED, found[0]) if found else (UNSURE, None)
-            yield (
-                outcome,
-                [label, *(round(x, 6) for x in shares), *further, *kind.values()],
-                is_seen,
-            )
-
     def filled() -> Iterator[list[Any]]:
         for chunk in chunks(rows):
-            results = answered([row for row in chunk if not _obstacle(row)])
+            with one_thread():
+                probabilities, seen, known, columns = answer(list(filterfalse(_obstacle, chunk)))
+            words.update(known)
+            choices = choose(probabilities, threshold, multi_label)
+            results = zip(probabilities.tolist(), choices, seen, *columns.values(), strict=False)
             for row in chunk:
-                obstacle = _obstacle(row)
-                outcome, cells, is_seen = (obstacle, [], False) if obstacle else next(results)
-                counts[outcome] += 1
-                if row.overlong and counts[OVERLONG] == 1:
+                cells: list[Any]
+                cells, is_seen = [None] * len(added), False
+                if not (outcome := _obstacle(row)):
+                    shares, chosen, is_seen, *further = next(results)
+                    outcome = UNREADABLE
+                    if not np.isnan(shares[0]):
+                        outcome, label = _decide(list(compress(labels, chosen)), multi_label)
+                        cells = [label, *(round(x, 6) for x in shares), *further, *kind.values()]
+                elif row.overlong and not counts[OVERLONG]:
                     log.warning(f"{row.overlong}, so such a row gets no prediction.")
-                if obstacle or outcome == UNREADABLE:
-                    cells = [None] * len(added)
+                counts[outcome] += 1
                 yield [*row.cells, *cells, "yes" if is_seen or TRAINED_ON in row.values else "no"]
 
     names = unique_names(header, [*added, TRAINED_ON])
@@ -167,13 +155,11 @@ def write_predictions(
         print(json.dumps({"out": str(out), "rows": counts, "warnings": warnings_given}))
 
 
-def _rows_worth_answering(sheet: Sheet) -> Iterator[Row]:
-    """The rows, unless the file is a single overlong row, which means it has lost its line ends."""
-    rows = sheet.rows_of_any_length()
-    first = list(islice(rows, 2))
-    if len(first) == 1 and first[0].overlong:
-        raise InputError(first[0].overlong)
-    return chain(first, rows)
+def _decide(found: list[Any], multi_label: bool) -> tuple[str, Any]:
+    """A readable row's outcome, and its cell under `prediction`."""
+    if multi_label:
+        return PREDICTED if found else UNLABELLED, "; ".join(found)
+    return (PREDICTED, found[0]) if found else (UNSURE, None)
 
 
 def _obstacle(row: Row) -> str | None:

@@ -1,6 +1,5 @@
 import csv
 import io
-import json
 import pickle
 import shutil
 
@@ -183,8 +182,6 @@ def test_bad_input(cli, model, tmp_path):
     assert "also an input" in cli.error("issue-framing", "predict", model, file, "--out", file)
     assert "no framing model file" in cli.error("issue-framing", "predict", file, file)
     assert "--codebook and --unlabelled" in cli.error(*train, "--out", tmp_path / "m")
-    file.write_text(json.dumps({"text": "a " * 60_000}))
-    assert "the limit is 100,000" in cli.error("issue-framing", "predict", model, file)
 
 
 def test_scikit_learn_drives_the_estimator(posts, sample_vectors):

@@ -147,8 +147,8 @@ class FrameClassifier(Estimator):
         # pandas turns the code 7 into 7.0 when its column has a gap.
         name_of = {x: str(x).removesuffix(".0") for x in chain(*gold) if isinstance(x, float)}
         # `cross_val_predict` numbers the labels in alphabetical order before it calls `fit`.
-        is_numbered = isinstance(y, np.ndarray) and y.dtype == np.intp and y.ndim == 1
-        if is_numbered and y.max() + 1 == len(codebook) and str(y.max()) not in codebook:
+        is_numbered = isinstance(y, np.ndarray) and {*chain(*gold)} == {*range(len(codebook))}
+        if is_numbered and "0" not in codebook:
             name_of = dict(enumerate(sorted(codebook)))
         named = [tuple(name_of.get(label, str(label)) for label in each) for each in gold]
         keys = self.codebook if isinstance(self.codebook, Mapping) else ()
@@ -192,14 +192,14 @@ class FrameClassifier(Estimator):
         training = model.training
         given = {
             "codebook": training.get("codebook") or None,
-            "sentence_encoder": model.vectors.name
-            if isinstance(model.vectors, SentenceModel)
-            else None,
             "random_state": training.get("seed", 1),
         }
+        if isinstance(model.vectors, SentenceModel):
+            given["sentence_encoder"] = model.vectors.name
         if isinstance(model, FrameModel):
             given |= training.get("settings", {}) | training.get("parameters", {})
-        given["sentence_encoder"] = sentence_encoder or given["sentence_encoder"]
+        if sentence_encoder:
+            given["sentence_encoder"] = sentence_encoder
         if isinstance(codebook := given["codebook"], Mapping):  # JSON turns numbers into strings
             numbers = {str(label): label for label in training.get("classes", ())}
             given["codebook"] = {numbers.get(x, x): seeds for x, seeds in codebook.items()}
@@ -217,15 +217,15 @@ class FrameClassifier(Estimator):
         if not isinstance(lstm := getattr(self.model_, "system", None), SavedLstm):
             raise ValueError("only an LSTM from `issue-framing run --save` has sentence vectors")
         parts = [lstm.encode(self.model_.tokens(chunk)) for chunk in chunks(_texts(X))]
-        return np.concatenate([lstm.encode([[]])[:0], *parts])
+        return np.concatenate([lstm.encode([]), *parts])
 
     def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
         """Return the share of predictions that are among their text's labels.
 
         With `multi_label`, return the standard micro-F. A text without a label is left out.
         """
-        chosen, model = self.predict_proba(X), self.model_
-        chosen, classes = model.choose(chosen), self.classes_.tolist()
+        probabilities, model = self.predict_proba(X), self.model_
+        chosen, classes = model.choose(probabilities), self.classes_.tolist()
         by_name = {str(label): label for label in classes}  # 7 and "7" are one label
         given = labels_of(
             y, list(by_name), model.multi_label, classes, self.label_separator, bool(self.codebook)

@@ -7,13 +7,12 @@ words it knows.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
 
-from embeddings.encoder.initialisers import Weights
-from embeddings.encoder.packing import pack
+from embeddings.encoder.initialisers import Weights, under_prefix
 from embeddings.vectors.run_vectors import RunVectors
 from embeddings.vectors.table import WordVectors
 from embeddings.vectors.vocabulary import Vocabulary
@@ -52,33 +51,24 @@ class SavedLstm:
         return matrix
 
     def encode(self, sentences: Sequence[Tokens]) -> np.ndarray:
-        """The top layer's last hidden state, as `LstmEncoder` computes it in packed mode.
-
-        An empty sentence is read as one unknown word.
-        """
+        """The top layer's last hidden state, as `LstmEncoder` computes it, or zeros if empty."""
         vocabulary = Vocabulary()
-        steps, tokens, order = pack([vocabulary.add(each or [""]) for each in sentences])
+        numbered = list(map(vocabulary.add, sentences))
         # In double precision, so that not even rounding ties a prediction to its neighbours.
         matrix = self._matrix(vocabulary.words).astype(float)
         layers = sum(name.endswith(".hidden") for name in self.weights)
-        zeros = np.zeros((1, self.weights["lstm.0.hidden"].shape[1]))
-        hidden, cell, ended = [zeros] * layers, [zeros] * layers, []
-        projected = self._project(0, matrix[tokens])
-        for step in steps:
+        size = self.weights["lstm.0.hidden"].shape[1]
+        hidden, cell = np.zeros((2, layers, len(sentences), size))
+        for tokens in map(np.array, zip_longest(*numbered, fillvalue=-1)):
+            inputs = matrix[tokens[tokens >= 0]]
             for depth in range(layers):
-                gates = self._project(depth, hidden[depth - 1]) if depth else projected[step.tokens]
-                gates += hidden[depth][step.parents] @ self.weights[f"lstm.{depth}.hidden"].T
+                layer, at = under_prefix(f"lstm.{depth}.", self.weights), (depth, tokens >= 0)
+                gates = inputs @ layer["input"].T + hidden[at] @ layer["hidden"].T + layer["bias"]
                 input_gate, forget_gate, output_gate, candidate = np.split(gates, 4, axis=1)
-                remembered = (
-                    sigmoid(forget_gate + 1) * cell[depth][step.parents]
-                )  # DyNet adds the 1
-                cell[depth] = remembered + sigmoid(input_gate) * np.tanh(candidate)
-                hidden[depth] = sigmoid(output_gate) * np.tanh(cell[depth])
-            ended.append(hidden[-1][step.ending])
-        return np.concatenate(ended)[order]
-
-    def _project(self, depth: int, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ self.weights[f"lstm.{depth}.input"].T + self.weights[f"lstm.{depth}.bias"]
+                cell[at] *= sigmoid(forget_gate + 1)  # DyNet adds the 1
+                cell[at] += sigmoid(input_gate) * np.tanh(candidate)
+                hidden[at] = inputs = sigmoid(output_gate) * np.tanh(cell[at])
+        return hidden[-1]
 
 
 @dataclass(frozen=True)
