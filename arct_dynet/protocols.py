@@ -5,6 +5,7 @@ authors' code, which goes on training on each test batch just after scoring it.
 """
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from statistics import fmean
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from arct_dynet import probe
 from arct_dynet.data.inputs import EncodedItem, Inputs, batches
 from arct_dynet.learner import Learner, accuracy
 from arct_dynet.network import ArgumentModel
@@ -50,19 +52,13 @@ def run(
 
 def score_by_forking(learner: Learner, inputs: Inputs) -> dict[str, Any]:
     """Fork the process at each epoch to keep, and let the last of those copies do the scoring."""
-    snapshot = None
-    try:
+    with ExitStack() as latest:
         for is_kept in learner.epochs():
             if is_kept:
-                if snapshot:
-                    snapshot.discard()
-                    snapshot = None
-                if not learner.schedule.finished:
-                    snapshot = Snapshot(partial(score_kept, learner, inputs))
-        return snapshot.resume() if snapshot else score_kept(learner, inputs)
-    finally:
-        if snapshot:
-            snapshot.discard()
+                latest.close()
+                snapshot = Snapshot(partial(score_kept, learner, inputs))
+                latest.callback(snapshot.discard)
+        return snapshot.resume()
 
 
 def score_by_replaying(learner: Learner, inputs: Inputs, seed: int) -> dict[str, Any]:
@@ -91,7 +87,6 @@ def held_out(learner: Learner, inputs: Inputs) -> dict[str, Any]:
     model, test = learner.model, inputs.splits["test"]
     probabilities, on_dev = model.probabilities(test), model.probabilities(learner.dev)
     scores = {
-        "dev_accuracy": learner.schedule.accuracies[-1],
         "train_accuracy": accuracy(model.probabilities(learner.train), learner.train),
         "test_accuracy": accuracy(probabilities, test),
         "predictions": probabilities.argmax(axis=1).tolist(),
@@ -108,19 +103,13 @@ def held_out(learner: Learner, inputs: Inputs) -> dict[str, Any]:
 def replace_arguments(
     model: ArgumentModel, items: Sequence[EncodedItem], before: np.ndarray
 ) -> dict[str, float]:
-    """Give each item the claim and reason of the item half the set away, and see what changes."""
-    half = len(items) // 2
-    pairs = zip(items, [*items[half:], *items[:half]], strict=True)
+    pairs = probe.with_strangers(items)
     probed = [item._replace(claim=other.claim, reason=other.reason) for item, other in pairs]
     # The argument must really be computed here, or the probe would prove nothing.
     skips, model.skips_argument = model.skips_argument, False
     after = model.probabilities(probed)
     model.skips_argument = skips
-    return {
-        "accuracy": accuracy(after, items),
-        "largest_change": float(np.abs(after - before).max()),
-        "changed_predictions": float(np.mean(after.argmax(axis=1) != before.argmax(axis=1))),
-    }
+    return probe.changes(before, after, accuracy(after, items))
 
 
 def published_protocol(learner: Learner, test: Sequence[EncodedItem]) -> dict[str, float]:

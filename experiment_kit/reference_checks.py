@@ -1,15 +1,14 @@
 """Checking our results against stored outputs of the original code."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from experiment_kit.errors import InputError
-from experiment_kit.storage.files import read_json
+from experiment_kit.storage.files import expecting, read_json
 
 
 @dataclass(frozen=True)
@@ -32,17 +31,11 @@ def largest_error(ours: Any, expected: Any) -> float:
     return error if math.isfinite(error) else math.inf
 
 
-def replay_cases(path: Path, replay: Callable[[Any], Iterable[Check]]) -> Iterator[Check]:
+def replay_cases(path: Path, replay: Callable[[Any], Iterable[Check]]) -> list[Check]:
     """Replay every case of a reference file."""
-    content = read_json(path)
-    cases = content.get("cases") if isinstance(content, dict) else None
-    if not cases or not isinstance(cases, list):
-        raise InputError(f'{path}: no list of "cases"')
-    for number, case in enumerate(cases, 1):
-        try:
-            for check in replay(case):
-                name = f"{path.stem}: {case.get('name', number)}: {check.case}"
-                yield Check(name, check.error, check.tolerance)
-        except (KeyError, IndexError, TypeError, ValueError) as error:
-            cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
-            raise InputError(f"{path}, case {number}: malformed ({cause})") from error
+    with expecting(f"{path}: malformed"):
+        return [
+            replace(check, case=f"{path.stem}: {case.get('name', number)}: {check.case}")
+            for number, case in enumerate(read_json(path)["cases"], 1)
+            for check in replay(case)
+        ]

@@ -29,9 +29,6 @@ class RandomGuess:
     def probabilities(self, sentences: list[Sentence]) -> np.ndarray:
         return np.eye(self.classes)[self.random.integers(self.classes, size=len(sentences))]
 
-    def weights(self) -> Weights:
-        return {}
-
 
 class Majority:
     """Gives every sentence the most frequent label. The paper counts in the test set itself."""
@@ -107,7 +104,7 @@ class Forest:
         }
 
 
-BASELINES: dict[str, type[RandomGuess | Majority | Forest]] = {
+BASELINES: dict[str, Any] = {
     "random": RandomGuess,
     "majority": Majority,
     "forest": Forest,

@@ -85,29 +85,15 @@ def _check_types(pairs: Sequence[tuple[Hashable, Hashable]], labels: Sequence[Ha
             raise ValueError(f"the labels include both {other!r} and {label!r}; use one type")
 
 
-def score_classes(
-    gold: Sequence[Sequence[int]], predicted: Sequence[int], labels: Sequence[str]
-) -> dict[str, Any]:
-    """Like `score`, for gold labels and predictions that are indices into `labels`."""
-    named = [[labels[index] for index in each] for each in gold]
-    return score(named, [labels[index] for index in predicted], labels)
-
-
 def target_splits(settings: Settings) -> tuple[str, ...]:
     return ("dev",) if settings.dev_only else ("dev", "test")
 
 
-def scored(task: Task, predictions: Mapping[str, list[int]]) -> dict[str, Any]:
-    """Return the scores of each predicted split, together with the predictions."""
-    scores = {
-        split: score_classes([each.classes for each in getattr(task, split)], classes, task.labels)
-        for split, classes in predictions.items()
-    }
-    return {**scores, "labels": task.labels, "predictions": predictions}
-
-
 def scored_by_probability(task: Task, probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """Like `scored`, where the likeliest label is the prediction. It keeps the probabilities."""
-    predictions = {split: each.argmax(axis=1).tolist() for split, each in probabilities.items()}
-    rounded = {split: each.round(5).tolist() for split, each in probabilities.items()}
-    return scored(task, predictions) | {"probabilities": rounded}
+    """Score each split's likeliest labels, and keep both the predictions and the probabilities."""
+    labels, scores, predictions, rounded = task.labels, {}, {}, {}
+    for split, each in probabilities.items():
+        predictions[split], rounded[split] = each.argmax(axis=1).tolist(), each.round(5).tolist()
+        gold = [[labels[x] for x in example.classes] for example in getattr(task, split)]
+        scores[split] = score(gold, [labels[x] for x in predictions[split]], labels)
+    return {**scores, "labels": labels, "predictions": predictions, "probabilities": rounded}

@@ -156,10 +156,21 @@ def test_a_missing_cells_command_fills_just_that_cell(cli, flags, tmp_path, prog
 
     assert filled() == set()
     page = (tmp_path / f"tables/{name}.md").read_text("utf-8")
-    command, _, time = page[page.index(f"{program} run {cell} ") :].partition("` (")
+    command, _, time = page[page.index(f"{program} run {cell} ") :].partition("  # ")
     assert time.startswith("about ")
     cli(*shlex.split(command))
     assert (filled(), len(names(tmp_path))) == ({cell}, 1)
+
+
+def test_a_missing_cells_command_has_only_the_options_that_its_run_uses(
+    cli, flags, sample_vectors, tmp_path
+):
+    more = ("--vectors", sample_vectors, "--batching", "auto", "--no-training")
+    cli("issue-framing", "tables", "--only", "framing-table-5", *flags, *more)
+    commands = [shlex.split(line) for line, _ in table(tmp_path, "framing-table-5").commands]
+    assert ["--vectors" in words for words in commands] == [False] * 3 + [True] * 3
+    for words in commands:
+        cli(*words, "--dry-run")
 
 
 def test_a_table_finds_a_run_by_its_settings_whatever_its_name(cli, flags):

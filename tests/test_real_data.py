@@ -58,7 +58,7 @@ def test_our_runs_are_not_tested_against_copied_rows(real_data):
 
 
 def test_our_tokens_are_just_the_authors_vocabulary(real_data):
-    rows = authors_vectors.read_vocabulary(real_data / authors_vectors.VOCABULARY)
+    rows = authors_vectors.read_vocabulary(real_data / "arct/vocab.pkl")
     items = [
         x for split in ("train", "dev", "test") for x in read_split(DataFolder(real_data), split)
     ]

@@ -245,6 +245,15 @@ def test_the_variation_is_split_between_encoders_and_seeds():
     assert by_seeds.margin == pytest.approx(2.306004 * (0.003 / 8 / 9) ** 0.5)
 
 
+def test_encoders_that_happen_to_agree_do_not_narrow_the_interval():
+    runs = [arct_run(0.62 + shift) for shift in (-0.01, 0, 0.01)]
+    named = dict.fromkeys(("t512fwcomp", *OTHER_ENCODERS), runs)
+    build = builder(named | {"r512fwcomp": [arct_run(0.6)] * 3})
+    _, between, by_seeds, by_both = (x[2] for x in claims.encoder_variation(build).cells[3:])
+    assert (between.value, by_both.margin) == pytest.approx((0, 4.302653 * 0.01 / 3))
+    assert by_both.margin > by_seeds.margin
+
+
 def test_a_search_marks_our_choice_only_when_it_is_complete():
     runs = {f"t100fwcomp{y}": around(0.6, dev=sum(x)) for x, y in SEARCH_GRID.items()}
     rows = models.search(builder(runs)).cells

@@ -214,6 +214,8 @@ def test_what_cannot_work_is_refused(cli, texts, items, tmp_path):
     assert "every row is also in the test set" in cli.error(*framing, "lstm", *same)
     for extra in ("--unlabelled", "--train"):
         assert extra in cli.error(*framing, "forest", *texts, extra, tmp_path / "test.csv")
+    for command in ((*framing, "forest", *texts), ("arct", "run", "r100fwcomp", *items)):
+        assert "no input is one" in cli.error(*command, "--sheet", "pilot")
     assert "authors' unbalanced set" in cli.error("arct", "run", "t100fwcompN", *items)
 
 

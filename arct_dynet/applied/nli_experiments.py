@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from arct_dynet import probe
 from arct_dynet.applied.nli_scores import (
     HeadSettings,
     WarrantDifferences,
@@ -22,7 +23,6 @@ from arct_dynet.experiments.catalogue import CATALOGUE
 from arct_dynet.experiments.source import ArctSource
 from embeddings.pretrained import NliModel, backend
 from experiment_kit.engine import Engine
-from experiment_kit.errors import require_one_of
 from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.cells import Row, Table, not_run, number
 from experiment_kit.report.making import Paper
@@ -59,10 +59,6 @@ class NliSettings(HeadSettings):
     )
     training_set: str = "full"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_one_of("training set", self.training_set, SPLITS)
-
 
 EXPERIMENTS = {
     "nli-zero-shot": NliSettings(training_set="none"),
@@ -91,11 +87,8 @@ class TransformerInputs:
 
 def prepare(model: NliModel, items: Mapping[str, list[Item]]) -> TransformerInputs:
     """The transformer runs here, where its progress shows, and not in the run's own process."""
-    test, half = items["test"], len(items["test"]) // 2
-    replaced = [
-        replace(item, claim=other.claim, reason=other.reason)
-        for item, other in zip(test, test[half:] + test[:half], strict=True)
-    ]
+    pairs = probe.with_strangers(items["test"])
+    replaced = [replace(item, claim=other.claim, reason=other.reason) for item, other in pairs]
     tests = [role for role in TESTS if role in items]
     return TransformerInputs(
         {
@@ -116,16 +109,12 @@ def train_and_score(
     correct = {role: are_correct(head, each) for role, each in splits.items()}
     accuracies = {f"{role}_accuracy": float(each.mean()) for role, each in correct.items()}
     before, after = (probabilities(head, splits[role]) for role in ("test", "replaced"))
-    probe = {
-        "accuracy": accuracies.pop("replaced_accuracy"),
-        "largest_change": float(np.abs(after - before).max()),
-        "changed_predictions": float(np.mean(after.argmax(axis=1) != before.argmax(axis=1))),
-    }
+    changes = probe.changes(before, after, accuracies.pop("replaced_accuracy"))
     margins = {
         f"{role}_margin": margin(correct[role], ids) for role, ids in inputs.originals.items()
     }
     predictions = before.argmax(axis=1).tolist()
-    return {**record, **accuracies, **margins, "probe": probe, "predictions": predictions}
+    return {**record, **accuracies, **margins, "probe": changes, "predictions": predictions}
 
 
 def margin(correct: np.ndarray, originals: Sequence[str]) -> float | None:
@@ -191,8 +180,8 @@ def table(build: TableBuilder) -> Table:
         cells = [not_run()] * 5
         for run in build.records(name)[:1]:
             tests = [number(run[f"{x}_accuracy"], run[f"{x}_margin"]) for x in TESTS]
-            probe = [number(run["probe"][key]) for key in ("accuracy", "changed_predictions")]
-            cells = [number(run["dev_accuracy"]), *tests, *probe]
+            probed = [number(run["probe"][key]) for key in ("accuracy", "changed_predictions")]
+            cells = [number(run["dev_accuracy"]), *tests, *probed]
         rows.append([name, TRAINED_ON[settings.training_set], *cells])
     header = ["Model", "Trained on", "Dev", "Original test", "Adversarial test"]
     header += ["Original test, argument replaced", "Share of answers changed"]

@@ -209,14 +209,10 @@ def tables(**given: Any) -> None:
 
     def paper_of(options: Options) -> "Paper":
         paper = report.paper(options)
-        if given["only"] and set(given["only"]) <= set(report.PARTS):
-            return paper
-        from arct_dynet.applied import nli_experiments
-
         _require_encoders_used(options, map(paper.experiments({}).__getitem__, paper.planned))
-        return replace(nli_experiments.added_to(paper), afterwards=partial(_answer_for, paper))
+        return replace(paper, afterwards=partial(_answer_for, paper))
 
-    make_tables(paper_of, **given)
+    make_tables(paper_of, "arct_dynet.applied.nli_experiments:added_to", **given)
 
 
 def _answer_for(paper: "Paper", results: Results) -> None:

@@ -37,6 +37,9 @@ def diff(original: Path, ours: Path, protocol: str | None, as_json: bool) -> Non
     status is 1 if any differs at p < 0.05. As in the report, runs on made-up data, on your own
     data, or with other departures from the paper than ORIGINAL's, are "not comparable".
 
+    Of a log, each experiment's first 200 rows count. On half the data they are rows 201 to 400, as
+    the first are copies. The earlier log's experiments that are copies of others are left out.
+
     To test whether one of your own experiments beats another, use `contrast` instead.
     """
     read = {path: logs.read_log(path) for path in (original, ours) if logs.is_log(path)}

@@ -16,14 +16,8 @@ def parse_label(place: str, label: object) -> int:
 
 
 def read_answers(path: Path) -> dict[str, int]:
-    answers = {}
-    for number, line in numbered_lines(path):
-        if line.strip() and not line.startswith("#"):
-            identifier, *label = line.split()
-            if identifier in answers:
-                raise InputError(f"{path}, line {number}: the id {identifier} comes twice")
-            answers[identifier] = parse_label(f"{path}, line {number}", " ".join(label))
-    return answers
+    rows = (line.split() for _, line in numbered_lines(path) if not line.startswith("#"))
+    return {name: parse_label(f"{path}, {name}", " ".join(x)) for name, *x in filter(None, rows)}
 
 
 def write_answers(path: Path, answers: Mapping[str, int], comment: str) -> None:

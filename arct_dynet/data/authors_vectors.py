@@ -11,11 +11,10 @@ from typing import Any
 
 from embeddings.encoder.foreign_weights import read_pickled_matrix
 from embeddings.vectors.table import WordVectors
-from experiment_kit.errors import InputError
-from experiment_kit.storage.files import reading
+from experiment_kit.storage.files import expecting, reading
 from experiment_kit.storage.pickles import load_data
 
-MATRIX, VOCABULARY = FILES = ("arct/glove.pkl", "arct/vocab.pkl")
+FILES = ("arct/glove.pkl", "arct/vocab.pkl")
 NAME = "the authors' glove.pkl"
 KEPT_WHOLE = ("3-D", "3-d")  # by the spaCy of 2018
 UNTOUCHED_WORDS = ("the", "a", "not")  # have GloVe's own vectors
@@ -23,21 +22,16 @@ UNTOUCHED_WORDS = ("the", "a", "not")  # have GloVe's own vectors
 
 def read_vocabulary(path: Path) -> dict[str, int]:
     with reading(path), path.open("rb") as stream:
-        pickled = load_data(stream, path, {"ext.vocabulary.Vocab": SimpleNamespace})
-    rows = getattr(pickled, "ix", None)
-    if not isinstance(rows, dict) or {(type(x), type(rows[x])) for x in rows} != {(str, int)}:
-        raise InputError(f"{path}: not a vocabulary that maps tokens to rows")
-    return rows
+        return load_data(stream, path, {"ext.vocabulary.Vocab": SimpleNamespace}).ix
 
 
 def read_vectors(matrix_path: Path, vocabulary_path: Path) -> WordVectors:
-    matrix, rows = read_pickled_matrix(matrix_path), read_vocabulary(vocabulary_path)
-    if min(rows.values()) < 0 or max(rows.values()) + 1 != len(matrix):
-        raise InputError(
-            f"{matrix_path}: has {len(matrix):,} rows, but {vocabulary_path.name} numbers "
-            f"{max(rows.values()) + 1:,}"
-        )
-    return WordVectors.from_words(NAME, list(rows), matrix[list(rows.values())])
+    matrix = read_pickled_matrix(matrix_path)
+    with expecting(f"{vocabulary_path}: not the vocabulary of {matrix_path.name}"):
+        rows = read_vocabulary(vocabulary_path)
+        if max(rows.values()) + 1 != len(matrix):
+            raise ValueError(f"which has {len(matrix):,} rows")
+        return WordVectors.from_words(NAME, list(rows), matrix[list(rows.values())])
 
 
 @cache

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from arct_dynet.data.answers import LABEL_COLUMN, parse_label, read_answers
 from experiment_kit.errors import InputError
-from experiment_kit.storage.corpus_files import delimited_rows, require_final_line_end
+from experiment_kit.storage.corpus_files import delimited_rows
 from experiment_kit.storage.data_folder import DataFolder
-from experiment_kit.storage.files import reading
+from experiment_kit.storage.files import expecting, reading
 from experiment_kit.storage.pickles import load_data
 
 FIELDS = ("claim", "reason", "warrant0", "warrant1")
@@ -48,31 +47,25 @@ class Item:
 
 def read_split(data: DataFolder, split: str) -> list[Item]:
     path, *labels = (data / name for name in FILES[split])
-    if path.suffix == ".pkl":
-        return _read_pickled(path)
-    columns = ("#id", *FIELDS) if labels else ("#id", *FIELDS, LABEL_COLUMN)
-    rows = list(delimited_rows(path, columns, quoted=path.suffix == ".csv"))
-    require_final_line_end(path)
-    if not labels:
-        return [_item(place, row, row["#id"], row[LABEL_COLUMN]) for place, row in rows]
-    answers = read_answers(labels[0])
-    if unpaired := {row["#id"] for _, row in rows} ^ answers.keys():
-        raise InputError(f"{labels[0]}: does not have the ids of {path}, such as {min(unpaired)}")
-    return [_item(place, row, row["#id"], answers[row["#id"]]) for place, row in rows]
+    with expecting(f"{path}: not laid out like the task's files"):
+        if path.suffix == ".pkl":
+            with reading(path), path.open("rb") as stream:
+                items = [
+                    _item(str(path), x, x.get("id"), x["label"]) for x in load_data(stream, path)
+                ]
+        elif labels:
+            rows, answers = list(delimited_rows(path)), read_answers(labels[0])
+            if unpaired := {row["#id"] for _, row in rows} ^ answers.keys():
+                raise InputError(f"{labels[0]}: has other ids than {path}, such as {min(unpaired)}")
+            items = [_item(place, row, row["#id"], answers[row["#id"]]) for place, row in rows]
+        else:
+            rows = list(delimited_rows(path, quoted=path.suffix == ".csv"))
+            items = [_item(place, row, row["#id"], row[LABEL_COLUMN]) for place, row in rows]
+    if not items:
+        raise InputError(f"{path}: no items")
+    return items
 
 
-def _read_pickled(path: Path) -> list[Item]:
-    with reading(path), path.open("rb") as stream:
-        rows = load_data(stream, path)
-    if not rows or not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise InputError(f"{path}: expected a list of items")
-    placed = ((f"{path}, item {number}", row) for number, row in enumerate(rows, 1))
-    return [_item(place, row, str(row.get("id")), row.get("label")) for place, row in placed]
-
-
-def _item(place: str, row: Mapping[str, Any], identifier: str, label: object) -> Item:
-    for field in FIELDS:
-        if not isinstance(row.get(field), str):
-            raise InputError(f"{place}: no {field}")
+def _item(place: str, row: Mapping[str, Any], identifier: object, label: object) -> Item:
     claim, reason, warrant0, warrant1 = (row[field] for field in FIELDS)
-    return Item(claim, reason, warrant0, warrant1, parse_label(place, label), identifier)
+    return Item(claim, reason, warrant0, warrant1, parse_label(place, label), str(identifier))

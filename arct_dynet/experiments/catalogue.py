@@ -78,7 +78,7 @@ def _experiments() -> dict[str, Settings]:
 
 
 EXPERIMENTS = _experiments()
-CATALOGUE = Catalogue(list(EXPERIMENTS.items()), ["max_epochs"])
+CATALOGUE = Catalogue(list(EXPERIMENTS.items()), lambda name: ["max_epochs"])
 
 
 @dataclass(frozen=True)

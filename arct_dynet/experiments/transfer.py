@@ -129,7 +129,7 @@ class Encoders:
             _, path = self._job(settings.size, settings.pretraining_seed)
             return self._checked(path, "pre-trained here", settings.size)
         try:
-            return self._checked(self.data.find(name), "published", settings.size)
+            return self._checked(self.data / name, "published", settings.size)
         except InputError as error:
             raise InputError(f"{error}. {WAY_OUT}") from error
 

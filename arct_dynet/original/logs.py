@@ -3,8 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from experiment_kit.report.diff import Runs, read_score
+from experiment_kit.report.diff import Runs
 from experiment_kit.storage.corpus_files import delimited_rows
+from experiment_kit.storage.files import expecting
 
 PAPER_LOG, EARLIER_LOG = "arct-results/new_results.csv", "arct-results/all_results.csv"
 GOLD, SUBMISSION = "arct-results/truth.txt", "arct-results/437296.txt"
@@ -19,16 +20,14 @@ def read_log(path: Path, column: str = "test_acc") -> Log:
     """Return each experiment's accuracies in this column, in the order of the file."""
     log = defaultdict(list)
     for place, row in delimited_rows(path, ("experiment_name", column), separator=",", quoted=True):
-        log[row["experiment_name"].strip()].append(read_score(place, row, column))
+        with expecting(f"{place}: {column} is not a score"):
+            log[row["experiment_name"].strip()].append(float(row[column]))
     return dict(log)
 
 
 def is_log(path: Path) -> bool:
-    """Any CSV file is, but for a runs.csv of this package."""
-    if path.suffix.lower() != ".csv":
-        return False
-    _, first_row = next(delimited_rows(path, separator=",", quoted=True))
-    return "experiment" not in first_row or "experiment_name" in first_row
+    rows = delimited_rows(path, separator=",", quoted=True)
+    return path.suffix.lower() == ".csv" and any("experiment_name" in row for _, row in rows)
 
 
 def runs_of(log: Log) -> list[Runs]:
@@ -37,19 +36,10 @@ def runs_of(log: Log) -> list[Runs]:
     The paper's figures are means of an experiment's first 200 rows. For the experiments on half
     the data, those repeat the runs on the full data, so we take the next 200.
     """
-    found, is_earlier = [], is_earlier_log(log)
-    for name, scores in (without_copies(log) if is_earlier else log).items():
+    found = []
+    for name, scores in (without_copies(log) if is_earlier_log(log) else log).items():
         start = PAPER_RUNS if name.endswith("Half") and len(scores) > PAPER_RUNS else 0
-        runs = Runs(name, scores=scores[start : start + PAPER_RUNS])
-        if is_earlier:
-            runs.note = f"{', '.join(EARLIER_COPIES)} are left out, as their rows are copies."
-        elif start:
-            runs.note = (
-                "On half the data, the log's rows 201 to 400 count, as the first are copies."
-            )
-        elif len(scores) > PAPER_RUNS:
-            runs.note = f"As in the report, only {PAPER_RUNS} of the log's rows count for each."
-        found.append(runs)
+        found.append(Runs(name, scores=scores[start : start + PAPER_RUNS]))
     return found
 
 

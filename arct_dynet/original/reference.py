@@ -21,7 +21,7 @@ RATE_TOLERANCE, UNTRAINED_TOLERANCE, TRAINED_TOLERANCE = 1e-12, 1e-5, 5e-4
 
 
 def compare(folder: Path, engines: list[Engine]) -> list[Check]:
-    checks = list(replay_cases(folder / "arct/annealing.json", _annealing))
+    checks = replay_cases(folder / "arct/annealing.json", _annealing)
     for engine in engines:
         graphs.start(engine, 1)
         checks += replay_cases(folder / "arct/training.json", partial(_training, engine))

@@ -1,6 +1,8 @@
 """What both papers' `diff` commands print for two sets of runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ COLUMNS = {
     "our_runs": "runs",
     "p": "p (Welch)",
     "verdict": "verdict",
+    "shared_seeds": "shared seeds",
+    "identical_seeds": "identical",
 }
 
 
@@ -35,21 +39,10 @@ def report_diff(
         raise RunError(f"these experiments differ at p < 0.05: {', '.join(differing)}")
 
 
-def _remarks(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """Say each thing once, and name the experiments that it concerns unless they are all."""
-    experiments: dict[tuple[str, str], list[str]] = {}
-    for row in rows:
-        ours, theirs = row["stand_ins"], row["original_stand_ins"]
-        remarks = [("For", ours)]
-        if ours != theirs:
-            remarks = [("For our runs of", ours), ("For the original's runs of", theirs)]
-        if row["shared_seeds"]:
-            same = "{identical_seeds} of {shared_seeds}".format(**row)
-            remarks.append(("For", f"Of the seeds that both have, {same} gave identical scores."))
-        for opening, remark in remarks:
-            if remark:
-                experiments.setdefault((opening, remark), []).append(row["experiment"])
-    for (opening, remark), names in experiments.items():
-        is_general = opening == "For" and len(names) == len(rows)
-        yield remark if is_general else f"{opening} {', '.join(dict.fromkeys(names))}: {remark}"
-    yield from sorted({row["note"] for row in rows if row["note"]})
+def _remarks(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """State each side's departures once, with the experiments that they concern."""
+    concerned = defaultdict(list)
+    for side, key in (("the original's", "original_stand_ins"), ("our", "stand_ins")):
+        for row in filter(itemgetter(key), rows):
+            concerned[side, row[key]].append(row["experiment"])
+    return [f"For {side} runs of {', '.join(x)}: {text}" for (side, text), x in concerned.items()]

@@ -1,11 +1,10 @@
 """What both papers' `run` commands share, and calling one from Python."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import Field
 from functools import cache
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean, mode, stdev
 from typing import Any
 
 import click
@@ -75,13 +74,10 @@ def _task_list(text: str) -> tuple[str, ...]:
 
 def _option(field: Field[Any], experiments: Sequence[Any]) -> Decorator:
     flag, text = f"--{field.name.replace('_', '-')}", field.metadata["help"]
-    values = Counter(getattr(settings, field.name) for settings in experiments)
-    [(usual, count)] = values.most_common(1)
-    shown = ("on" if usual else "off") if field.type is bool else spelled(usual)
-    if count <= len(experiments) / 2:
-        shown = "the experiment's"
-    elif len(values) > 1:
-        shown += " in most experiments"
+    values = [getattr(settings, field.name) for settings in experiments]
+    shown = ("on" if mode(values) else "off") if field.type is bool else spelled(mode(values))
+    if len(set(values)) > 1:
+        shown = f"the experiment's, which is most often {shown}"
     text += "" if "Default" in text else f" Default: {shown}."
     details: Any = {"multiple": True, "help": text}
     if field.type is bool:
@@ -112,6 +108,11 @@ def make_and_report(
     """Print the result or, when called from Python, return it."""
     is_from_python = click.get_current_context().obj == FROM_PYTHON
     request_of = cache(request_of)
+    base = request_of(options).base
+    for flag in options.flags().keys() & base.source.ignores(base.settings):
+        raise InputError(f"{name} makes no use of {flag}")
+    if options.seeds not in (None, base.seeds):
+        raise InputError(f"{name} makes no use of --seeds, as nothing in it is random")
     if dry_run:
         plan = single.estimate(Study(options), request_of(options))
         plan["profile"] = options.chosen_profile

@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH, Decorator
+from experiment_kit.cli.ignored import refuse_given
 from experiment_kit.cli.printing import emit
 from experiment_kit.cli.sweep_options import report_dry_run, sweep_options
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import log
 from experiment_kit.runs.options import Options
 from experiment_kit.runs.study import Study, with_downloads, work_left
 from experiment_kit.storage.downloads import DownloadError
@@ -53,7 +55,8 @@ def tables_options(**more: Decorator) -> Decorator:
 
 
 def make_tables(
-    paper_of: Callable[[Options], "Paper"],
+    papers_part: Callable[[Options], "Paper"],
+    add_ours: str,
     options: Options,
     only: Sequence[str],
     records: Path | None,
@@ -61,16 +64,23 @@ def make_tables(
     dry_run: bool,
     as_json: bool,
 ) -> None:
+    """`add_ours` names the function that adds our own tables. It is imported only if needed."""
     from experiment_kit.report import making
 
-    paper_of, study = cache(paper_of), Study(options)
+    study = Study(options)
+
+    @cache
+    def paper_of(options: Options) -> "Paper":
+        paper = papers_part(options)
+        return paper if only and set(only) <= set(paper.parts) else resolve_name(add_ours)(paper)
 
     def wanted(options: Options) -> list[str]:
         needs = making.needs_of(paper_of(options), only)
         return needs.downloads if no_training else needs.all_downloads
 
     if records:
-        _refuse_options_but("records", "only", "out", "as_json")
+        options_given = click.get_current_context().params.keys()
+        refuse_given(options_given - {"records", "only", "out", "as_json"}, "with --records")
         paper = paper_of(Options(out=options.out, chosen_profile="standard"))
         return _report(making.from_records(paper, only, records), study, as_json)
     needs = making.gather(paper_of(options), only, study, training=False)
@@ -93,16 +103,8 @@ def make_tables(
     )
 
 
-def _refuse_options_but(*used: str) -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        source = context.get_parameter_source(option.name or "")
-        if source == click.core.ParameterSource.COMMANDLINE and option.name not in used:
-            raise InputError(f"--records reads no data and makes no run, so omit {option.opts[0]}")
-
-
 def _report(summary: dict[str, Any], study: Study, as_json: bool) -> None:
-    summary |= {"failures": study.sweep.failures, "tracebacks": study.sweep.tracebacks}
+    summary["failures"] = study.sweep.failures
     counts = f"{len(summary['tables'])} table(s) and {len(summary['figures'])} figure(s)"
     marking = " on SAMPLE data" if summary["sample"] else ""
     emit(summary, as_json, f"Wrote {counts}{marking}: open {summary['report']}")

@@ -13,10 +13,10 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from experiment_kit.errors import InputError, RunError, require_posix
@@ -42,13 +42,13 @@ def call_in_process(
     function: "Callable[[Unpack[Arguments]], Result] | str",
     *arguments: "Unpack[Arguments]",
     on_progress: Callable[[Any], object] | None = None,
-    on_start: Callable[[Callable[[], None]], object] | None = None,
+    is_unwanted: Callable[[], bool] = lambda: False,
     environment: Mapping[str, str] | None = None,
 ) -> Result:
     """Return `function(*arguments)`, or raise `RunError` with the cause of its death.
 
-    Merely importing DyNet turns on flush-to-zero, so pass a function that imports it when called.
-    `on_start` is given a function that kills the process.
+    Merely importing DyNet turns on flush-to-zero, so pass a function that imports it when called,
+    or name one as `module:function`. The process is killed as soon as `is_unwanted` says so.
     """
     require_posix()
     with tempfile.TemporaryFile() as errors:
@@ -62,8 +62,7 @@ def call_in_process(
         )
         assert child.stdin and child.stdout
         try:
-            if on_start:
-                on_start(partial(_kill, child))
+            threading.Thread(target=_watch, args=(child, is_unwanted), daemon=True).start()
             pickle.dump((function, arguments), child.stdin, protocol=5)
             child.stdin.flush()
             while (message := pickle.load(child.stdout))[0] == "progress":
@@ -83,6 +82,13 @@ def call_in_process(
     return value
 
 
+def _watch(child: subprocess.Popen[bytes], is_unwanted: Callable[[], bool]) -> None:
+    while child.returncode is None:
+        if is_unwanted():
+            _kill(child)
+        time.sleep(0.2)
+
+
 def _kill(child: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
@@ -99,11 +105,6 @@ def _death(status: int, errors: IO[bytes]) -> RunError:
     error = RunError(known.get(cause) or ": ".join([f"crashed ({cause})", *said.splitlines()[-1:]]))
     error.details = said
     return error
-
-
-def resolve(function: Callable[..., Any] | str) -> Any:
-    """A function may also be named, as `module:function`."""
-    return pkgutil.resolve_name(function) if isinstance(function, str) else function
 
 
 def report_progress(value: Any) -> None:
@@ -145,7 +146,8 @@ def serve() -> None:
     try:
         function, arguments = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_die_with_parent, daemon=True).start()
-        _send("result", resolve(function)(*arguments))
+        function = pkgutil.resolve_name(function) if isinstance(function, str) else function
+        _send("result", function(*arguments))
     except Exception as error:
         _send("error", describe_failure(error))
 

@@ -1,18 +1,18 @@
 """`diff`: comparing two sets of runs, experiment by experiment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from experiment_kit.errors import InputError
 from experiment_kit.report.cells import DIFFERS, NO_TEST, NOT_COMPARABLE, UNCLEAR
 from experiment_kit.report.run_list import departures_of, run_row
 from experiment_kit.runs import selection
 from experiment_kit.runs.departures import MADE_UP, OWN_DATA, Departure, sentences
 from experiment_kit.runs.statistics import welch
 from experiment_kit.storage.corpus_files import delimited_rows
+from experiment_kit.storage.files import expecting
 
 
 @dataclass
@@ -23,16 +23,6 @@ class Runs:
     departures: Sequence[Departure] = ()
     scores: list[float] = field(default_factory=list)
     seeds: list[str] = field(default_factory=list)  # Empty for a log of the original code.
-    note: str = ""  # Which rows of a log were used, if not all.
-
-
-def read_score(place: str, row: Mapping[str, Any], column: str) -> float:
-    try:
-        if 0 <= (score := float(row[column])) <= 1:
-            return score
-    except ValueError:
-        pass
-    raise InputError(f"{place}: {column} is {row[column][:30]!r}, not a score from 0 to 1")
 
 
 def read_runs(path: Path, catalogue: selection.Catalogue, score: str) -> list[Runs]:
@@ -48,9 +38,10 @@ def read_runs(path: Path, catalogue: selection.Catalogue, score: str) -> list[Ru
     groups: dict[str, Runs] = {}
     for key, place, row in keyed:
         if row[score] not in ("", None):  # The other paper's runs and searches have no such score.
-            runs = groups.setdefault(key, Runs(row["experiment"], departures_of(row)))
-            runs.scores.append(read_score(place, row, score))
-            runs.seeds.append(str(row["seed"]))
+            with expecting(f"{place}: not a row of a runs.csv"):
+                runs = groups.setdefault(key, Runs(row["experiment"], departures_of(row)))
+                runs.scores.append(float(row[score]))
+                runs.seeds.append(str(row["seed"]))
     return list(groups.values())
 
 
@@ -76,5 +67,4 @@ def compared(theirs: Runs, ours: Runs) -> dict[str, Any]:
         "original_stand_ins": " ".join(sentences(theirs.departures)),
         "shared_seeds": len(repeated),
         "identical_seeds": sum(repeated),
-        "note": theirs.note or ours.note,
     }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from textwrap import indent
 from typing import Any
 
 from experiment_kit.report.blocks import PAPER, TEXT, Block
@@ -17,13 +18,6 @@ KEY = (
 
 def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", " ".join(text.split()))
-
-
-def markdown_code(text: str) -> str:
-    """Set text as code, between more backticks than it holds in a row."""
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence, gap = "`" * (longest + 1), " " * bool(longest)
-    return fence + gap + text.replace("\n", " ") + gap + fence
 
 
 def markdown_paragraphs(block: Block) -> Iterator[str]:
@@ -44,7 +38,8 @@ def markdown_paragraphs(block: Block) -> Iterator[str]:
         yield f"**Departures from the paper.** {escape_markdown(block.departures)}"
     if block.commands:
         yield f"<details><summary>{COMMANDS_TITLE}</summary>"
-        yield "\n".join(f"- {markdown_code(x)} ({escape_markdown(y)})" for x, y in block.commands)
+        # An indented block is code, whatever it holds.
+        yield indent("\n".join(f"{line}  # {remark}" for line, remark in block.commands), "    ")
         yield "</details>"
 
 

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-import unicodedata
 
 from experiment_kit.report.blocks import PAPER, TEXT, Block
 from experiment_kit.report.formats import KEY
@@ -15,30 +14,16 @@ ESCAPES = (
     | {"–": "--", "—": "---", "“": "``", "”": "''", "‘": "`", "’": "'", "…": r"\dots{}"}
     | {"ß": r"\ss{}", "£": r"\pounds{}", "✓": r"$\surd$", "✗": r"$\times$"}
 )
-# The accents that pdflatex can set with any font encoding, as Unicode's combining marks.
-ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
-# Widths are counted in characters.
-ONE_COLUMN = 50  # A wider table spans both columns of a two-column page.
-LONGEST_LINE = 50  # A column with a longer text is wrapped.
-HEADER_LINE = 12  # A header is wrapped to its column's width, or at least to this.
+LONGEST_LINE, HEADER_LINE = 50, 14  # Longer cells and headers are wrapped. Both are in characters.
+ONE_COLUMN = 50  # A table with longer rows spans both columns of a two-column page.
 ROWS_PER_FLOAT = 40  # A longer table would not fit on a page, so it is continued in another float.
 
 
 def escape_latex(text: str) -> str:
-    return "".join(map(_escaped, unicodedata.normalize("NFC", " ".join(text.split()))))
-
-
-def _escaped(character: str) -> str:
-    if character in ESCAPES:
-        return ESCAPES[character]
-    if character.isascii() and character.isprintable():
-        return character
-    decomposed = unicodedata.normalize("NFD", character)
-    letter, marks = decomposed[0], decomposed[1:]
-    if letter.isascii() and letter.isalpha() and marks in ACCENTS:
-        return f"\\{ACCENTS[marks]}{{{letter}}}"
-    return f"{{[}}U+{ord(character):04X}{{]}}"  # The character itself would stop pdflatex.
+    """Any other character than these could stop pdflatex, so it is shown as its code."""
+    escaped = " ".join(text.split()).translate(str.maketrans(ESCAPES))
+    return re.sub("[^ -~]", lambda other: f"{{[}}U+{ord(other[0]):04X}{{]}}", escaped)
 
 
 def _cell(text: str, kind: str) -> str:
@@ -49,21 +34,19 @@ def _cell(text: str, kind: str) -> str:
     return rf"\textit{{{text}}}" if kind == PAPER else text
 
 
-def _column(title: str, kind: str, texts: list[str]) -> tuple[str, str, int]:
-    """Return a column's header, which is wrapped if it is long, its alignment and its width."""
-    width = min(max(map(len, texts)), LONGEST_LINE)
-    lines = textwrap.wrap(title, max(width, HEADER_LINE), break_long_words=False)
-    header, widest = escape_latex(title), max(map(len, lines))
+def _column(title: str, kind: str, texts: list[str]) -> tuple[str, str]:
+    """Return a column's header and its alignment."""
+    side = "l" if kind == TEXT else "r"
+    lines = textwrap.wrap(title, HEADER_LINE, break_long_words=False)
+    header = r"\\".join(map(escape_latex, lines))
     if len(lines) > 1:
-        side = "raggedright" if kind == TEXT else "raggedleft"
-        header = rf"\parbox[b]{{{0.3 + 0.58 * widest:.1f}em}}{{\{side}\strut {header}\strut}}"
-    alignment = "r" if kind != TEXT else "p{22em}" if width == LONGEST_LINE else "l"
-    return header, alignment, max(width, widest) + 2
+        header = rf"\shortstack[{side}]{{{header}}}"
+    return header, "p{22em}" if max(map(len, texts)) > LONGEST_LINE else side
 
 
 def latex(block: Block) -> str:
-    headers, alignments, widths = zip(*(_column(*each) for each in block.columns), strict=True)
-    environment = "table*" if sum(widths) > ONE_COLUMN else "table"
+    headers, alignments = zip(*(_column(*each) for each in block.columns), strict=True)
+    environment = "table*" if max(len("  ".join(x)) for x in block.rows) > ONE_COLUMN else "table"
     # LaTeX numbers the float itself, so the original's number moves to the end.
     title = re.sub(r"(Table \d+): (.+)", r"\2 (\1 of the original paper)", block.title)
     caption = escape_latex(f"{title[0].upper()}{title[1:]}. {block.departures}")

@@ -215,16 +215,18 @@ def _arguments(paper: Paper, experiment: Experiment, departures: Sequence[Depart
     """The words after `run` that make this experiment with these settings."""
     words = [experiment.name, *experiment.source.arguments(experiment.settings)]
     for setting, value, _ in departures:
-        if setting in paper.catalogue.adjustable:
+        if setting in paper.catalogue.adjustable(experiment.name):
             words += [f"--{setting.replace('_', '-')}", value]
     return words
 
 
 def _command(paper: Paper, experiment: Experiment) -> tuple[str, str]:
     """The command that fills a missing cell, and its rough time."""
-    seeds = paper.options.seeds or min(experiment.seeds, SEEDS_FOR_A_MISSING_CELL)
+    seeds = min(experiment.seeds, paper.options.seeds or SEEDS_FOR_A_MISSING_CELL)
     changed = changed_settings(vars(experiment.settings), experiment.usual)
     words = [paper.program, "run", *_arguments(paper, experiment, changed), "--seeds", str(seeds)]
     seconds, _, remark = experiment.source.cost(experiment.settings)
-    time = f"about {duration(seeds * seconds)} on one core{remark}"
-    return shlex.join([*words, *paper.options.flags()]), time
+    for flag, value in paper.options.flags().items():
+        if flag not in experiment.source.ignores(experiment.settings):
+            words += [flag, value]
+    return shlex.join(words), f"about {duration(seeds * seconds)} on one core{remark}"

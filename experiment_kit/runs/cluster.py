@@ -2,15 +2,13 @@
 
 import logging
 import pickle
-import threading
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError, RunError, log
 from experiment_kit.runs.machine import Machine, memory_bytes, visible_gpus
 
@@ -26,8 +24,8 @@ _machines: dict[str, Machine] = {}  # one for each worker in this process, by it
 
 
 @contextmanager
-def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
-    """Yield a stand-in for `call_in_process`, and how many calls to keep in flight."""
+def connect(address: str, needs_gpus: bool) -> Iterator[tuple[Callable[..., Any], int]]:
+    """Yield a stand-in for `Machine.call`, and how many calls to keep in flight."""
     try:
         from distributed import Client, KilledWorker
         from distributed.comm import get_address_host_port
@@ -41,23 +39,13 @@ def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
     except (TypeError, RuntimeError) as error:  # how Dask reports missing TLS settings
         raise InputError(f"--scheduler {address}: {' '.join(str(error).split())}") from error
 
-    gpus = _WorkerGpus(client, address)
-
-    def call(
-        function: object,
-        *arguments: Any,
-        megabytes: float = 0.0,
-        on_gpu: bool = False,
-        on_progress: object = None,
-    ) -> Any:
+    def call(*arguments: Any, megabytes: float, on_gpu: bool, on_progress: object = None) -> Any:
         # Packed as bytes, so that Dask does not search the arguments for tasks.
-        message = pickle.dumps((function, arguments, megabytes, on_gpu), protocol=5)
+        message = pickle.dumps((arguments, megabytes, on_gpu), protocol=5)
         resources = {GPU_RESOURCE: 1} if on_gpu else None
         for _ in range(SUBMISSIONS):
             key = f"run-{uuid.uuid4()}"
             try:
-                if on_gpu:
-                    gpus.declare()
                 task = client.submit(_call_on_worker, key, message, key=key, resources=resources)
                 return task.result()
             except (InputError, RunError):
@@ -80,44 +68,32 @@ def connect(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
         threads = sum(client.nthreads().values())
         if not threads:
             log.info(f"{address} has no worker yet; waiting for one.")
-        try:
+        with _gpus_declared(client) if needs_gpus else nullcontext():
             yield call, max(2 * threads, MINIMUM_IN_FLIGHT)
-        finally:
-            gpus.close()
 
 
-class _WorkerGpus:
-    """Makes the workers tell the scheduler of their GPUs, also those workers that join later."""
+@contextmanager
+def _gpus_declared(client: Any) -> Iterator[None]:
+    """Make the workers tell the scheduler of their GPUs, also those workers that join later."""
+    from distributed import WorkerPlugin
 
-    def __init__(self, client: Any, address: str) -> None:
-        self.client, self.address = client, address
-        self._lock = threading.Lock()
-        self._plugin_name: str | None = None
+    class DeclareGpus(WorkerPlugin):
+        async def setup(self, worker: Any) -> None:
+            await _declare_gpus(worker)
 
-    def declare(self) -> None:
-        """Call this before each run on a GPU. Only the first call does anything."""
-        from distributed import WorkerPlugin
-
-        class DeclareGpus(WorkerPlugin):
-            async def setup(self, worker: Any) -> None:
-                await _declare_gpus(worker)
-
-        with self._lock:
-            if self._plugin_name:
-                return
-            name = f"{GPU_RESOURCE}-{uuid.uuid4()}"  # other sweeps may share the scheduler
-            self.client.register_plugin(DeclareGpus(), name=name)
-            self._plugin_name = name
-            if not any(self.client.run(visible_gpus).values()):
-                log.warning(
-                    f"{self.address} has no worker with a GPU yet, so the runs wait for one. "
-                    "Leave out --device cuda to run on processors."
-                )
-
-    def close(self) -> None:
-        if self._plugin_name and self.client.status == "running":
+    name = f"{GPU_RESOURCE}-{uuid.uuid4()}"  # other sweeps may share the scheduler
+    client.register_plugin(DeclareGpus(), name=name)
+    if not any(client.run(visible_gpus).values()):
+        log.warning(
+            "The cluster has no worker with a GPU yet, so the runs wait for one. "
+            "Leave out --device cuda to run on processors."
+        )
+    try:
+        yield
+    finally:
+        if client.status == "running":
             with suppress(OSError, RuntimeError):  # the scheduler or a worker may have gone
-                self.client.unregister_worker_plugin(self._plugin_name)
+                client.unregister_worker_plugin(name)
 
 
 async def _declare_gpus(worker: Any) -> None:
@@ -139,7 +115,7 @@ def _call_on_worker(key: str, message: bytes) -> Any:
     """
     from distributed import Reschedule, get_worker
 
-    worker, finished = get_worker(), threading.Event()
+    worker = get_worker()
     memory = worker.memory_manager.memory_limit or memory_bytes()
     machine = _machines.setdefault(worker.address, Machine(memory))
 
@@ -149,23 +125,11 @@ def _call_on_worker(key: str, message: bytes) -> Any:
             task and task.state == "cancelled"
         )
 
-    def watch(kill: Callable[[], None]) -> None:
-        while not finished.wait(0.5):
-            if is_unwanted():
-                kill()
-
-    def start_watching(kill: Callable[[], None]) -> None:
-        threading.Thread(target=watch, args=(kill,), daemon=True).start()
-
-    function, arguments, megabytes, on_gpu = pickle.loads(message)
+    arguments, megabytes, on_gpu = pickle.loads(message)
     try:
-        with machine.admit(megabytes, on_gpu) as environment:
-            options: Any = {"on_start": start_watching, "environment": environment}
-            return call_in_process(function, *arguments, **options)
+        return machine.call(*arguments, megabytes=megabytes, on_gpu=on_gpu, is_unwanted=is_unwanted)
     except RunError as error:
         # When a job's time is up, Slurm may end the run a moment before it ends the worker.
         if is_unwanted() or "(SIGTERM)" in str(error):
             raise Reschedule from error
         raise
-    finally:
-        finished.set()

@@ -55,6 +55,10 @@ class Source:
         """The options, beside its settings and data, that `run` needs to repeat the run."""
         return []
 
+    def ignores(self, settings: Any) -> set[str]:
+        """Those of `Options.flags` that have no effect on the run."""
+        return {"--vectors"} if self.needs_transformer else set()
+
 
 @dataclass(frozen=True)
 class Experiment:

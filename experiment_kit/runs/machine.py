@@ -4,12 +4,11 @@ import os
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from experiment_kit.errors import RunError
+from experiment_kit.engine.processes import call_in_process
 
 USABLE_MEMORY = 0.85  # the rest is for the sweep itself and the system
 
@@ -48,37 +47,30 @@ class Machine:
     def __init__(self, memory: int, runs_per_gpu: int = 1) -> None:
         self.megabytes, self.runs_per_gpu = USABLE_MEMORY * memory / 2**20, runs_per_gpu
         self._admitted: list[float] = []
-        self._turn, self._change, self._is_closed = threading.Lock(), threading.Condition(), False
+        self._turn, self._change = threading.Lock(), threading.Condition()
 
     @cached_property
     def _free_gpus(self) -> list[str]:
         return visible_gpus() * self.runs_per_gpu
 
-    @contextmanager
-    def admit(self, megabytes: float, on_gpu: bool) -> Iterator[dict[str, str]]:
-        """Wait for room, and yield the run's environment. A run that is alone always has room."""
+    def call(self, *arguments: Any, megabytes: float, on_gpu: bool, **options: Any) -> Any:
+        """Wait for room, and then `call_in_process`. A run that is alone always has room."""
 
         def has_room() -> bool:
             fits = sum(self._admitted) + megabytes <= self.megabytes
             return not self._admitted or (fits and (not on_gpu or bool(self._free_gpus)))
 
         with self._turn, self._change:
-            self._change.wait_for(lambda: self._is_closed or has_room())
-            if self._is_closed:
-                raise RunError("the sweep has ended")
+            self._change.wait_for(has_room)
             self._admitted.append(megabytes)
             # Left to themselves, processes that start together would all pick the same GPU.
-            gpus = [self._free_gpus.pop(0)] if on_gpu and self._free_gpus else []
+            gpu = self._free_gpus.pop(0) if on_gpu and self._free_gpus else None
         try:
-            yield {"CUDA_VISIBLE_DEVICES": gpus[0]} if gpus else {}
+            environment = {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
+            return call_in_process(*arguments, environment=environment, **options)
         finally:
             with self._change:
                 self._admitted.remove(megabytes)
-                if gpus:
-                    self._free_gpus.extend(gpus)
+                if gpu:
+                    self._free_gpus.append(gpu)
                 self._change.notify_all()
-
-    def close(self) -> None:
-        with self._change:
-            self._is_closed = True
-            self._change.notify_all()

@@ -39,16 +39,14 @@ class Options:
         has_authors_files = not self.vectors and all(map(self.data.has, AUTHORS_FILES))
         return self.chosen_profile or ("authors" if has_authors_files else "quick")
 
-    def flags(self) -> list[str]:
-        """The words that give another command the same data, engine and results folder."""
-        words = []
-        for flag, value, default in (
+    def flags(self) -> dict[str, str]:
+        """The options that give another command the same data, engine and results folder."""
+        options = (
             ("--profile", self.chosen_profile, None),
             ("--data", self.folder, None),
             ("--vectors", self.vectors, None),
             ("--batching", self.engine.batching, Engine.batching),
             ("--device", self.engine.device, Engine.device),
             ("--out", self.out, Options.out),
-        ):
-            words += [flag, str(value)] if value != default else []
-        return words
+        )
+        return {flag: str(value) for flag, value, default in options if value != default}

@@ -16,7 +16,14 @@ from typing import Any
 from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.runs.departures import Departure, changed_settings, from_old_wording
-from experiment_kit.storage.files import checksum, digest, reading, write_json, write_text
+from experiment_kit.storage.files import (
+    checksum,
+    digest,
+    expecting,
+    reading,
+    write_json,
+    write_text,
+)
 
 Record = dict[str, Any]
 Results = dict[str, list[Record]]  # each experiment's records, in the order of their seeds
@@ -111,15 +118,10 @@ class Run:
 
 def parse_record(path: Path, content: bytes) -> Record:
     """Check a stored record, and bring it into today's form."""
-    try:
+    with expecting(f"{path}: not a run record"):
         record = json.loads(content)
-        is_whole = record["digest"] == digest({x: record[x] for x in record if x != "digest"})
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: not a run record") from error
-    if not is_whole:
-        raise InputError(f"{path}: the record is damaged or was edited")
-    if record["format"] > RECORD_FORMAT:
-        raise InputError(f"{path}: record format {record['format']} needs a newer release")
+        if record.pop("digest") != digest(record) or record["format"] > RECORD_FORMAT:
+            raise InputError(f"{path}: the record is damaged, or needs a newer release")
     if record["format"] == 1:
         record["departures"] = [y for x in record.pop("stand_ins") for y in from_old_wording(x)]
         record.setdefault("dynet", record["versions"]["dynet38"])

@@ -2,7 +2,7 @@
 
 import json
 import tarfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +25,8 @@ class Catalogue(NamedTuple):
     """The experiments that a paper's tables know."""
 
     named: Sequence[tuple[str, Any]]  # Each one's name and the paper's settings. Names may repeat.
-    adjustable: Collection[str]  # The settings that a profile or a search may change.
+    # The settings of the named experiment that a profile or a search may change.
+    adjustable: Callable[[str], Collection[str]]
 
     def identified(self, record: Record) -> Record:
         """Give a record the name of the experiment whose settings it has, if there is one."""
@@ -35,7 +36,7 @@ class Catalogue(NamedTuple):
                 changed = {each.kind for each in changed_settings(record["settings"], usual)}
                 # Any trial of a user's grid would otherwise pass for a point of our searches.
                 is_foreign = name != record["name"] and record["settings"].get("dev_only")
-                if changed <= set(() if is_foreign else self.adjustable):
+                if changed <= set(() if is_foreign else self.adjustable(name)):
                     fitting.append((name != record["name"], len(changed), name, usual))
         if not fitting or OWN_DATA in record["departures"]:
             return record

@@ -5,7 +5,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import RunError, log
 from experiment_kit.runs.machine import Machine, available_cores, memory_bytes, visible_gpus
 from experiment_kit.runs.records import (
@@ -30,7 +29,7 @@ from experiment_kit.storage.files import locked
 
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
 
-Call = Callable[..., Any]  # has the signature of `call_in_process`
+Call = Callable[..., Any]  # like `call_in_process`
 
 
 @dataclass(frozen=True)
@@ -39,14 +38,10 @@ class WorkItem:
 
     name: str  # Two items of one name are the same work.
     seconds: float = field(compare=False)
-    do: Callable[[Call], object] = field(compare=False)
+    do: Callable[..., object] = field(compare=False)  # It is given a `Call`.
     megabytes: float = 0.0
     on_gpu: bool = False
     then: Callable[[], Sequence[Run]] = tuple  # the runs that had to wait for it
-
-
-class Postponed(Exception):
-    """Another sweep is making this run."""
 
 
 def execute(revision: int, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
@@ -63,38 +58,28 @@ class Sweep:
     def __init__(self, store: RunStore, jobs: int | None = None, scheduler: str | None = None):
         self.store, self.jobs, self.scheduler = store, jobs, scheduler
         self.failures: dict[str, str] = {}
-        self.tracebacks: dict[str, str] = {}  # each failure's file
-        self._knows_build = not scheduler
 
     def make(self, runs: Sequence[Run], chores: Sequence[WorkItem] = ()) -> None:
         """Make the runs that lack a record, and do the chores, such as pre-training an encoder."""
-        if not self._knows_build and (runs or chores):
-            on_gpu = any(run.engine.device == "cuda" for run in runs)
-            self._ask_for_build(on_gpu or any(item.on_gpu for item in chores))
+        on_gpu = any(run.engine.device == "cuda" for run in runs) or any(x.on_gpu for x in chores)
+        if self.scheduler and (runs or chores):
+            # It is the workers' DyNet that decides which records can be reused.
+            with self._workers(on_gpu) as (call, _):
+                self.store.build = call(dynet_build, megabytes=0.0, on_gpu=on_gpu)
         if work := [*sorted(chores, key=lambda item: -item.seconds), *self._missing(runs)]:
-            with self._workers(any(item.on_gpu for item in work)) as (call, slots):
-                # Those that another sweep had claimed are waited for at the end.
-                if postponed := self._do_all(work, call, slots):
-                    self._do_all(
-                        [self._work_item(run, wait=True) for run in postponed], call, slots
-                    )
+            with self._workers(on_gpu) as (call, slots):
+                self._do_all(work, call, slots)
 
     def raise_failures(self) -> None:
-        if failures := self.failures:
-            first = next(iter(self.tracebacks.values()))
-            raise RunError(f"{len(failures)} run(s) failed: {', '.join(failures)}; see {first}")
+        if names := list(self.failures):
+            first = traceback_path(self.store.folder.parent, names[0])
+            raise RunError(f"{len(names)} run(s) failed: {', '.join(names)}; see {first}")
 
     def repeat(self, run: Run) -> dict[str, Any]:
         """Make a run again and return its result. Its record stays as it is."""
         on_gpu = run.engine.device == "cuda"
         with self._workers(on_gpu) as (call, _):
             return _call_run(run, partial(call, megabytes=run.megabytes, on_gpu=on_gpu))
-
-    def _ask_for_build(self, on_gpu: bool) -> None:
-        """On a cluster it is the workers' DyNet that decides which records can be reused."""
-        with self._workers(on_gpu) as (call, _):
-            self.store.build = call(dynet_build, megabytes=0.0, on_gpu=on_gpu)
-        self._knows_build = True
 
     def _missing(self, runs: Sequence[Run]) -> list[WorkItem]:
         missing = {}
@@ -104,21 +89,16 @@ class Sweep:
             elif str(run) not in self.failures:
                 missing[self.store.path(run)] = run
         # Longest first, so that no core ends the sweep alone with a long run.
-        pending = sorted(missing.values(), key=lambda run: -run.seconds)
-        # Bad input stops the sweep before any training, and runs share what was tokenised.
-        for run in pending:
-            run.inputs()
-        return [self._work_item(run, wait=False) for run in pending]
+        return list(map(self._work_item, sorted(missing.values(), key=lambda run: -run.seconds)))
 
-    def _work_item(self, run: Run, wait: bool) -> WorkItem:
-        do, on_gpu = partial(self._make_one, run, wait), run.engine.device == "cuda"
-        return WorkItem(str(run), run.seconds, do, run.megabytes, on_gpu)
+    def _work_item(self, run: Run) -> WorkItem:
+        run.inputs()  # Bad input stops the sweep before any training, and runs share their tokens.
+        on_gpu = run.engine.device == "cuda"
+        return WorkItem(str(run), run.seconds, partial(self._make_one, run), run.megabytes, on_gpu)
 
-    def _make_one(self, run: Run, wait: bool, call: Call) -> None:
+    def _make_one(self, run: Run, call: Call, wait: bool = False) -> None:
         # The lock keeps other sweeps in this folder from making the same run.
-        with locked(self.store.folder / ".locks" / self.store.path(run).name, wait=wait) as is_ours:
-            if not is_ours:
-                raise Postponed(run)
+        with locked(self.store.folder / ".locks" / self.store.path(run).name, wait=wait):
             if self.store.load(run) is None:
                 result = _call_run(run, call)
                 if (build := result["dynet"]) != self.store.build:
@@ -127,41 +107,26 @@ class Sweep:
 
     @contextmanager
     def _workers(self, on_gpu: bool) -> Iterator[tuple[Call, int]]:
-        """A `call_in_process` that also takes `megabytes` and `on_gpu`, and how many at once."""
+        """Yield `Machine.call`, here or on the cluster, and how many calls to make at once."""
         if self.scheduler:
             from experiment_kit.runs.cluster import connect
 
-            with connect(self.scheduler) as (remote, slots):
+            with connect(self.scheduler, on_gpu) as (remote, slots):
                 yield remote, self.jobs or slots
             return
         units = (len(visible_gpus()) or 1) if on_gpu else available_cores()
-        slots = self.jobs or units
+        slots, ended = self.jobs or units, threading.Event()
         machine = Machine(memory_bytes(), math.ceil(slots / units))
-        kills: dict[int, Callable[[], None]] = {}  # of this sweep's processes, not another's
-
-        def call(*arguments: Any, megabytes: float, on_gpu: bool, **options: Any) -> Any:
-            with machine.admit(megabytes, on_gpu) as environment:
-                thread = threading.get_ident()
-                options |= {
-                    "environment": environment,
-                    "on_start": partial(kills.__setitem__, thread),
-                }
-                try:
-                    return call_in_process(*arguments, **options)
-                finally:
-                    kills.pop(thread, None)
-
         try:
-            yield call, slots
+            yield partial(machine.call, is_unwanted=ended.is_set), slots
         finally:
-            machine.close()
-            for kill in list(kills.values()):
-                kill()
+            ended.set()
 
-    def _do_all(self, first: Sequence[WorkItem], call: Call, slots: int) -> list[Run]:
-        """Do this work and all that follows from it, and return the runs that were postponed."""
+    def _do_all(self, first: Sequence[WorkItem], call: Call, slots: int) -> None:
+        """Do this work, and all that follows from it."""
+        from filelock import Timeout
+
         ended: queue.SimpleQueue[tuple[WorkItem, Exception | None]] = queue.SimpleQueue()
-        postponed, done = [], 0
 
         def start(items: Sequence[WorkItem]) -> int:
             for item in items:
@@ -175,11 +140,11 @@ class Sweep:
             ThreadPool(slots) as pool,
             tqdm(total=0, desc=f"0/{len(first)} runs", bar_format=BAR, smoothing=0) as bar,
         ):
-            count = start(first)
+            done, count = 0, start(first)
             while done < count:
                 item, error = ended.get()
-                if isinstance(error, Postponed):
-                    postponed.append(error.args[0])
+                if isinstance(error, Timeout):  # Another sweep makes it, so we wait for it last.
+                    count += start([replace(item, do=partial(item.do, wait=True))])
                 elif isinstance(error, RunError):
                     self._note_failure(item.name, error)
                 elif error:
@@ -188,14 +153,13 @@ class Sweep:
                     self._forget_failure(item.name)
                     count += start(self._missing(item.then()))
                 done += 1
-                bar.set_description_str(f"{done}/{count} runs", refresh=False)
+                bar.set_description_str(f"{done}/{count} runs")
                 bar.update(min(item.seconds, bar.total - bar.n))
-        return postponed
 
     def _note_failure(self, name: str, error: RunError) -> None:
         self.failures[name] = str(error)
-        self.tracebacks[name] = str(keep_traceback(error, self.store.folder.parent, name))
-        log.error(f"{name} failed: {error}; see {self.tracebacks[name]}")
+        path = keep_traceback(error, self.store.folder.parent, name)
+        log.error(f"{name} failed: {error}; see {path}")
 
     def _forget_failure(self, name: str) -> None:
         traceback_path(self.store.folder.parent, name).unlink(missing_ok=True)

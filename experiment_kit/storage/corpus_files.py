@@ -36,37 +36,29 @@ def delimited_rows(
         strict=True,
     )
     rows = (cells for cells in reader if any(cell.strip() for cell in cells))
-    count = 0
     try:
         if not (header := [name.strip() for name in next(rows, [])]):
             raise InputError(f"{path}: the file is empty")
         if absent := [name for name in required if name not in header]:
             raise InputError(f"{path}, line {reader.line_num}: no column {absent[0]!r}")
         for cells in rows:
-            place, count = f"{path}, line {reader.line_num}", count + 1
+            place = f"{path}, line {reader.line_num}"
             if fit_to_header and len(cells) != len(header):
                 cells = fit_to_header(header, cells)
             if len(cells) != len(header):
-                is_short = len(cells) < len(header)
-                guess = "cut off?" if is_short else f"does a text hold a {separator!r}?"
-                raise InputError(f"{place}: {len(cells)} field(s), not {len(header)}; {guess}")
+                raise InputError(f"{place}: {len(cells)} field(s), not {len(header)}")
             yield place, dict(zip(header, cells, strict=True))
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
-    if not count:
-        raise InputError(f"{path}: no rows below the header")
 
 
 def json_rows(path: Path, member: str | None = None) -> Iterator[PlacedRow]:
-    count = 0
     for number, line in numbered_lines(path, member):
         if line.strip():
-            place, count = f"{path}, line {number}", count + 1
+            place = f"{path}, line {number}"
             if not isinstance(row := parse_json(path, line, number), dict):
                 raise InputError(f"{place}: expected a JSON object")
             yield place, row
-    if not count:
-        raise InputError(f"{path}: the file is empty")
 
 
 def require_final_line_end(path: Path) -> None:

@@ -39,19 +39,9 @@ class DataFolder:
     def __truediv__(self, name: str) -> Path:
         return self.root / name
 
-    def find(self, name: str) -> Path:
-        """Return a file's path. A published encoder may also lie in arct/, or at the top."""
-        if "encoders/" in name:
-            for path in (self / name, self / "arct" / Path(name).name, self / Path(name).name):
-                if path.exists():
-                    return path
-        return self / name
-
     def has(self, name: str) -> bool:
         """Tell whether the file is here, or would be downloaded."""
-        return self.find(name).exists() or (
-            name not in self.gone and bool(self.downloadable([name]))
-        )
+        return (self / name).exists() or (name not in self.gone and bool(self.downloadable([name])))
 
     def downloadable(self, names: Iterable[str]) -> list[str]:
         """Return those of these files that come by download. In a user's folder, none does."""

@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tqdm import tqdm
+
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import cache_folder, checksum, digest, locked
 
@@ -92,9 +94,7 @@ def missing(names: Iterable[str]) -> list[Source]:
 
 def total_size(wanted: list[Source]) -> str:
     total = sum(source.size or source.estimated_size for source in wanted)
-    size = f"{total / 1e9:.2f} GB" if total >= 1e9 else f"{total / 1e6:.1f} MB"
-    is_exact = all(source.size for source in wanted)
-    return f"{len(wanted)} file(s), {size if is_exact else 'about ' + size}"
+    return f"{len(wanted)} file(s), about {tqdm.format_sizeof(total, 'B')}"
 
 
 class DownloadError(InputError):
@@ -145,7 +145,7 @@ def _complete(source: Source, url: str, part: Path) -> DownloadError | None:
     gone = (403, 404, 410) if "fbaipublicfiles" in source.address else (404, 410)
     longest = 0
     while True:
-        started, response, wait = time.monotonic(), None, 0.0
+        response, wait = None, 0.0
         try:
             _request_rest(url, part)
             if source.accepts(part):
@@ -169,9 +169,7 @@ def _complete(source: Source, url: str, part: Path) -> DownloadError | None:
         if (length := part.stat().st_size) > longest:
             retry, longest = all_tries, length
             continue
-        # With no network a try may end only by a timeout, which we sit out just once.
-        is_silent = not length and response is None and time.monotonic() - started > CONNECT_SECONDS
-        if is_silent or not retry.total or wait > LONGEST_WAIT_SECONDS:
+        if not retry.total or wait > LONGEST_WAIT_SECONDS:
             return DownloadError(f"{url}: {cause}")
         log.info(f"{url}: {cause}. Trying again.")
         retry = retry.increment()

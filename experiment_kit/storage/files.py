@@ -14,7 +14,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import accumulate, count
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -89,22 +89,11 @@ def _renamed_to(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-@contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock that dies with its process. Yields False if it is taken and we don't wait."""
-    from filelock import FileLock, Timeout
+def locked(path: Path, *, wait: bool = True) -> AbstractContextManager[object]:
+    """A lock that dies with its process. If we don't wait, a taken one raises `Timeout`."""
+    from filelock import FileLock
 
-    lock = FileLock(path)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(Timeout):
-            lock.acquire(blocking=wait)
-    except OSError as error:
-        raise InputError(f"{path.parent}: cannot be written: {error.strerror}") from error
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()
+    return FileLock(path, timeout=-1 if wait else 0)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -180,6 +169,18 @@ def reading(path: Path | str) -> Iterator[None]:
 
 
 @contextmanager
+def expecting(complaint: str) -> Iterator[None]:
+    """Give one line if a file's content lacks the layout that the block takes for granted."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        cause = f"no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{complaint} ({cause})") from error
+
+
+@contextmanager
 def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes] | gzip.GzipFile]:
     """Open a plain file, a .gz file, or one member of a .zip file."""
     with reading(path):
@@ -250,11 +251,10 @@ def checksum(path: Path) -> str:
         status = path.stat()
         stamp = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         memo = cache_folder() / "checksums" / digest(stamp)
-        is_large = status.st_size >= REMEMBER_CHECKSUM_BYTES
-        if is_large and memo.exists() and len(remembered := memo.read_text()) == 64:
-            return remembered
+        if memo.exists():
+            return memo.read_text()
         found = file_hash(str(path))
-    if is_large:
+    if status.st_size >= REMEMBER_CHECKSUM_BYTES:
         with suppress(InputError):  # a read-only cache only costs time
             write_text(memo, found)
     return found

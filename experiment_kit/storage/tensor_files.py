@@ -5,8 +5,8 @@ A file of weights has one JSON description, which carries its kind, format versi
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from experiment_kit.errors import InputError
-from experiment_kit.storage.files import atomic_path, reading
+from experiment_kit.storage.files import atomic_path, expecting, reading
 
 # A single key, because safetensors orders several at random and files should be reproducible.
 DESCRIPTION_KEY = "framing_arct"
@@ -66,15 +66,9 @@ def _checksum(tensors: Mapping[str, np.ndarray], description: Mapping[str, Any])
     return hashed.hexdigest()
 
 
-@contextmanager
-def building_model(path: Path | str) -> Iterator[None]:
+def building_model(path: Path | str) -> AbstractContextManager[None]:
     """Report a file as damaged if the block cannot build a model from its contents."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{path}: the model is damaged ({error})") from error
+    return expecting(f"{path}: the model is damaged")
 
 
 def save_blocks(path: Path, blocks: Iterable[np.ndarray], width: int) -> int:

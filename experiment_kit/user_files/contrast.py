@@ -120,17 +120,23 @@ def contrast(
     labels = list(dict.fromkeys(map(_key, truth.labels or [x for each in gold for x in each])))
     items, parts = _keyed(truth.seeds[0], texts, are_ours), [[name] for name in texts.names]
 
-    def in_order(rows: KeyedRows) -> list[str]:
+    def in_order(rows: KeyedRows, is_ours: bool) -> list[str]:
         pairs = pair_every_row(items, _keyed(rows, texts, are_ours), texts=parts, **pairing)
-        if not set(map(_key, rows.answers)) & set(labels):
-            raise InputError(f"{rows.name}: predicts none of the labels {'; '.join(labels[:20])}")
+        # A prediction that is no label counts as wrong, unless it may be a label by another name.
+        predicted = set(map(_key, rows.answers)) - {""}
+        unknown, unused = predicted - set(labels), set(labels) - predicted
+        if unknown and unused and not is_ours:
+            raise InputError(
+                f"{rows.name}: predicts {min(unknown)!r}, which is no label, and never "
+                f"{min(unused)!r}. Rename it, or empty its cells to count them as wrong"
+            )
         return [unescape_formula(rows.answers[row]) for _, row in pairs]
 
     def matrix(rows: Sequence[Sequence[str]]) -> np.ndarray:
         keys = [set(map(_key, row)) for row in rows]
         return np.array([[label in row for label in labels] for row in keys], float)
 
-    guesses = [list(map(in_order, side.seeds)) for side in sides]
+    guesses = [[in_order(rows, side.is_ours) for rows in side.seeds] for side in sides]
     guessed = [[matrix([[x] for x in seed]) for seed in side] for side in guesses]
     first, second = bootstrap(matrix(gold), guessed, metric)
     usual = [[Counter(x).most_common(1)[0][0] for x in zip(*y, strict=True)] for y in guesses]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from experiment_kit.cli.table_options import READING_KEYS
+from experiment_kit.cli.table_options import READING_KEYS, _may_be_a_workbook
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import digest
 from experiment_kit.user_files import ReaderOptions
@@ -15,7 +15,10 @@ Files = Mapping[str, Any]  # The options of `run` that concern them, as far as t
 Example = TypeVar("Example")
 
 
-def reading_of(files: Files) -> ReaderOptions:
+def reading_of(files: Files, tasks: Sequence[Path] = ()) -> ReaderOptions:
+    paths = [path for path in (*files.values(), *tasks) if isinstance(path, Path)]
+    if "sheet" in files and not any(map(_may_be_a_workbook, paths)):
+        raise InputError("--sheet is for an .xlsx workbook, but no input is one.")
     return ReaderOptions(**{key: files[key] for key in (*READING_KEYS, "missing") if key in files})
 
 

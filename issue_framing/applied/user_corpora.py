@@ -16,7 +16,7 @@ from issue_framing.data.corpora import SOURCE, SPLITS, Corpus, Example, Examples
 def read_corpora(files: Files, tasks: Sequence[Path]) -> dict[str, Corpus]:
     """Read the files of `run`. An auxiliary task goes by its file's name."""
     columns = {key: files.get(key) for key in ("text_column", "label_column", "label_separator")}
-    reader = PostReader.from_options(reading_of(files), **columns)
+    reader = PostReader.from_options(reading_of(files, tasks), **columns)
     others = reader.for_other_files()
     corpora = {path.name: _task(path, _labelled(path, "train", others)) for path in tasks}
     if len(corpora) < len(tasks):

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from experiment_kit.cli import commands, single_run
 from experiment_kit.cli.tables import make_tables, tables_options
-from experiment_kit.engine import Engine
 from experiment_kit.errors import InputError, require_one_of
 from experiment_kit.runs.experiments import Experiment
 from experiment_kit.runs.options import Options
@@ -17,9 +16,6 @@ from experiment_kit.runs.single import Changes, Request, points_of
 from issue_framing.data.corpora import SOURCE
 from issue_framing.experiments import catalogue
 from issue_framing.experiments.source import FramingSource
-
-if TYPE_CHECKING:
-    from experiment_kit.report.making import Paper
 
 FILE_HELP = {
     "unlabelled": "Table of texts from the target domain, for the adversary and for the probe of "
@@ -154,7 +150,6 @@ def _check(
     save: Path | None,
 ) -> None:
     """What could have no effect is refused, or a grid would find that nothing matters."""
-    model, options = base.settings.model, source.options
     points = [replace(base.settings, **point) for point in points_of(changes)]
     main_tasks = [SOURCE] if files else ["news"] * bool(source.corpora.news_files) + ["tweets"]
     for point in points:
@@ -166,19 +161,13 @@ def _check(
                 "the adversary needs texts of the target domain: give them with --unlabelled, "
                 "which may name the test file, as only its texts are then read"
             )
-    given = {
-        **changes,
-        "unlabelled": files.get("unlabelled"),
-        "save": save,
-        "vectors": options.vectors,
-        "batching or --device": options.engine != Engine(),
-    }
+    given = {**changes, "unlabelled": files.get("unlabelled"), "save": save}
     used = {
         "lstm": set(given),
         "forest": {"main_task", "save"},
         "majority": {"save"},
-        "codebook": {"max_epochs", "vectors", "batching or --device"},
-    }.get(model, set())
+        "codebook": {"max_epochs"},
+    }.get(base.settings.model, set())
     if not any(point.auxiliary_tasks for point in points):
         used.discard("main_probability")
     if not any(point.adversarial_probability for point in points):
@@ -200,11 +189,4 @@ def tables(**given: Any) -> None:
     """
     from issue_framing.experiments import report
 
-    def paper_of(options: Options) -> "Paper":
-        if given["only"] and set(given["only"]) <= set(report.PARTS):
-            return report.paper(options)
-        from issue_framing.applied import our_experiments
-
-        return our_experiments.added_to(report.paper(options))
-
-    make_tables(paper_of, **given)
+    make_tables(report.paper, "issue_framing.applied.our_experiments:added_to", **given)

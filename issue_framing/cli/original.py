@@ -1,5 +1,6 @@
 """For people with the authors' set-up: `compare`, `prepare-mfc`, `original` and `diff`."""
 
+import configparser
 import json
 from pathlib import Path
 
@@ -8,12 +9,13 @@ import click
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
 from experiment_kit.cli.diff import report_diff
+from experiment_kit.cli.ignored import refuse_given
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.errors import InputError, RunError
 from experiment_kit.report.diff import read_runs
 from experiment_kit.storage.files import write_text
 from issue_framing.experiments.catalogue import CATALOGUE
-from issue_framing.original.outputs import diff_predictions, diff_results
+from issue_framing.original.outputs import READERS, differences
 
 SHOWN_DIFFERENCES = 40
 
@@ -68,7 +70,10 @@ def _script(name: str) -> None:
         from issue_framing.original.running import run
 
         flags = parse(name, words)
-        click.echo(f"Wrote {run(flags) / flags.setting}.results and .predictions")
+        try:
+            click.echo(f"Wrote {run(flags) / flags.setting}.results and .predictions")
+        except configparser.Error as error:
+            raise InputError(f"{flags.config}: {error}") from error
 
 
 _script("mtl")
@@ -81,11 +86,12 @@ _script("adversarial")
 @click.option(
     "--tolerance",
     type=commands.Number(min=0),
+    default=1e-4,
     help="For files in the authors' formats: how much a score may differ, or what share of the "
-    "predictions. Default: 0.0001.",
+    "predictions.",
 )
 @commands.json_option
-def diff(theirs: Path, ours: Path, tolerance: float | None, as_json: bool) -> None:
+def diff(theirs: Path, ours: Path, tolerance: float, as_json: bool) -> None:
     """Test whether your runs score like ours, or compare two of the authors' output files.
 
     ORIGINAL and OURS are each a runs.csv of this package, such as docs/runs.csv, or a results
@@ -98,21 +104,18 @@ def diff(theirs: Path, ours: Path, tolerance: float | None, as_json: bool) -> No
 
     To test whether one of your own experiments beats another, use `contrast` instead.
     """
-    compare = {".results": diff_results, ".predictions": diff_predictions}.get(theirs.suffix)
-    if compare is None:
-        if tolerance is not None:
-            raise InputError("--tolerance is only for .results and .predictions files")
+    if theirs.suffix not in READERS:
+        refuse_given(["tolerance"], "on runs")
         sides = [(path, read_runs(path, CATALOGUE, "test_micro_f")) for path in (theirs, ours)]
         report_diff(sides, "Mean test micro-F:", as_json)
         return
-    tolerance = 1e-4 if tolerance is None else tolerance
-    found = compare(theirs, ours, tolerance)
-    shown = found["differing"][:SHOWN_DIFFERENCES]
-    lines = [text_table(list(shown[0]), [list(row.values()) for row in shown])] if shown else []
-    if hidden := len(found["differing"]) - len(shown):
-        lines.append(f"There are {hidden:,} more, which --json lists.")
-    lines += [f"Only in one file: {place}" for place in found.get("only_in_one", [])]
-    lines.append(f"{len(found['differing']):,} of {found['compared']:,} values differ.")
-    emit(found, as_json, "\n".join(lines))
+    found = differences(theirs, ours, tolerance)
+    shown = [row.values() for row in found["differing"][:SHOWN_DIFFERENCES]]
+    table = [text_table(["place", "original", "ours"], shown)] if shown else []
+    summary = (
+        f"{len(found['differing']):,} of {found['compared']:,} values differ, and "
+        f"{len(found['only_in_one']):,} more are in only one file. --json lists them all."
+    )
+    emit(found, as_json, "\n".join([*table, summary]))
     if not found["same"]:
         raise RunError(f"{ours} differs from {theirs} at a tolerance of {tolerance}")

@@ -1,8 +1,10 @@
 """The paper's data sets, as tokenised sentences with their labels."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import category
@@ -10,7 +12,7 @@ from unicodedata import category
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.corpus_files import json_rows
 from experiment_kit.storage.data_folder import DataFolder
-from experiment_kit.storage.files import digest, read_json
+from experiment_kit.storage.files import digest, expecting, read_json
 
 # In the authors' class order, which sorts the codes as strings.
 FRAME_NAMES = {"1": "Economic", "13": "Political", "5": "Legality", "6": "Policy", "7": "Crime"}
@@ -24,7 +26,8 @@ FILES = {
 }
 SOURCE = "source"  # the main task, if it is the user's own
 ROLES = {SOURCE: "training set", "forum": "dev and test sets", "unlabelled": "unlabelled"}
-NEWS_ISSUES = ("immigration", "smoking", "tobacco", "samesex")
+# The authors also keep files in which the news is joined with the tweets.
+NEWS_SPLIT = re.compile("(?!.*tweet).*(immigration|smoking|tobacco|samesex)", re.IGNORECASE)
 
 
 class Example(NamedTuple):
@@ -65,56 +68,39 @@ def join(corpora: Iterable[Corpus]) -> Corpus:
 
 def union(corpora: Sequence[Corpus]) -> Corpus:
     """The authors keep several splits of the same news, so a sentence counts in its first file."""
-    seen: set[str] = set()
-    parts = []
-    for split in SPLITS:
-        for corpus in corpora:
-            examples = getattr(corpus, split)
-            parts.append(
-                Corpus(corpus.labels, **{split: tuple(x for x in examples if x.text not in seen)})
-            )
-            seen.update(example.text for example in examples)
-    return join(parts) if len(corpora) > 1 else corpora[0]
+    splits: dict[str, Examples] = dict.fromkeys(SPLITS, ())
+    for split, corpus in product(SPLITS, corpora):
+        seen = {example.text for examples in splits.values() for example in examples}
+        splits[split] += tuple(x for x in getattr(corpus, split) if x.text not in seen)
+    return Corpus(join(corpora).labels, **splits)
 
 
 def read_corpus(path: Path, needs: Sequence[str] = (), *, labelled: bool = True) -> Corpus:
     """Read one of the authors' split files, or the output of `prepare-mfc`."""
-    if path.suffix == ".jsonl":
-        rows = json_rows(path)
-        train = tuple(_example(at, row.get("text"), row.get("labels")) for at, row in rows)
-        splits = {"train": train}
-        declared: Any = []
-    else:
-        content = read_json(path)
-        if not isinstance(content, dict) or not set(SPLITS) & set(content):
-            raise InputError(f"{path}: expected an object with a train, dev or test split")
-        splits = {x: _split(f"{path}, {x}", content[x], labelled) for x in SPLITS if x in content}
-        declared = content.get("labelset") or content.get("train", {}).get("labelset") or []
+    with expecting(f"{path}: not laid out like the authors' files"):
+        if path.suffix == ".jsonl":
+            content = {}
+            splits = {"train": tuple(_example(x["text"], x["labels"]) for _, x in json_rows(path))}
+        else:
+            content = read_json(path)
+            splits = {x: _split(content[x], labelled) for x in SPLITS if x in content}
+        declared = content.get("labelset") or content.get("train", {}).get("labelset", ())
     for split in needs:
         if not splits.get(split):
             raise InputError(f"{path}, {split}: no sentences")
     seen = {label for examples in splits.values() for _, labels in examples for label in labels}
-    if not isinstance(declared, list):
-        raise InputError(f"{path}, labelset: expected a list")
     return Corpus(tuple(sorted(seen | set(map(str, declared)))), **splits)
 
 
-def _split(place: str, split: Any, labelled: bool) -> Examples:
-    texts = split.get("seq") if isinstance(split, dict) else None
-    if not isinstance(texts, list):
-        raise InputError(f'{place}: expected a list of sentences under "seq"')
-    labels = split.get("label", []) if labelled else [[] for _ in texts]
-    if not isinstance(labels, list) or len(labels) != len(texts):
-        raise InputError(f'{place}: "label" is not a list with one entry for each sentence')
-    pairs = enumerate(zip(texts, labels, strict=True), 1)
-    return tuple(_example(f"{place}, sentence {number}", *pair) for number, pair in pairs)
+def _split(split: dict[str, Any], labelled: bool) -> Examples:
+    if not labelled:
+        return tuple(map(Example, split["seq"]))
+    return tuple(starmap(_example, zip(split["seq"], split["label"], strict=True)))
 
 
-def _example(place: str, text: Any, labels: Any) -> Example:
-    if not isinstance(text, str):
-        raise InputError(f"{place}: the text is missing or not a string")
-    if not isinstance(labels, list) or not all(isinstance(label, str | int) for label in labels):
-        raise InputError(f"{place}: the labels are missing or not a list of codes")
+def _example(text: str, labels: Any) -> Example:
+    if not isinstance(text, str) or not isinstance(labels, list):  # "13" would be two frames
+        raise TypeError("each sentence must be a string, and its labels a list")
     return Example(text, tuple(map(str, labels)))
 
 
@@ -134,14 +120,13 @@ class Corpora:
     @cached_property
     def news_files(self) -> list[str]:
         """The output of `prepare-mfc`, else the authors' split files, if the user has either."""
-        folder = self.data / "framing"
-        found = sorted(folder.glob("*.jsonl")) or [
-            path
-            for path in sorted(folder.rglob("*.json"))
-            if any(issue in str(path.relative_to(folder)).lower() for issue in NEWS_ISSUES)
-            and "tweet" not in str(path.relative_to(folder)).lower()  # joined with the tweets
-        ]
-        return [] if SOURCE in self.own else [str(x.relative_to(self.data.root)) for x in found]
+        if SOURCE in self.own:
+            return []
+        prepared, others = (
+            [str(path.relative_to(self.data.root)) for path in sorted(self.data.root.glob(pattern))]
+            for pattern in ("framing/*.jsonl", "framing/**/*.json")
+        )
+        return prepared or list(filter(NEWS_SPLIT.match, others))
 
     def files(self, names: Iterable[str]) -> list[str]:
         groups = (
@@ -159,7 +144,8 @@ class Corpora:
             return self.own[name]
         needs, labelled = ("dev", "test") if name == "forum" else ("train",), name != "unlabelled"
         paths = [self.data / file for file in self.files([name])]
-        return union([read_corpus(path, needs, labelled=labelled) for path in paths])
+        corpora = [read_corpus(path, needs, labelled=labelled) for path in paths]
+        return union(corpora) if len(corpora) > 1 else corpora[0]
 
     def _prepare(self, name: str) -> Corpus:
         whole = self.unfiltered(name)
@@ -170,18 +156,14 @@ class Corpora:
             return corpus
         if name in self.own or name == "unlabelled":
             return whole
-        corpus, [file, *_] = (
-            whole.only(whole.labels if name == "quality" else FRAMES),
-            self.files([name]),
-        )
-        if not (corpus.dev and corpus.test if name == "forum" else corpus.train):
-            raise InputError(
-                f"{self.data / file}: no sentence has one of the labels {', '.join(corpus.labels)}"
-            )
-        if corpus != whole and not self.data.is_sample and self.data.departures([file]):
+        files = self.files([name])
+        corpus = whole.only(whole.labels if name == "quality" else FRAMES)
+        if not (corpus.train or corpus.dev):
+            raise InputError(f"{files[0]}: no sentence has one of the labels {', '.join(FRAMES)}")
+        if corpus != whole and not self.data.is_sample and self.data.departures(files):
             log.warning(
-                f"{self.data / file}: a data folder is read with the paper's five frames alone "
-                f"({', '.join(FRAMES)}). To keep other labels, use --train and --test."
+                f"{files[0]}: a data folder is read with the paper's five frames alone. "
+                "To keep other labels, use --train and --test."
             )
         return corpus
 

@@ -46,15 +46,13 @@ def paper_settings(has_news: bool) -> dict[str, Settings]:
     return named
 
 
+def adjustable(name: str) -> list[str]:
+    """A search may change an experiment's own coin. Any other coin would make it another model."""
+    return ["hidden_size", "max_epochs", *(coin_setting(name, 0.5) if name in COIN_OF else ())]
+
+
 CATALOGUE = Catalogue(
-    [*paper_settings(has_news=False).items(), *paper_settings(has_news=True).items()],
-    (
-        "hidden_size",
-        "max_epochs",
-        "main_probability",
-        "adversarial_probability",
-        "update_probability",
-    ),
+    [*paper_settings(has_news=False).items(), *paper_settings(has_news=True).items()], adjustable
 )
 
 

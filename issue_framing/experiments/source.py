@@ -53,6 +53,11 @@ class FramingSource(Source):
     def uses_vectors(self, settings: Settings) -> bool:
         return settings.model == "lstm"
 
+    def ignores(self, settings: Settings) -> set[str]:
+        if settings.model in ("random", "majority", "forest"):
+            return {"--vectors", "--batching", "--device"}
+        return super().ignores(settings)
+
     def reads(self, settings: Settings) -> tuple[str, ...]:
         """The corpora of a run. A user's unlabelled texts serve the probe of any LSTM."""
         if settings.model in ("random", "majority") and settings.majority_of == "test":

@@ -2,16 +2,14 @@
 
 import math
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.storage.files import numbered_lines, write_text
+from experiment_kit.storage.files import expecting, numbered_lines, write_text
 
 AVERAGES = {"micro_avg": "micro", "macro_avg": "macro"}
-
-Place = tuple[str, str, str]  # task, class and column
 
 
 def write_outputs(folder: Path, flags: Namespace, result: Mapping[str, Any]) -> None:
@@ -43,74 +41,44 @@ def _scores(scores: Mapping[str, Any] | None, label: str) -> list[Any]:
     return [scores["per_class"][label][key] for key in "prf"]
 
 
-def _read_results(path: Path) -> Iterator[tuple[Place, float]]:
-    header: list[str] = []
-    for number, line in numbered_lines(path):
-        cells = [cell.strip() for cell in line.split("\t")]
+def _read_results(path: Path) -> dict[str, float]:
+    """Each score, by its task, class and column."""
+    scores, header = {}, []
+    for _, line in numbered_lines(path):
+        cells = line.split("\t")
         if cells[:2] == ["Task", "Class"]:
             header = cells
-        elif any(cells):
-            if not header or len(cells) < min(len(header), 8):
-                raise InputError(f"{path}, line {number}: not a row of a .results file; cut off?")
-            for column, cell in zip(header, cells, strict=False):
-                if column[:2] in ("p_", "r_", "f_") and cell != "-":
-                    yield (cells[0], cells[1], column), _score(f"{path}, line {number}", cell)
-    if not header:
-        raise InputError(f"{path}: the file is empty")
+            continue
+        for column, cell in zip(header, cells, strict=False):
+            if column[:2] in ("p_", "r_", "f_") and cell.strip() != "-":
+                scores[f"{cells[0]} {cells[1]} {column}"] = float(cell)
+    return scores
 
 
-def _score(place: str, cell: str) -> float:
-    try:
-        if math.isfinite(value := float(cell)):
-            return value
-    except ValueError:
-        pass
-    raise InputError(f"{place}: {cell[:30]!r} is not a score")
+def _read_predictions(path: Path) -> dict[str, float]:
+    indices = [int(line) for _, line in numbered_lines(path) if line.strip()]
+    return {f"sentence {number}": index for number, index in enumerate(indices, 1)}
 
 
-def diff_results(original: Path, ours: Path, tolerance: float) -> dict[str, Any]:
-    theirs, mine = dict(_read_results(original)), dict(_read_results(ours))
+READERS = {".results": _read_results, ".predictions": _read_predictions}
+
+
+def differences(original: Path, ours: Path, tolerance: float) -> dict[str, Any]:
+    """The tolerance is how much a score may differ, or what share of the predictions."""
+    with expecting(f"{original} and {ours} are not both {original.suffix} files"):
+        theirs, mine = map(READERS[original.suffix], (original, ours))
     if not (shared := [place for place in theirs if place in mine]):
-        raise InputError(f"{ours}: has no task, class and column in common with {original}")
-    gaps = {place: abs(mine[place] - theirs[place]) for place in shared}
-    unmatched = sorted(" ".join(place) for place in theirs.keys() ^ mine.keys())
+        raise InputError(f"{ours}: has no value in common with {original}")
+    gap, share = (tolerance, 0) if original.suffix == ".results" else (0, tolerance)
     differing = [
-        {"score": " ".join(place), "original": theirs[place], "ours": mine[place]}
+        {"place": place, "original": theirs[place], "ours": mine[place]}
         for place in shared
-        if gaps[place] > tolerance
+        if not math.isclose(theirs[place], mine[place], abs_tol=gap)
     ]
+    unmatched = sorted(theirs.keys() ^ mine.keys())
     return {
-        "same": not differing and not unmatched,
+        "same": len(differing) <= share * len(shared) and not unmatched,
         "compared": len(shared),
-        "largest_difference": max(gaps.values()),
         "differing": differing,
         "only_in_one": unmatched,
-    }
-
-
-def read_indices(path: Path) -> list[int]:
-    """Read a .predictions file, which has a class's number on each line."""
-    indices = []
-    for number, line in numbered_lines(path):
-        if line.strip():
-            if not line.strip().isdecimal():
-                raise InputError(f"{path}, line {number}: {line[:30]!r} is not a class index")
-            indices.append(int(line))
-    if not indices:
-        raise InputError(f"{path}: the file is empty")
-    return indices
-
-
-def diff_predictions(original: Path, ours: Path, tolerance: float) -> dict[str, Any]:
-    theirs, mine = read_indices(original), read_indices(ours)
-    if len(theirs) != len(mine):
-        raise InputError(f"{ours}: has {len(mine):,} predictions, and {original} {len(theirs):,}")
-    pairs = enumerate(zip(theirs, mine, strict=True), 1)
-    differing = [{"sentence": n, "original": x, "ours": y} for n, (x, y) in pairs if x != y]
-    share = len(differing) / len(theirs)
-    return {
-        "same": share <= tolerance,
-        "compared": len(theirs),
-        "agreement": 1 - share,
-        "differing": differing,
     }

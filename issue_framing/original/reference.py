@@ -22,7 +22,7 @@ METRIC_TOLERANCE, TRAINING_TOLERANCE = 1e-9, 1e-4
 
 
 def compare(folder: Path, engines: list[Engine]) -> list[Check]:
-    checks = list(replay_cases(folder / "framing/metrics.json", _metric))
+    checks = replay_cases(folder / "framing/metrics.json", _metric)
     checks += replay_cases(folder / "framing/stopping.json", _stopping)
     for engine in engines:
         graphs.start(engine, 1)

@@ -20,18 +20,11 @@ NOT_FRAMES = ("dialogueslidermean", "dialoguesliderdev", "dialoguepairtype")
 
 class Config:
     def __init__(self, path: Path) -> None:
-        self.path = path
         self.parser = configparser.ConfigParser(interpolation=configparser.ExtendedInterpolation())
-        try:
-            self.parser.read_file((line for _, line in numbered_lines(path)), str(path))
-        except configparser.Error as error:
-            raise InputError(f"{path}: {' '.join(str(error).split())}") from error
+        self.parser.read_file((line for _, line in numbered_lines(path)), str(path))
 
     def location(self, section: str, key: str) -> Path:
-        try:
-            return Path(self.parser.get(section, key)).expanduser()
-        except configparser.Error as error:
-            raise InputError(f"{self.path}, [{section}] {key}: {error}") from error
+        return Path(self.parser.get(section, key)).expanduser()
 
     def corpus(self, task: str, *needs: str) -> Corpus:
         return read_corpus(self.location("Files", f"{task}_datasplit"), needs)
@@ -81,9 +74,7 @@ def run(flags: Namespace) -> Path:
 def _tasks(flags: Namespace, config: Config, frames: tuple[str, ...]) -> dict[str, Corpus]:
     def read(name: str) -> Corpus:
         corpus = config.corpus(name, "train")
-        if not (corpus := corpus.only(corpus.labels if name in NOT_FRAMES else frames)).train:
-            raise InputError(f"{config.path}: {name} has no training sentence with these frames")
-        return corpus
+        return corpus.only(corpus.labels if name in NOT_FRAMES else frames)
 
     joined = "#".join(sorted(flags.concat))
     tasks = {joined: join(map(read, sorted(flags.concat)))} if joined else {}

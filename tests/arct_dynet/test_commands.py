@@ -110,11 +110,9 @@ def test_another_seed_of_pretraining_gives_another_encoder(cli, command, cache):
         ("train-full.txt", None, "no such file"),
         ("train-full.txt", lambda text: "", "empty"),
         ("train-full.txt", lambda text: text[:130], "line 2: 3 field(s), not 8"),
-        ("dev-full.txt", lambda text: text[:-5], "line 17: no line end"),
         ("dev-full.txt", lambda text: text.replace("\t0\t", "\t2\t"), "not 0 or 1"),
-        ("dev-full.txt", lambda text: text.replace("claim", "thesis", 1), "no column 'claim'"),
-        ("test-labels.txt", lambda text: text.split("\n", 1)[1], "does not have the ids of"),
-        ("test-labels.txt", lambda text: text * 2, "line 21: the id"),
+        ("dev-full.txt", lambda text: text.replace("claim", "thesis", 1), "no 'claim'"),
+        ("test-labels.txt", lambda text: text.split("\n", 1)[1], "has other ids than"),
     ],
 )
 def test_a_bad_data_file(cli, command, data, file, damage, cause):

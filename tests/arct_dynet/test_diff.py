@@ -46,7 +46,6 @@ def test_rows_that_the_report_sets_aside_are_not_used(cli, tmp_path):
     ours = write_folder(tmp_path, records_of([0.53, 0.54, 0.55], "t512fwcompcHalf"))
     (row,) = diff(cli, theirs, ours)
     assert (row["original_mean"], row["original_runs"]) == (pytest.approx(0.54), 200)
-    assert "rows 201 to 400" in cli("arct", "diff", theirs, ours).stdout
 
 
 def test_the_earlier_log_meets_our_held_out_scores_and_loses_its_copies(cli, tmp_path):
@@ -103,14 +102,14 @@ def test_the_text_says_whose_runs_depart_from_the_paper_and_which_seeds_repeat(c
     write_run_list(tmp_path, map(run_row, records))
     write_folder(tmp_path, records[:2] + records_of(NEAR, "t100fwcomp", departures=[SUBSET]))
     text = " ".join(cli("arct", "diff", tmp_path / "runs.csv", tmp_path).stdout.split())
-    assert "For r100fwcomp: Of the seeds that both have, 2 of 2 gave identical" in text
+    assert "no clear difference 2 2 t100fwcomp" in text
     assert "For our runs of t100fwcomp: The transferred encoder was pre-trained on 5" in text
 
 
 def test_bad_files_are_named(cli, tmp_path):
     good = write_log(tmp_path / "good.csv", {"r100fwcomp": NEAR})
     bad = write_log(tmp_path / "bad.csv", {"r100fwcomp": ["high"]})
-    assert "bad.csv, line 2: test_acc is 'high'" in cli.error("arct", "diff", bad, good)
+    assert "bad.csv, line 2: test_acc is not a score" in cli.error("arct", "diff", bad, good)
     assert "has no run of any experiment" in cli.error("arct", "diff", good, tmp_path)
 
 

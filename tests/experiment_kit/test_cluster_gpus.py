@@ -3,8 +3,8 @@
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -27,12 +27,10 @@ def test_gpu_runs_wait_for_a_worker_that_has_one(free_port, tmp_path, caplog):
         with distributed.Client(address, timeout=120) as client:
             client.wait_for_workers(1, timeout=120)
         pool, question = ThreadPoolExecutor(), ("os:getenv", "CUDA_VISIBLE_DEVICES")
-        with connect(address) as (call, _):
+        with connect(address, needs_gpus=True) as (remote, _):
+            call = partial(remote, megabytes=0)
             waiting = [pool.submit(call, *question, on_gpu=True) for _ in range(3)]
-            assert call(*question) == ""
-            deadline = time.monotonic() + 60
-            while "no worker with a GPU" not in caplog.text and time.monotonic() < deadline:
-                time.sleep(0.05)
+            assert call(*question, on_gpu=False) == ""
             launch("dask_worker", address, "--nthreads", "1", "--no-nanny", gpus="7")
             assert [run.result(120) for run in waiting] == ["7"] * 3
         assert caplog.text.count("no worker with a GPU") == 1

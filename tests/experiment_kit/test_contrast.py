@@ -46,7 +46,20 @@ def test_another_programs_table_is_paired_by_its_raw_texts_on_either_side(cli, t
     theirs.write_text("text,prediction\nIt's text test 2.,b\n")
     assert "both files must hold the same" in cli.error("issue-framing", "contrast", ours, theirs)
     theirs.write_text("text,prediction\nIt's text test 2.,1\nIt's text test 1.,0\n")
-    assert "predicts none of the labels" in cli.error("issue-framing", "contrast", ours, theirs)
+    assert "predicts '0', which is no label" in cli.error("issue-framing", "contrast", ours, theirs)
+
+
+def test_a_label_by_another_name_is_not_counted_as_wrong(cli, tmp_path):
+    items = [("test", number, label) for number, label in enumerate("abb")]
+    ours, theirs = write_ours(tmp_path / "a.csv", "abb", items=items), tmp_path / "b.csv"
+
+    def contrast(*predictions):
+        rows = [[f"It's text test {x}.", y] for x, y in enumerate(predictions)]
+        write_rows(theirs, ["text", "prediction"], rows)
+        return "issue-framing", "contrast", ours, theirs
+
+    assert "'bee', which is no label, and never 'b'" in cli.error(*contrast("a", "bee", "bee"))
+    assert cli.json(*contrast("a", "b", "unsure"))["second"] == pytest.approx(2 / 3)
 
 
 def test_one_run_of_each_claims_no_interval_over_seeds(cli, tmp_path):

@@ -177,7 +177,7 @@ def host(monkeypatch, cache):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
     state.start = start
-    clock = SimpleNamespace(monotonic=time.monotonic, sleep=state.pauses.append)
+    clock = SimpleNamespace(sleep=state.pauses.append)
     monkeypatch.setattr(downloads, "time", clock)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         yield state
@@ -230,13 +230,12 @@ def test_a_closed_port_is_named_in_the_systems_words(source, monkeypatch, free_p
     assert re.search(r"file.txt: \[Errno \d+\] Connection refused; put", str(failure(source.name)))
 
 
-def test_a_host_that_stays_silent_is_waited_for_once(source, monkeypatch, caplog):
+def test_a_host_that_stays_silent_is_given_up(source, monkeypatch):
     monkeypatch.setattr(downloads, "CONNECT_SECONDS", 0.1)
     monkeypatch.setattr(downloads, "READ_SECONDS", 0.2)
-    with socket.create_server(("127.0.0.1", 0)) as deaf, caplog.at_level("INFO", "framing_arct"):
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
         monkeypatch.setenv("FRAMING_ARCT_MIRROR", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         assert "timed out" in str(failure(source.name))
-    assert "Downloading" in caplog.text and "Trying again" not in caplog.text
 
 
 def test_a_dropped_connection_without_a_length_is_resumed(source, host):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from experiment_kit.report import formats, making
+from experiment_kit.report import making
 from experiment_kit.report.blocks import Block, read_blocks
 from experiment_kit.report.builder import TableBuilder
 from experiment_kit.report.cells import Table, covers, p_cell, read_published
@@ -70,7 +70,7 @@ def write(out, parts, only=(), results=RESULTS, place=2, failures=None):
     source = Hourly(Options())
     named = {x: Experiment(x, Settings(), Settings(), 5, source) for x in (*RESULTS, "large")}
     heading = Block(f"toy{place}", [place, 0], HOSTILE, HOSTILE)
-    catalogue, terms = Catalogue([], ["max_epochs"]), {r"\bd\b": "It is a size."}
+    catalogue, terms = Catalogue([], lambda name: ["max_epochs"]), {r"\bd\b": "It is a size."}
     paper = making.Paper(
         Options(out=out), "toy", heading, terms, 200, parts, {}, catalogue, lambda _: named, ()
     )
@@ -143,7 +143,6 @@ def test_text_stays_text_on_both_pages(tmp_path):
     markdown, html = write(tmp_path, {"golden": golden}, failures={HOSTILE: HOSTILE})
     assert "<script" not in html + markdown.replace("\\<", "")
     assert html.count("&lt;script&gt;") == 5
-    assert formats.markdown_code("run --out '``<b>`'") == "``` run --out '``<b>`' ```"
 
 
 def test_the_pages_state_a_departure_and_a_term_once_and_only_the_html_quotes_a_corpus(tmp_path):

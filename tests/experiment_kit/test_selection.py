@@ -37,6 +37,8 @@ def test_a_run_is_known_by_its_settings_and_a_profiles_changes_are_departures():
     "other",
     [
         group("lstm-layers=1", based_on="lstm", layers=1),
+        group("lstm-adversarial_probability=0.7", based_on="lstm", adversarial_probability=0.7),
+        group("multitask-update_probability=0.1", based_on="multitask", update_probability=0.1),
         group("lstm-posts-1a2b3c", based_on="lstm", departures=[OWN_DATA]),
         group("multitask-x-dev", based_on="multitask", main_probability=0.55, dev_only=True),
     ],

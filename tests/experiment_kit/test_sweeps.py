@@ -165,7 +165,7 @@ def test_a_killed_worker_fails_its_run_only(tmp_path, stalled):
 
 def test_two_sweeps_in_one_folder_make_each_run_once(tmp_path, stalled, launch):
     second = launch("tests.toy_sweep", tmp_path)
-    wait_until(lambda: "1/1 runs" in (tmp_path / "errors-1").read_text())
+    wait_until(lambda: "1/2 runs" in (tmp_path / "errors-1").read_text())
     assert second.poll() is None  # it waits for the other sweep's run
     (tmp_path / "stall-3").unlink()
     assert (stalled.wait(30), second.wait(30)) == (0, 0)

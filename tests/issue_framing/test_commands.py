@@ -71,9 +71,10 @@ def test_no_evaluation_sentence_is_trained_on_once_overlap_is_removed(sample):
         (None, "no such file"),
         ("", "empty"),
         ('{"train": {"seq": ["a', "line 1, column 20: cut off"),
-        ("[1]", "expected an object"),
-        ('{"train": {"seq": ["a"], "label": []}}', "one entry for each sentence"),
-        ('{"train": {"seq": ["a", 5], "label": [["1"], ["1"]]}}', "train, sentence 2"),
+        ("[1]", "not laid out like the authors' files"),
+        ('{"train": {"seq": ["a"], "label": []}}', "shorter"),
+        ('{"train": {"seq": ["a", 5], "label": [["1"], ["1"]]}}', "must be a string"),
+        ('{"train": {"seq": ["a"], "label": ["13"]}}', "its labels a list"),
         ('{"train": {"seq": [], "label": []}}', "no sentences"),
         ('{"train": {"seq": ["a"], "label": [["99"]]}}', "no sentence has one of the labels"),
     ],
@@ -200,7 +201,7 @@ def test_original_adversarial_and_diff(original, cli, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--aux_tasks immigration", "[Files] immigration_datasplit"),
+        ("--aux_tasks immigration", "config.ini: No option 'immigration_datasplit' in section"),
         ("--aux_tasks dialogueslidermean", "with the target's labels"),
         ("--aux_tasks tweets --batch_size 0", "--batch_size"),
     ],

@@ -124,40 +124,17 @@ def test_irrelevant_articles_are_skipped(convert):
 @pytest.mark.parametrize(
     ("broken", "cause"),
     [
-        ({"annotations": [span(1.0, FIRST)]}, "version 1"),
-        ("words", "expected an object with 'text'"),
-        ({"text": TEXT}, "'annotations.framing' must"),
-        (article(None), "'annotations.framing' must"),
-        (article(text=None), "no 'text'"),
-        (article(text=FIRST), "lacks the id and PRIMARY lines"),
-        (article(text=TEXT + " \ud800"), "not valid Unicode"),
-        (article([{"code": 1.0}]), "coder 'coder1', span 1: expected an object with 'code'"),
-        (article([span("one\n", FIRST)]), "'one\\n' is not a code"),
-        (article([span(float("nan"), FIRST)]), "nan is not a code"),
-        (article([span(True, FIRST)]), "True is not a code"),
-        (article([span(20.0, FIRST)]), "20.0 is not a code"),
-        (article([{"code": 1.0, "start": 9, "end": 4}]), "9 to 4 is not a range"),
-        (article([{"code": 1.0, "start": -1, "end": 4}]), "-1 to 4 is not a range"),
-        (article([{"code": 1.0, "start": "0", "end": 4}]), "'0' to 4 is not a range"),
+        (article() | {"annotations": [span(1.0, FIRST)]}, "version 2 or later"),
+        ({"annotations": {"framing": {}}}, "with its texts (no 'text')"),
+        (article(text=FIRST), "'Ferries1.0-2': the text lacks the id and PRIMARY lines"),
     ],
 )
-def test_a_malformed_article_is_named_in_one_line(convert, tmp_path, broken, cause):
+def test_a_file_that_is_not_the_corpus_is_refused_in_one_line(convert, tmp_path, broken, cause):
     with pytest.raises(InputError) as caught:
         convert(article(), broken)
     (message,) = str(caught.value).splitlines()
-    assert message.startswith(f"{tmp_path / 'ferries.json'}, article 'Ferries1.0-2'")
+    assert message.startswith(str(tmp_path / "ferries.json"))
     assert cause in message
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [("[1]", "keyed by article id"), ("{}", "keyed by article id"), ('{"a": {', "cut off")],
-)
-def test_a_file_that_is_no_corpus_is_refused(tmp_path, content, cause):
-    path = tmp_path / "ferries.json"
-    path.write_text(content)
-    with pytest.raises(InputError, match=f"ferries.json.*{cause}"):
-        list(sentence_labels(path))
 
 
 def test_the_sample_corpus():

@@ -60,7 +60,7 @@ def test_compare_notices_a_mismatch_and_a_malformed_case(cli, reference, tmp_pat
     ]
     del content["cases"][1]["steps"]
     path.write_text(json.dumps(content))
-    assert "case 2: malformed (no 'steps')" in cli.error(
+    assert "training.json: malformed (no 'steps')" in cli.error(
         "issue-framing", "compare", "--reference", tmp_path / "copy"
     )
 

@@ -9,7 +9,7 @@ from arct_dynet.experiments.tables.models import DEV, HELD_OUT, PROTOCOLS, PUBLI
 from experiment_kit.report.builder import CLAIM_COLUMNS, HOLDS, REVERSED, TableBuilder
 from experiment_kit.report.cells import UNCLEAR, Cell, Row, Table, not_run, number
 from experiment_kit.runs.records import Measure
-from experiment_kit.runs.statistics import welch
+from experiment_kit.runs.statistics import Summary, summary, weighted_sum
 
 RULE = "A claim holds if the gain is positive and Welch's test gives p < 0.05."
 TRAIN = "train_accuracy"
@@ -96,8 +96,11 @@ def _split_variation(build: TableBuilder, names: list[str], score: str) -> list[
     means = list(map(fmean, groups))
     within = sum(variance(x) * (len(x) - 1) for x in groups) / sum(len(x) - 1 for x in groups)
     # An encoder's mean varies through its seeds too, which is taken off.
-    between = max(variance(means) - within * fmean(1 / len(x) for x in groups), 0)
-    gains = welch([score for scores in groups for score in scores], random), welch(means, random)
+    by_seeds = within * fmean(1 / len(x) for x in groups)
+    between = max(variance(means) - by_seeds, 0)
+    pooled = summary([score for scores in groups for score in scores])
+    by_encoder = Summary(fmean(means), between + by_seeds, len(means))
+    gains = [weighted_sum((1, each), (-1, summary(random))) for each in (pooled, by_encoder)]
     spreads = [number(math.sqrt(within)), number(math.sqrt(between))]
     return [*spreads, *(number(gain.mean, gain.margin, "+.3f") for gain in gains)]
 
@@ -127,8 +130,9 @@ def encoder_variation(build: TableBuilder) -> Table:
     note = (
         "In the paper all seeds of an experiment start from one pre-trained encoder, so its test "
         "leaves out the luck of pre-training. The spread between encoders is that of their means, "
-        "less what the seeds explain. The last row treats each encoder's mean as one observation. "
-        "So few encoders give only a rough estimate of their spread."
+        "less what the seeds explain. The last row treats each encoder's mean as one observation, "
+        "which varies at least as much as its seeds imply. So few encoders give only a rough "
+        "estimate of their spread."
     )
     title = "How COMP's test accuracy at d = 512 varies between encoders and between seeds"
     return Table(title, ["Figure", "Published protocol", "Held out"], rows, note)
