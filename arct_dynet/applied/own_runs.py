@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,8 @@ from experiment_kit.runs.experiments import Experiment
 from experiment_kit.runs.records import Run
 from experiment_kit.storage.files import digest
 from experiment_kit.user_files.run_files import Files, facts_of, kept_apart, reading_of
+
+OUR_PACKAGES = ("arct_dynet", "embeddings", "experiment_kit", "issue_framing")
 
 
 def read_sets(files: Files) -> dict[str, list[Item]]:
@@ -69,7 +71,16 @@ class OwnModelSource(ArctSource):
         own = [sys.modules[name] for name in modules if name != Model.__module__]
         code = {module.__name__: inspect.getsource(module) for module in own}
         function = partial(_run_own_model, code, f"{kind.__module__}:{kind.__qualname__}")
-        return replace(run, function=function, checksums={**run.checksums, "model": digest(code)})
+        mark = digest(code | dict(_working_folder_code()))
+        return replace(run, function=function, checksums={**run.checksums, "model": mark})
+
+
+def _working_folder_code() -> Iterator[tuple[str, str]]:
+    """The user's modules that were imported from the working folder, which the class may call."""
+    for name, module in list(sys.modules.items()):
+        top, file = name.partition(".")[0], Path(getattr(module, "__file__", None) or "none")
+        if top not in OUR_PACKAGES and file.with_suffix("").is_relative_to(Path.cwd() / top):
+            yield name, file.read_text("utf-8", errors="replace")
 
 
 def _run_own_model(code: Mapping[str, str], place: str, settings: Settings, *rest: Any) -> Any:

@@ -56,6 +56,17 @@ def test_a_class_is_trained_and_a_changed_one_gets_new_records(cli, package, tmp
     assert largest_change() == (0, 2)
 
 
+def test_a_changed_function_that_the_class_calls_gets_new_records(cli, package):
+    def largest_change(mixed):
+        models = "from mine.tools import mix\n" + PRODUCT.replace("do.product(", "mix(do, ")
+        package(models=models, tools=f"def mix(do, argument, warrant): return {mixed}\n")
+        (run,) = cli.json(*RUN, "--size", 4, "--model", "mine.models:Product")["runs"]
+        return run["probe"]["largest_change"]
+
+    assert largest_change("do.product(argument, warrant)") > 1e-5
+    assert largest_change("warrant") == 0
+
+
 def test_what_cannot_work_is_refused(cli, package):
     package(models=PRODUCT)
     assert "never names code" in cli.error(*RUN, "--model", "mine.models:Product", "--save", "m")
