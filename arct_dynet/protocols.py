@@ -87,6 +87,7 @@ def held_out(learner: Learner, inputs: Inputs) -> dict[str, Any]:
     model, test = learner.model, inputs.splits["test"]
     probabilities, on_dev = model.probabilities(test), model.probabilities(learner.dev)
     scores = {
+        "dev_accuracy": learner.schedule.accuracies[-1],
         "train_accuracy": accuracy(model.probabilities(learner.train), learner.train),
         "test_accuracy": accuracy(probabilities, test),
         "predictions": probabilities.argmax(axis=1).tolist(),
