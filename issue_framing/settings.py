@@ -14,8 +14,10 @@ from experiment_kit.runs.settings import (
     setting,
 )
 
-# Chosen on the dev sets of the forum and of the gun-violence headlines.
-ADAM = {"learning_rate": 0.005, "batch_size": 16, "min_epochs": 0, "patience": 10}
+# Chosen on the dev sets of the forum and of the gun-violence headlines. A higher rate suits the
+# plain LSTM, but lets the adversary make its vectors constant. With less patience, an adversarial
+# run ends before it has begun to learn the frames.
+ADAM = {"learning_rate": 0.001, "batch_size": 16, "min_epochs": 0, "patience": 20}
 
 
 @dataclass(frozen=True)
