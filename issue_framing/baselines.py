@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from embeddings.encoder.initialisers import Weights
+from embeddings.vectors.bundled import is_word, shared_words
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.engine import Engine
 from issue_framing.data.inputs import Inputs
@@ -68,8 +69,9 @@ class Forest:
         train = inputs.tasks[settings.main_task].train
         pairs = [(self._text(sentence), label) for sentence, classes in train for label in classes]
         texts, labels = zip(*pairs, strict=True)
-        # A user's forest may be shared, so it must not hold a word that only one text has.
-        terms = tf_idf(True, min_df=2).fit(set(texts)).vocabulary_ if settings.whole_words else None
+        terms = None
+        if settings.whole_words:  # A user's forest may be shared, so it holds no private word.
+            terms = sorted(filter(is_word, shared_words(map(str.split, texts))))
         self.tf_idf = tf_idf(settings.whole_words, vocabulary=terms)
         self.forest = RandomForestClassifier(random_state=seed)
         self.forest.fit(self.tf_idf.fit_transform(texts), labels)

@@ -48,12 +48,12 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str
             tensors = {name: file.get_tensor(name) for name in names}
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: cut off, or no {kind} file of this package") from error
-    # Files of release 1.0.0 have no checksum, so there only some kinds of damage show.
-    if "checksum" in description and description.pop("checksum") != _checksum(tensors, description):
-        raise InputError(f"{path}: damaged, as its checksum shows; copy or make it again")
-    for name, values in tensors.items():
-        if not np.isfinite(values).all():
-            raise InputError(f"{path}: damaged, as {name} holds values that are not finite")
+    if "checksum" in description:
+        is_sound = description.pop("checksum") == _checksum(tensors, description)
+    else:  # Files of release 1.0.0 have none, so there only some kinds of damage show.
+        is_sound = all(np.isfinite(values).all() for values in tensors.values())
+    if not is_sound:
+        raise InputError(f"{path}: the file is damaged; copy or make it again")
     return tensors, description
 
 

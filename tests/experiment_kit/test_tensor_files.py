@@ -32,7 +32,7 @@ def test_what_is_saved_comes_back(saved):
 )
 def test_a_change_to_weights_description_or_shape_is_noticed(saved, old, new):
     saved.write_bytes(saved.read_bytes().replace(old, new))
-    with pytest.raises(InputError, match="m: damaged, as its checksum shows"):
+    with pytest.raises(InputError, match="m: the file is damaged"):
         load_tensors(saved, "encoder")
 
 
@@ -40,5 +40,5 @@ def test_a_change_to_weights_description_or_shape_is_noticed(saved, old, new):
 def test_weights_that_are_not_finite_are_refused_without_a_checksum(tmp_path, value):
     description = {"framing_arct": json.dumps({"kind": "framing model", "format": 1})}
     save_file({"bias": np.array([1, value], np.float16)}, tmp_path / "m", description)
-    with pytest.raises(InputError, match="bias holds values that are not finite"):
+    with pytest.raises(InputError, match="the file is damaged"):
         load_tensors(tmp_path / "m", "framing model")
