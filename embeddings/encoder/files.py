@@ -15,7 +15,7 @@ from embeddings.vectors.table import Fingerprint, WordVectors
 from embeddings.vectors.vocabulary import ARCT_END, ARCT_START, END, START, Boundaries
 from experiment_kit.errors import InputError
 from experiment_kit.storage.files import checksum, reading
-from experiment_kit.storage.tensor_files import load_tensors, save_tensors
+from experiment_kit.storage.tensor_files import building_model, load_tensors, save_tensors
 
 
 @dataclass(frozen=True)
@@ -126,11 +126,9 @@ def load_encoder(path: Path, infersent_version: int | None = None) -> Encoder:
 
 def _load_ours(path: Path) -> Encoder:
     weights, description = load_tensors(path, "encoder")
-    try:
+    with building_model(path):
         vectors, tokens = description["vectors"], TokenRules(**description["tokens"])
         details = (vectors["name"], vectors["fingerprint"], description["origin"])
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{path}: the encoder's description is damaged") from error
     boundaries = under_prefix("boundary.", weights) or None
     return Encoder(_bilstm_among(weights, path), tokens, *details, str(path), boundaries)
 

@@ -3,16 +3,13 @@
 import math
 import zipfile
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from embeddings.encoder.initialisers import Weights
-from experiment_kit.errors import InputError
-from experiment_kit.storage.files import reading
+from experiment_kit.storage.files import expecting, reading
 from experiment_kit.storage.pickles import Builders, load_data
 
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C  # the first pickle in PyTorch's older format
@@ -109,25 +106,13 @@ def _finite_array(entry: Any) -> np.ndarray:
     return np.array(values, np.float32, order="C")
 
 
-@contextmanager
-def _contents(path: Path) -> Iterator[Any]:
-    """Yield what the file holds, and refuse the file if that is not what the block expects."""
-    try:
-        with reading(path):
-            yield _read(path)
-    except InputError:
-        raise
-    except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"{path}: not a readable file of weights: {error}") from error
-
-
 def read_foreign_weights(path: Path) -> Weights:
-    with _contents(path) as state:
-        return {str(name): _finite_array(entry) for name, entry in dict.items(state)}
+    with reading(path), expecting(f"{path}: not a readable file of weights"):
+        return {str(name): _finite_array(entry) for name, entry in _read(path).items()}
 
 
 def read_pickled_matrix(path: Path) -> np.ndarray:
-    with _contents(path) as entry:
-        if (matrix := _finite_array(entry)).ndim != 2:
+    with reading(path), expecting(f"{path}: not a readable matrix"):
+        if (matrix := _finite_array(_read(path))).ndim != 2:
             raise ValueError("its array is not a matrix")
     return matrix

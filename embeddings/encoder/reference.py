@@ -8,7 +8,7 @@ from pathlib import Path
 from embeddings.encoder.conneau import SentenceEncoder
 from experiment_kit.errors import InputError
 from experiment_kit.reference_checks import Check, largest_error
-from experiment_kit.storage.files import numbered_lines, read_json
+from experiment_kit.storage.files import expecting, numbered_lines, read_json
 
 TOLERANCE = 1e-5
 
@@ -27,10 +27,6 @@ def compare(reference: Path) -> Iterator[Check]:
             ("one at a time", "one_at_a_time", [theirs.encode([x])[0] for x in sentences]),
             ("our default pooling", "one_at_a_time", encoder.encode(sentences)),
         ):
-            try:
+            with expecting(f"{folder}/expected.json: malformed"):
                 error = largest_error(ours, expected[f"version{version}"][key])
-            except (KeyError, TypeError, ValueError) as cause:
-                raise InputError(
-                    f"{folder}/expected.json: version{version} has no {key}"
-                ) from cause
             yield Check(f"{path.name}: version {version}: {case}", error, TOLERANCE)

@@ -4,7 +4,6 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,10 +63,10 @@ def locate_nli(data: DataFolder) -> NliFiles:
 def read_pairs(path: Path, split: str = "train") -> list[Pair]:
     """Read the pairs that have a gold label. `split` chooses among the files of an archive."""
     member = _member(path, split) if path.suffix == ".zip" else None
-    if ".json" in (member or path.name):
+    if member or ".json" in path.name:
         rows = json_rows(path, member)
     else:
-        rows = delimited_rows(path, member=member, fit_to_header=_without_annotators)
+        rows = delimited_rows(path, fit_to_header=_without_annotators)
     pairs, unlabelled = [], 0
     for place, raw in rows:
         row = {name.lower(): value for name, value in raw.items()}
@@ -104,9 +103,8 @@ def _field(place: str, row: dict[str, object], names: tuple[str, ...]) -> str:
 
 
 def _member(path: Path, split: str) -> str:
-    endings = (".jsonl", "_matched.jsonl", ".txt", "_matched.txt", ".tsv")
-    for ending, member in product(endings, zip_members(path)):
-        if member.endswith(f"_{split}{ending}"):
+    for member in zip_members(path):
+        if member.endswith((f"_{split}.jsonl", f"_{split}_matched.jsonl")):
             return member
     raise InputError(f"{path}: holds no …_{split}.jsonl")
 

@@ -62,16 +62,10 @@ def download(name: str, revision: str | None) -> Path:
             # The client turns to its cache after some failures, but not if a proxy refuses.
             with suppress(Exception):
                 return Path(snapshot(local_files_only=True))
-            cause = _cause(error.__cause__ or error)
-            if "CERTIFICATE_VERIFY_FAILED" in cause:
-                cause += "; SSL_CERT_FILE names the certificates to trust"
-            if mirror:
-                cause += "; FRAMING_ARCT_MIRROR sent the request there"
-            at_revision = f" at revision {revision}" if revision else ""
             raise InputError(
-                f"{name}: is no folder, and could not be fetched{at_revision} from "
-                f"{mirror or 'huggingface.co'} ({cause}); check the name and the connection, "
-                "or name a folder that holds the model"
+                f"{name}: is no folder, and its revision {revision or 'main'} could not be fetched "
+                f"from {mirror or 'huggingface.co'} ({_cause(error.__cause__ or error)}); check "
+                "the name and the connection, or name a folder that holds the model"
             ) from error
 
 
@@ -165,7 +159,7 @@ class CrossEncoder:
             )
             self.model = model.to(device).eval()
         if report["missing_keys"]:  # which would be filled with random numbers
-            raise InputError(f"{name}: lacks the weights {min(report['missing_keys'])}")
+            raise InputError(f"{name}: is no NLI model, as it lacks {min(report['missing_keys'])}")
         self.labels: list[str] = [label for _, label in sorted(model.config.id2label.items())]
         positions = getattr(model.config, "max_position_embeddings", 512)
         self.window: int = min(self.tokenizer.model_max_length, positions)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from experiment_kit.errors import InputError
-from experiment_kit.storage.files import checksum, digest, read_json
+from experiment_kit.storage.files import checksum, digest, expecting, read_json
 
 # What is downloaded and hashed. Repositories also hold the same weights in several other formats.
 WEIGHTS = ("model.safetensors", "model-*.safetensors", "*/model.safetensors")
@@ -65,14 +65,6 @@ def files_hash(folder: Path) -> str:
     return content_hash(folder, DEFINING)
 
 
-def labels(folder: Path) -> list[str]:
-    """Return the names of a classifier's outputs."""
-    try:
-        return list(map(str, read_json(folder / "config.json")["id2label"].values()))
-    except (KeyError, TypeError, AttributeError):
-        return []
-
-
 def check_is_plain_data(name: str, folder: Path) -> None:
     """Refuse a model that could not be loaded from its JSON and safetensors files alone."""
     files = needed_files(folder)
@@ -81,7 +73,7 @@ def check_is_plain_data(name: str, folder: Path) -> None:
     for file in files:
         if fnmatch(file, "*config*.json"):
             _check_settings(f"{name}: {file}", read_json(folder / file))
-    try:
+    with expecting(f"{name}: its list of modules or of weights is malformed"):
         for part in _parts_with_weights(name, folder):
             index = folder / part / "model.safetensors.index.json"
             shards = read_json(index)["weight_map"].values() if index.exists() else ()
@@ -89,8 +81,6 @@ def check_is_plain_data(name: str, folder: Path) -> None:
                 file = Path(part, shard).as_posix()
                 if file not in files or not file.endswith(".safetensors"):
                     raise InputError(f"{name}: has no safetensors file {file}; no other is read")
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{name}: its list of modules or of weights is malformed") from error
 
 
 def _parts_with_weights(name: str, folder: Path) -> list[str]:

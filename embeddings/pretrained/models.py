@@ -70,13 +70,13 @@ class Transformer:
         if not backend.is_installed():
             raise InputError(f"{name}: needs the extra `pretrained`; run {INSTALL}")
         if (folder := Path(name).expanduser().absolute()).is_dir():
-            cls._check(name, folder)
+            folders.check_is_plain_data(name, folder)
             return cls(str(folder), folders.content_hash(folder)), folder
         if not (parts := HUB_NAME.fullmatch(name)):
             raise InputError(f"{name}: no such folder, and no name of a model on the hub")
         name = parts["name"] if "/" in parts["name"] else f"{cls.publisher}/{parts['name']}"
         folder = backend.download(name, parts["revision"] or commit)
-        cls._check(name, folder)
+        folders.check_is_plain_data(name, folder)
         return cls(name, folder.name), folder
 
     def _locate_same(self: Self, name: str) -> tuple[Self, Path]:
@@ -106,10 +106,6 @@ class Transformer:
             )
             return True
         return folders.files_hash(folder) == folders.files_hash(original)
-
-    @classmethod
-    def _check(cls, name: str, folder: Path) -> None:
-        folders.check_is_plain_data(name, folder)
 
     def _rows(
         self, texts: Sequence[TextOrPair], compute: Callable[[Any], np.ndarray], cached: bool
@@ -199,11 +195,6 @@ class NliModel(Transformer):
 
     publisher = "cross-encoder"
     chunk_texts = 64
-
-    @classmethod
-    def _check(cls, name: str, folder: Path) -> None:
-        super()._check(name, folder)
-        _label_order(name, folders.labels(folder))
 
     def read(self, pairs: Sequence[tuple[str, str]], *, cached: bool = True) -> Inferences:
         """Read (premise, hypothesis) pairs. One that is too long loses its start, with a warning.

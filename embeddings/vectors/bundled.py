@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, compress, islice
+from pathlib import Path
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def subset(
     for start in range(0, len(rows), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         matrix[block] = vectors.take(rows[block]).clip(-6e4, 6e4)
-    return WordVectors.from_words(vectors.name, kept, matrix)
+    # A spaCy pipeline in a folder is named by its path, which a shared model must not hold.
+    return WordVectors.from_words(Path(vectors.name).name, kept, matrix)
 
 
 def to_tensors(vectors: WordVectors) -> Weights:
@@ -62,13 +64,12 @@ def shared_words(texts: Iterable[Sequence[str]]) -> set[str]:
 def check_coverage(texts: Iterable[Iterable[str]], vectors: WordVectors) -> None:
     """Warn if few words have a vector, as in another language. Digits and commas do not count."""
     counts = Counter(filter(str.isalpha, chain(*texts)))
-    share = np.dot(vectors.rows(list(counts)) != MISSING, [*counts.values()]) / max(
-        counts.total(), 1
-    )
+    is_known = vectors.rows(list(counts)) != MISSING
+    known = sum(compress(counts.values(), is_known))
     advice = "; are they in its language? --vectors names others"
-    if not share:
+    if not known:
         raise InputError(f"{vectors.name}: has a vector for no word of these texts{advice}")
-    if share < 0.5:
+    if (share := known / counts.total()) < 0.5:
         log.warning(f"{vectors.name} has a vector for only {share:.0%} of these words{advice}.")
     else:
         log.info(f"{vectors.name} covers {share:.1%} of the words.")

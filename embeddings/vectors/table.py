@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -102,13 +102,9 @@ class WordVectors:
     def contradicts(self, fingerprint: Fingerprint) -> bool:
         """Tell whether one of these words has other numbers here, or none of them is here."""
         rows = self.rows(list(fingerprint), fold_case=False)
-        ours = zip(rows, self.take(rows)[:, :3], fingerprint.values(), strict=True)
-        same = [
-            len(mine) == len(theirs) and np.allclose(mine, theirs, atol=2e-3)
-            for row, mine, theirs in ours
-            if row != MISSING
-        ]
-        return bool(fingerprint) and not (same and all(same))
+        is_here = rows != MISSING
+        ours, theirs = self.take(rows)[is_here, :3], list(compress(fingerprint.values(), is_here))
+        return bool(fingerprint) and not (theirs and np.allclose(ours, theirs, atol=2e-3))
 
 
 def load_vectors(source: VectorSource) -> WordVectors:
@@ -139,20 +135,22 @@ def _write_cache(source: VectorSource, paths: list[Path]) -> int:
     if source.path.stat().st_size > 10_000_000:
         log.info(f"Parsing {source.path.name}; this happens once.")
     if source.path.is_dir():
-        blocks = read_spacy_vectors(source.path)
+        entries = read_spacy_vectors(source.path)
     else:
-        blocks = read_text_vectors(source.path, source.member())
-    hashes = []
+        entries = read_text_vectors(source.path, source.member())
+    hashes = bytearray()
     with ExitStack() as stack:
         matrix_file, words_file, index_file = (
             stack.enter_context(stack.enter_context(atomic_path(path)).open("wb")) for path in paths
         )
-        for words, matrix in blocks:
-            matrix_file.write(matrix.astype("<f4").tobytes())
-            words_file.write("\n".join(words).encode() + b"\n")
-            hashes.append(word_hashes(words))
-        np.save(index_file, _index(np.concatenate(hashes)))
-    return matrix.shape[1]
+        for word, vector in entries:
+            matrix_file.write(vector.astype("<f4").tobytes())
+            words_file.write(f"{word}\n".encode())
+            hashes += word_hashes([word]).tobytes()
+        if not hashes:
+            raise InputError(f"{source.path}: holds no word vectors")
+        np.save(index_file, _index(np.frombuffer(hashes, "<u8")))
+    return len(vector)
 
 
 def _cache_checksum(manifest: dict[str, Any], paths: list[Path]) -> str:

@@ -22,10 +22,10 @@ def test_glues_rows_may_have_fewer_annotators_but_no_stray_tab(tmp_path):
     (path := tmp_path / "dev.tsv").write_text(header + "a\tb\tneutral\tentailment\n")
     assert read_pairs(path) == [("a", "b", 0)]
     path.write_text(header + "a\tstray\tb" + "\tneutral" * 4 + "\n")
-    with pytest.raises(InputError, match=r"line 2: 7 field\(s\), not 6; does a text hold"):
+    with pytest.raises(InputError, match=r"line 2: 7 field\(s\), not 6"):
         read_pairs(path)
     path.write_text(header + "a\tb\tneutral")
-    with pytest.raises(InputError, match="cut off"):
+    with pytest.raises(InputError, match="line 2: 3 field"):
         read_pairs(path)
 
 

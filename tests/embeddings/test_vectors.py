@@ -18,6 +18,11 @@ from experiment_kit.storage.data_folder import DataFolder
 TEXT = b"river 0.1 0.2\nRiver 0.3 0.4\nferry 0.5 0.6\n"
 
 
+def read(path):
+    words, rows = zip(*read_text_vectors(path), strict=True)
+    return list(words), np.array(rows)
+
+
 @pytest.fixture
 def lookup(cli):
     return lambda vectors, *words: cli.json("embeddings", "lookup", "--vectors", vectors, *words)
@@ -32,7 +37,7 @@ def test_tokens_may_hold_anything_and_the_first_wins(lookup, inputs):
 
 def test_a_token_may_be_blank_or_end_in_a_whole_number(tmp_path):
     (path := tmp_path / "v.txt").write_bytes(TEXT + b" 1 2\nroute 66 3 4\n3.5 5 6\n")
-    ((words, matrix),) = read_text_vectors(path)
+    words, matrix = read(path)
     assert (words[3:], matrix[3:].tolist()) == (["", "route 66", "3.5"], [[1, 2], [3, 4], [5, 6]])
 
 
@@ -50,13 +55,13 @@ def test_a_truncated_file_is_refused_and_leaves_no_cache(cli, inputs, cache):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("v.txt", b"", "empty"),
+        ("v.txt", b"", "line 1: expected a word"),
         ("v.txt", b"just words\n", "line 1: expected a word and its numbers"),
         ("v.txt", TEXT + b"x 0.1 nan\n", "line 4: expected a word and 2 finite"),
         ("v.txt", TEXT + b"x 0.1 0.2 0.3\n", "line 4: expected a word and 2 finite"),
         ("v.txt", TEXT + b"x\n", "line 4: expected a word and 2 finite"),
         ("v.txt", TEXT + b"0.1 0.2\n", "line 4: expected a word and 2 finite"),
-        ("v.vec", b"5 2\n", "line 1: expected a word"),
+        ("v.vec", b"5 2\n", "promises 5 words, but 0 follow"),
         ("v.vec", b"5 2\n" + TEXT, "promises 5 words, but 3 follow"),
         ("v.txt", (TEXT * 20)[:-2], "line 60: no line end"),
         ("v.txt.gz", gzip.compress(TEXT, mtime=0)[:-9], "cut off"),
@@ -115,7 +120,7 @@ def test_the_cache_is_used_and_heals(lookup, tmp_path, cache, part):
 def test_any_words_are_read_back(tmp_path_factory, words):
     path = tmp_path_factory.mktemp("vectors") / "v.txt"
     path.write_bytes("".join(f"{word} {row} -1.5\n" for row, word in enumerate(words)).encode())
-    ((found, matrix),) = read_text_vectors(path)
+    found, matrix = read(path)
     assert (found, matrix.tolist()) == (words, [[row, -1.5] for row in range(len(words))])
 
 
@@ -133,7 +138,7 @@ def test_unknown_words_get_fixed_random_vectors_and_lower_coverage():
 def test_spaces_that_align_columns_belong_to_no_word(inputs, tmp_path):
     (aligned := tmp_path / "v.vec").write_text("2  3\n   tax \t0.1 -0.2 0.3\npolice -0.4  0.5 0.6")
     for path in (inputs / "vectors-double-space.vec", aligned):
-        ((words, matrix),) = read_text_vectors(path)
+        words, matrix = read(path)
         assert words == ["tax", "police"]
         np.testing.assert_allclose(matrix, [[0.1, -0.2, 0.3], [-0.4, 0.5, 0.6]], 1e-6)
 
@@ -141,8 +146,8 @@ def test_spaces_that_align_columns_belong_to_no_word(inputs, tmp_path):
 def test_other_formats_are_refused(cli, inputs, tmp_path):
     causes = {
         (inputs / "word2vec.bin").read_bytes(): "numbers, as text",
-        b"\xba\x16\x4f\x2f\x0c\0\0\0": "a binary file",
-        pickle.dumps({"tax": [0.1]}): "a binary file",
+        b"\xba\x16\x4f\x2f\x0c\0\0\0": "as text",
+        pickle.dumps({"tax": [0.1]}): "as text",
         b"tax 0.1, 0.2, 0.3\n": "only spaces between",
         TEXT.replace(b"\n", b"\r"): "on each line",
         b"0.1\t0.2\t0.3\n": "expected a word and",
@@ -167,6 +172,11 @@ def test_any_number_of_frequent_words_keeps_the_whole_table(monkeypatch):
     monkeypatch.setattr(bundled, "BLOCK_ROWS", 2)
     vectors = WordVectors.from_words("toy", list("abc"), np.eye(3))
     assert bundled.subset(vectors, [], 10**30).matrix.tolist() == np.eye(3).tolist()
+
+
+def test_a_model_does_not_keep_the_folder_of_a_pipeline():
+    for name, kept in (("spacy:/home/me/mine", "mine"), ("spacy:en_core", "spacy:en_core")):
+        assert bundled.subset(WordVectors.from_words(name, ["a"], np.eye(1)), []).name == kept
 
 
 def test_the_encoder_finds_named_vectors_in_the_data_folder(data, tests_folder, monkeypatch):

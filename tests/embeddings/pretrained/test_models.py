@@ -116,7 +116,7 @@ def test_logits_come_in_one_order(fake_transformers, labels, logits):
 
 def test_a_model_with_other_labels_is_refused(fake_transformers):
     with pytest.raises(InputError, match=r"no NLI model.* are LABEL_0 and not entailment"):
-        NliModel.open(fake_transformers.folder(labels=["LABEL_0"]))
+        NliModel.open(fake_transformers.folder(labels=["LABEL_0"])).read([("a", "b")])
 
 
 def test_a_pair_that_is_cut_is_named_even_from_the_cache(fake_transformers, caplog):

@@ -73,7 +73,7 @@ def test_a_folder_serves_and_a_damaged_one_gets_one_line(real_transformers, tmp_
     config = json.loads((folder / "config.json").read_text())
     config["id2label"] = dict(enumerate(["entailment", "neutral", "contradiction"]))
     (folder / "config.json").write_text(json.dumps(config))
-    with pytest.raises(InputError, match="copy: lacks the weights classifier"):
+    with pytest.raises(InputError, match="copy: is no NLI model, as it lacks classifier"):
         NliModel.open(folder).read([("a", "b")])
     (folder / "model.safetensors").write_bytes(b"cut off")
     with pytest.raises(InputError, match=r"copy: cannot be loaded \([^\n]*\)$"):
