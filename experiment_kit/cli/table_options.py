@@ -1,5 +1,6 @@
 """Command-line options for reading users' tables and for writing results."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from zipfile import is_zipfile
@@ -7,24 +8,29 @@ from zipfile import is_zipfile
 import click
 
 from experiment_kit.cli.commands import OUTPUT, PATH, Number, bundle, json_option, stack
+from experiment_kit.cli.ignored import refuse_given
 
 READING_KEYS = ("encoding", "separator", "sheet", "header")
+# The commands' parameters that name tables.
+TABLES = ("file", "paths", "dev", "gold", "predictions", "codebook", "unlabelled", "auxiliary")
 
 
 def _reader_options(**given: Any) -> Any:
     from experiment_kit.user_files import ReaderOptions
 
-    if given["sheet"] and not any(map(_may_be_a_workbook, _input_files())):
-        raise click.UsageError("--sheet is for an .xlsx workbook, but no input is one.")
+    tables: list[Path] = []
+    for value in filter(None, map(click.get_current_context().params.get, TABLES)):
+        tables += value if isinstance(value, tuple) else [Path(value)]
+    refuse_unused_reading(tables)
     return ReaderOptions(**given)
 
 
-def _input_files() -> list[Path]:
-    context = click.get_current_context()
-    given = (
-        context.params.get(x.name or "") for x in context.command.params if x.type is not OUTPUT
-    )
-    return [y for x in given for y in (x if isinstance(x, tuple) else [x]) if isinstance(y, Path)]
+def refuse_unused_reading(tables: Sequence[Path]) -> None:
+    """Stop if an option for reading was given that applies to none of these files."""
+    if not any(map(_may_be_a_workbook, tables)):
+        refuse_given(["sheet"], "but on an .xlsx workbook, and no input is one")
+    if all(path.suffix.lower() == ".xlsx" for path in tables):
+        refuse_given(["encoding", "separator"], "on an .xlsx workbook")
 
 
 def _may_be_a_workbook(path: Path) -> bool:

@@ -35,12 +35,6 @@ class TypedCell(str):
     value: Any
     number_format: str
 
-    @classmethod
-    def of(cls, text: str, value: Any, number_format: str) -> "TypedCell":
-        cell = cls(text)
-        cell.value, cell.number_format = value, number_format
-        return cell
-
 
 def is_missing(cell: str) -> bool:
     """Whether a cell that should hold a label, an id or a date says that it has none."""

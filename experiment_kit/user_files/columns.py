@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice
+from textwrap import shorten
 from typing import NamedTuple
 
 from experiment_kit.errors import InputError
@@ -12,7 +13,6 @@ from experiment_kit.user_files.cells import MAX_COLUMNS, is_blank, quoted
 
 # The header is looked for among this many rows, from the first that is filled.
 TOP_ROWS = 50
-MAX_NAMES_SHOWN = 20
 
 # What `predict` calls its column, and what other programs call theirs.
 OUR_PREDICTION = re.compile(r"prediction\d?")
@@ -132,13 +132,10 @@ def locate(source: str, header: list[str], columns: Sequence[Column]) -> dict[st
         if not found and needed([column]):
             usual = (x for x in column.names if not re.search(r"_\d$", x))
             sought = " or ".join(map(quoted, [column.chosen] if column.chosen else [*usual][:5]))
-            present = ", ".join(map(quoted, names[:MAX_NAMES_SHOWN]))
-            more = ", …" if len(names) > MAX_NAMES_SHOWN else ""
+            present = shorten(", ".join(map(quoted, names)), 400, placeholder=" …")
             if column.chosen and column.chosen.isdecimal():
                 advice += ", or give --no-header if the file has none"
-            raise InputError(
-                f"{source}: no column {sought}; the columns are {present}{more}{advice}"
-            )
+            raise InputError(f"{source}: no column {sought}; the columns are {present}{advice}")
         if found and advice and len(rivals := _rivals(header, column, found)) > 1:
             one, other = (quoted(names[position]) for position in rivals[:2])
             raise InputError(f"{source}: either column {one} or {other} could be meant{advice}")

@@ -11,7 +11,7 @@ from datetime import date, datetime, timedelta
 
 from dateutil.parser import parse, parserinfo
 
-from experiment_kit.errors import InputError, require_one_of
+from experiment_kit.errors import InputError
 from experiment_kit.user_files.cells import is_missing, quoted
 
 # Each period is named by this many characters of a date.
@@ -38,7 +38,6 @@ def period_of(values: Collection[str], period: str, *, day_first: bool | None) -
 
     Unless `day_first` is given, a date such as 25/03/2024 settles how 03/04/2024 is read.
     """
-    require_one_of("period", period, PERIODS)
     readings = {x: _periods_of(x.strip(), period) for x in values if not is_missing(x)}
     orders = (0, 1) if day_first is None else (int(not day_first),)
     misfits = {order: x for x, both in readings.items() for order in orders if not both[order]}
@@ -59,18 +58,23 @@ def is_date(value: str) -> bool:
 
 
 def _periods_of(value: str, period: str) -> Readings:
-    dates, count = _dates_of(value), COUNT.fullmatch(value)
+    dates = _dates_of(value)
     periods = _period_name(dates[0], period), _period_name(dates[1], period)
     if not any(periods):
         cause = f"names no {period}" if any(dates) else "is not a date that can be read"
-    # Seconds since 1960, as Stata and SAS count them, come out ten years late.
-    elif (
-        count and len(count[1]) < 14 and not FEWEST_EXCEL_DAYS <= int(count[1][:10]) <= time.time()
-    ):
+    elif _has_unknown_origin(value):
         cause = "is a count that could start in 1899 (Excel), 1960 (Stata, SAS) or 1970 (R, Unix)"
     else:
         return periods
     raise InputError(f"{quoted(value)} {cause}; write dates as 2024-03-25")
+
+
+def _has_unknown_origin(value: str) -> bool:
+    """Whether it counts too few days for Excel, or so many seconds that they reach the future."""
+    count = COUNT.fullmatch(value)
+    if not count or len(count[1]) == len("20240325100000"):
+        return False
+    return not FEWEST_EXCEL_DAYS <= int(count[1][:10]) <= time.time()
 
 
 def _period_name(day: str, period: str) -> str:

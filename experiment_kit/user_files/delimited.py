@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -45,7 +44,7 @@ def read_delimited(
     if separator and separator.lower() == "none":
         if len(wanted) != 1:
             raise InputError(f"{file.name}: --separator none gives one column; more are needed")
-        return _plain_sheet(file, wanted[0])
+        return plain_sheet(file, wanted[0].role)
     if declared := EXCEL_SEPARATOR_LINE.fullmatch(first):
         separator, start = separator or declared[1], start + 1
     headers = {
@@ -64,7 +63,7 @@ def read_delimited(
         is_first = header.number == start
         is_header = (is_first and header.complete) or (is_table and (is_first or header.complete))
         if (has_header is False and not is_table) or (may_be_plain and not is_header):
-            return _plain_sheet(file, wanted[0])
+            return plain_sheet(file, wanted[0].role)
 
     padded = mark not in "\t " and f"{mark} " in line
     mark = mark if header.width > 1 else ONE_COLUMN
@@ -81,9 +80,9 @@ def read_delimited(
     return grid_sheet(file.name, header, read, columns, "line", has_header)
 
 
-def _plain_sheet(file: TextFile, column: Column) -> Sheet:
+def plain_sheet(file: TextFile, role: str) -> Sheet:
     lines = ((number, [line]) for number, line in file.lines())
-    return Sheet(file.name, ["text"], lines, [replace(column, names=("text",), chosen=None)])
+    return Sheet(file.name, ["text"], lines, [Column(role, ("text",))])
 
 
 def _named_separator(separator: str) -> str:
@@ -103,10 +102,10 @@ def _records(file: TextFile, start: int, mark: str, **dialect: Any) -> Iterator[
             yield number, cells
             number = start + rows.line_num
     except csv.Error as error:
-        cause = "a quote opens a cell but does not close at its end; close or double it"
-        if "limit" in str(error):
-            cause = f"a cell of over {MAX_CELL_CHARACTERS:,} characters, or an unclosed quote"
-        raise InputError(f"{file.name}, line {number}: {cause}") from error
+        raise InputError(
+            f"{file.name}, line {number}: a quote opens a cell but does not close at its end, or "
+            f"the cell has over {MAX_CELL_CHARACTERS:,} characters; close or double the quote"
+        ) from error
 
 
 def _lenient_records(file: TextFile, start: int, mark: str) -> Iterator[NumberedCells]:

@@ -38,15 +38,13 @@ NO_TIME = (1980, 1, 1, 0, 0, 0)  # the earliest that an archive can state
 # By its first row and its column, the last row of each merged range.
 Merged = dict[int, dict[int, int]]
 
+warnings.filterwarnings("ignore", module="openpyxl")  # They concern styles, not values.
+
 
 @contextmanager
 def parsing(name: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # They concern styles and extensions, not values.
-            yield
-    except InputError:
-        raise
+        yield
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise.
         raise InputError(f"{name}: damaged, or not an .xlsx workbook; save it again") from error
 
@@ -60,12 +58,13 @@ def read_workbook(
 ) -> Sheet:
     with parsing(name):
         archive = ZipFile(stream)
-        for part in archive.infolist():
-            if part.file_size > max(LARGE_PART, MAX_PACKING * part.compress_size):
-                raise InputError(
-                    f"{name}: a part unpacks to {part.file_size:,} bytes; above 50 MB, the limit "
-                    f"is {MAX_PACKING} times its packed size; save the table as CSV"
-                )
+    for part in archive.infolist():
+        if part.file_size > max(LARGE_PART, MAX_PACKING * part.compress_size):
+            raise InputError(
+                f"{name}: a part unpacks to {part.file_size:,} bytes; above 50 MB, the limit "
+                f"is {MAX_PACKING} times its packed size; save the table as CSV"
+            )
+    with parsing(name):
         tabs = load_workbook(stream, read_only=True, data_only=True).worksheets
         # A program that cannot compute formulas may store 0 for each, and ask Excel to do it.
         is_uncomputed = b"fullCalcOnLoad" in archive.read("xl/workbook.xml")
@@ -91,10 +90,12 @@ def read_workbook(
             "open the file in Excel and save it"
         )
     # Beside the named columns there may be notes, or just formatted cells.
-    top = [len(cells) for _, cells in islice(filled_rows(name, tab), TOP_ROWS)]
-    width = max(top) if has_header is False else max(stated_widths[tab], *top)
-    header = headers[tab]._replace(cells=padded(headers[tab].cells, width))
-    read = partial(records, name, tab, header.number, merged)
+    read = partial(records, name, tab, headers[tab].number, merged)
+    width = max(len(cells) for _, cells in islice(read(), TOP_ROWS))
+    if has_header is not False:
+        width = max(width, stated_widths[tab])
+    cells = headers[tab].cells
+    header = headers[tab]._replace(cells=cells + [""] * (width - len(cells)))
     return grid_sheet(name, header, read, columns, "row", has_header)
 
 
@@ -117,62 +118,36 @@ def scan(tab: Any) -> tuple[Merged, dict[str, str]]:
             text = text[-LONGEST_CELL:] + block.decode("latin-1")
             formulas.update(BARE_FORMULA.findall(text))
             for column, first, _, last in map(range_boundaries, MERGED_RANGE.findall(text)):
-                merged.setdefault(first, {})[column - 1] = last
+                merged.setdefault(first, {})[column] = last
     return merged, formulas
 
 
 def records(name: str, tab: Any, start: int, merged: Merged) -> Iterator[NumberedCells]:
-    """Yield the rows from the header at `start` to the last that is filled.
+    """Yield the rows from the header at `start` on, without their trailing empty cells.
 
     A cell that is merged down over several rows is stored in the first, but belongs to each.
     """
-    running: dict[int, tuple[int, str]] = {}  # It maps a column to a range's last row and value.
-    following = start
-    for number, cells in filled_rows(name, tab, start):
-        yield from ((gap, []) for gap in range(following, number))
-        for position, last in merged.get(number, {}).items():
-            if number > start and position < len(cells):
-                running[position] = last, cells[position]
-        for position, (last, value) in running.items():
-            if number <= last:
-                cells = padded(cells, position + 1)
-                cells[position] = value
-        yield number, cells
-        following = number + 1
-
-
-def padded(cells: list[str], width: int) -> list[str]:
-    return cells + [""] * (width - len(cells))
-
-
-def filled_rows(name: str, tab: Any, start: int = 1) -> Iterator[NumberedCells]:
-    """Yield each row that holds a value, without its trailing empty cells."""
     tab.reset_dimensions()  # Some programs understate the size, which would cut rows off.
-    numbered = enumerate(tab.iter_rows(min_row=start), start)
-    rows = ((number, cells) for number, row in numbered if row and (cells := values_of(row)))
-    while True:
-        with parsing(name):  # In batches, so that the caller's own warnings are left alone.
-            batch = list(islice(rows, TOP_ROWS))
-        if not batch:
-            return
-        yield from batch
+    merged_until: dict[int, int] = {}
+    cells: dict[int, str] = {}
+    with parsing(name):
+        for number, row in enumerate(tab.iter_rows(min_row=start), start):
+            own = {cell.column: cell_text(cell) for cell in row if cell.value is not None}
+            from_above = {x: cells[x] for x in cells if number <= merged_until.get(x, 0)}
+            cells = own | from_above
+            if number > start:
+                merged_until |= merged.get(number, {})
+            yield number, [cells.get(x + 1, "") for x in range(max(cells))] if own else []
 
 
-def values_of(row: Sequence[Any]) -> list[str]:
-    filled = {cell.column: cell for cell in row if cell.value is not None}
-    cells = [""] * max(filled, default=0)
-    for column, cell in filled.items():
-        if cell.data_type == "s":
-            cells[column - 1] = cell_text(cell.value)
-        elif cell.data_type != "e":  # An error, such as #N/A, is no value.
-            cells[column - 1] = TypedCell.of(cell_text(cell.value), cell.value, cell.number_format)
-    return cells
-
-
-def cell_text(value: Any) -> str:
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return LINE_END.sub("\n", as_text(value))
+def cell_text(cell: Any) -> str:
+    if cell.data_type == "e":  # An error, such as #N/A, is no value.
+        return ""
+    if cell.data_type == "s":
+        return LINE_END.sub("\n", cell.value)
+    text = TypedCell(as_text(cell.value).removesuffix(" 00:00:00"))
+    text.value, text.number_format = cell.value, cell.number_format
+    return text
 
 
 class TimelessArchive(ZipFile):

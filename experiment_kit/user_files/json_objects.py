@@ -18,13 +18,13 @@ NEXT_TOKEN = re.compile(r"[^\s,\ufeff]")
 DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
 
-def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
+def objects(file: TextFile) -> Iterator[dict[str, Any]]:
     """`json.load` would hold a whole list in memory, so the decoder gets a sliding window."""
-    window, start, line, in_list, cause = "", 0, 1, False, ""
+    window, start, number, in_list, cause = "", 0, 1, False, ""
     stream = file.start()
     while True:
         if token := NEXT_TOKEN.search(window, start):
-            line, start = line + window.count("\n", start, token.start()), token.start()
+            start = token.start()
             if token[0] == ("]" if in_list else "["):
                 in_list, start = not in_list, start + 1
                 continue
@@ -33,20 +33,21 @@ def numbered_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
                 break
             try:
                 value, end = DECODER.raw_decode(window, start)
-            except (ValueError, RecursionError) as error:
-                cause = f"the object is cut off or not JSON ({getattr(error, 'msg', error)})"
+            except (ValueError, RecursionError):
+                cause = "the object is cut off or not JSON"
             else:
-                check_nesting(f"{file.name}, line {line}", window[start:end])
-                yield line, value
-                line, start, cause = line + window.count("\n", start, end), end, ""
+                check_nesting(f"{file.name}, item {number}", window[start:end])
+                yield value
+                start, number, cause = end, number + 1, ""
                 continue
         window, start = window[start:], 0
         if len(window) > MAX_CELL_CHARACTERS or not (more := stream.read(BLOCK + len(window))):
             break
         window += more
-    check_nesting(f"{file.name}, line {line}", window[start:])
+    place = f"{file.name}, item {number}"
+    check_nesting(place, window[start:])
     if cause or in_list:
-        raise InputError(f"{file.name}, line {line}: {cause or 'the list is cut off before its ]'}")
+        raise InputError(f"{place}: {cause or 'the list is cut off before its ]'}")
 
 
 def nested(item: Any, path: str) -> Any:
@@ -60,13 +61,13 @@ def nested(item: Any, path: str) -> Any:
     return item
 
 
-def read_json_objects(file: TextFile, columns: Sequence[Column], is_list: bool) -> Sheet:
+def read_json_objects(file: TextFile, columns: Sequence[Column]) -> Sheet:
     names = (y for x in columns for y in (x.chosen, x.chosen_elsewhere, *x.names, *x.fuller))
     wanted = {name for name in names if name and "." in name}
     keys: dict[str, Any] = {}
     present: set[str] = set()
     # A key may first appear in the last object, so the header takes a pass of its own.
-    for _, item in numbered_objects(file):
+    for item in objects(file):
         keys |= dict.fromkeys(item)
         present.update(path for path in wanted - present if nested(item, path) is not None)
     if not keys:
@@ -74,11 +75,8 @@ def read_json_objects(file: TextFile, columns: Sequence[Column], is_list: bool) 
     paths = sorted(present - keys.keys())
 
     def cells(item: dict[str, Any]) -> list[Any]:
-        return [*map(item.get, keys), *(nested(item, path) for path in paths)] if item else []
+        return [*map(item.get, keys), *(nested(item, path) for path in paths)]
 
-    records = (
-        (count if is_list else line, cells(item))
-        for count, (line, item) in enumerate(numbered_objects(file), 1)
-    )
     header = list(map(as_text, [*keys, *paths]))
-    return Sheet(file.name, header, records, columns, "item" if is_list else "line", len(paths))
+    records = enumerate(map(cells, objects(file)), 1)
+    return Sheet(file.name, header, records, columns, "item", len(paths))

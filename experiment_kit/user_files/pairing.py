@@ -4,6 +4,7 @@ Rows are paired by whichever of `sample_key`, id and text pairs the most of them
 ambiguous, the files are refused. Only a bare list of answers is paired by position unasked.
 """
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -17,6 +18,7 @@ from experiment_kit.user_files.cells import as_text, is_missing, quoted, unescap
 from experiment_kit.user_files.columns import simplified
 
 ID_NAMES = ("sample_key", "id", "post_id", "sentence_id", "tweet_id")
+WHOLE_NUMBER = re.compile(r"([+-]?\d{1,99})(\.0*)?")
 KEY_CHARACTERS = 10_000  # This is far less than is left of a cell that was cut to fit Excel.
 # Editors change quotes, and a workbook cannot hold control characters.
 PLAIN = str.maketrans("‘’“”", "''\"\"") | dict.fromkeys(range(1, 32), " ") | {0: None}
@@ -36,10 +38,8 @@ def plain_text(cell: str) -> str:
 
 def by_value(code: str) -> str:
     """One spelling for a whole number, as spreadsheets write 007 as 7 and data frames as 7.0."""
-    whole, _, decimals = code.removeprefix("+").partition(".")
-    if whole.removeprefix("-").isdecimal() and len(whole) < 100 and not decimals.strip("0"):
-        return str(int(whole))
-    return code
+    number = WHOLE_NUMBER.fullmatch(code)
+    return str(int(number[1])) if number else code
 
 
 @dataclass(frozen=True)
@@ -209,8 +209,3 @@ def _paired(
         places = " and ".join(files[side].place(own[-1]) for side, own in held.items())
         fault = fault or f"{places}: the {name} {quoted(value)} {cause}"
     return _Pairing(name, matches, units, fault)
-
-
-def check_same_length(first: int, first_path: object, second: int, second_path: object) -> None:
-    if first != second:
-        raise InputError(f"{second_path}: {second:,} rows, but {first_path} has {first:,}")

@@ -134,14 +134,11 @@ def write_predictions(
                     if not np.isnan(shares[0]):
                         outcome, label = _decide(list(compress(labels, chosen)), multi_label)
                         cells = [label, *(round(x, 6) for x in shares), *further, *kind.values()]
-                elif row.overlong and not counts[OVERLONG]:
-                    log.warning(f"{row.overlong}, so such a row gets no prediction.")
                 counts[outcome] += 1
                 yield [*row.cells, *cells, "yes" if is_seen or TRAINED_ON in row.values else "no"]
 
     names = unique_names(header, [*added, TRAINED_ON])
     write_rows(out, header + names, filled(), as_json=as_json)
-    counts["empty and skipped"] = sheet.empty_rows
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     read = ", ".join(map(repr, sheet.found.values()))
     log.info(f"Read the column(s) {read}, and added {names[0]!r}. Rows: {summary or 'none'}.")

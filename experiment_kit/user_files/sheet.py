@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, count, islice
+from itertools import chain, compress, count, islice, pairwise
 from typing import Any
 
 from experiment_kit.errors import InputError, log
@@ -22,6 +22,8 @@ CUT_OFF = re.compile(r"(…|\.\.\.)( ?https?://\S+| ?\[\+\d+ chars\]| ?(see|read
 FURTHER_HEADER = re.compile(
     r'\{"ImportId":.*|Open-Ended Response|Start ?Date|Recorded ?Date|Response ?I[Dd]'
 )
+TOTALS = re.compile(r"\s*((grand )?totals?|sum):?[-\d.,%\s]*", re.I)
+END: NumberedCells = (0, [])
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Row:
 
 
 class Sheet:
-    """A header, and rows that can be iterated once. A record with no cells is an empty row.
+    """A header, and rows that can be iterated once.
 
     The last `derived` columns were made by the reader, from nested JSON. They can be asked for like
     any other, but are not part of the user's header and cells.
@@ -59,7 +61,6 @@ class Sheet:
         self.found = {role: names[position] for role, position in self._positions.items()}
         by_name = (x for x in columns if not (x.chosen or x.chosen_elsewhere))
         self._fuller = {column.role: named(header, column.fuller) for column in by_name}
-        self.empty_rows = 0
         self._records = records
         self._unit = unit
 
@@ -71,9 +72,6 @@ class Sheet:
 
     def rows_of_any_length(self) -> Iterator[Row]:
         for number, cells in self._records:
-            if not cells:
-                self.empty_rows += 1
-                continue
             place = f"{self.name}, {self._unit} {number}"
             values, overlong = {}, ""
             for role, position in self._positions.items():
@@ -116,25 +114,31 @@ def grid_sheet(
 
     def records() -> Iterator[NumberedCells]:
         rows: Iterator[NumberedCells] = islice(read(), has_header is not False, None)
-        if len(names) > 1 and has_header is None:
-            rows = _without_headers(header, rows)
-        gaps: list[int] = []
+        if len(names) == 1:
+            rows = _with_empty_cells(rows)
+        else:
+            rows = (row for row in rows if not is_blank(row[1]))
+            if has_header is None:
+                rows = _without_totals(name, _without_headers(header, rows))
         for number, cells in rows:
             if not is_blank(cells[len(names) :]):
                 raise InputError(
                     f"{name}, {unit} {number}: {len(cells)} cells, but the header has "
                     f"{len(names)}; name every column, and quote text that holds the separator"
                 )
-            if is_blank(cells) and (len(names) > 1 or cells != [""]):
-                gaps.append(number)
-                continue
-            # With one column, an empty row above a filled one is an empty cell.
-            yield from ((gap, [""] if len(names) == 1 else []) for gap in gaps)
-            gaps.clear()
             yield number, [cells[at] if at < len(cells) else "" for at in kept]
-        yield from ((gap, []) for gap in gaps)
 
     return Sheet(name, [names[position] for position in kept], records(), columns, unit)
+
+
+def _with_empty_cells(rows: Iterator[NumberedCells]) -> Iterator[NumberedCells]:
+    """In a table of one column, an empty row is an empty cell, unless no row follows it."""
+    waiting = []
+    for number, cells in rows:
+        waiting.append((number, cells))
+        if cells:
+            yield from waiting
+            waiting.clear()
 
 
 def _without_headers(header: Header, rows: Iterator[NumberedCells]) -> Iterator[NumberedCells]:
@@ -147,3 +151,12 @@ def _without_headers(header: Header, rows: Iterator[NumberedCells]) -> Iterator[
         if under_header <= 0 or not any(map(FURTHER_HEADER.fullmatch, cells)):
             yield number, cells
         under_header -= 1
+
+
+def _without_totals(name: str, rows: Iterator[NumberedCells]) -> Iterator[NumberedCells]:
+    """Skip the last row if it holds only a word such as `Total`, and numbers."""
+    for (number, cells), following in pairwise(chain(rows, [END])):
+        if following != END or not TOTALS.fullmatch(" ".join(cells)):
+            yield number, cells
+        else:
+            log.info(f"{name}: the last row is skipped as one of totals; --header keeps it.")

@@ -3,13 +3,14 @@
 import gzip
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
+
+import click
 
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import reading
@@ -31,13 +32,9 @@ def open_source(path: Path | str) -> Iterator[tuple[str, IO[bytes]]]:
             return rewound(copy)
 
         with reading(name):
-            if str(path) != "-":
-                stream: IO[bytes] = cleanup.enter_context(Path(path).open("rb"))
-                stream = stream if Path(path).is_file() else copied(stream)
-            elif sys.stdin is None or sys.stdin.isatty():
-                raise InputError(f"{name}: nothing is piped in; pipe a table or name a file")
-            else:
-                stream = copied(sys.stdin.buffer)
+            stream = cleanup.enter_context(click.open_file(path, "rb"))
+            if not Path(path).is_file():
+                stream = copied(stream)
             if stream.read(2) == GZIP_START:
                 stream = copied(gzip.GzipFile(mode="rb", fileobj=rewound(stream)))
         yield name, rewound(stream)
@@ -87,7 +84,7 @@ def _detected_encoding(name: str, stream: IO[bytes]) -> str:
     blocks = iter(lambda: stream.read(BLOCK) + stream.readline(1000), b"")
     sample = next((block for block in blocks if not block.isascii() or 0 in block), b"")
     if not (encoding := chardet.detect(sample)["encoding"]):
-        raise InputError(f"{name}: a binary file, not a table; save it as CSV or .xlsx")
+        raise InputError(f"{name}: not text, nor an .xlsx with no password; save it as CSV")
     if not encoding.lower().startswith("utf"):
-        log.info(f"{name}: read as {encoding}; --encoding overrides this.")
+        log.warning(f"{name}: read as {encoding}. If its accents are wrong, give --encoding.")
     return encoding

@@ -23,7 +23,9 @@ Rows = Iterable[list[Any]]
 def write_rows(out: Path | None, header: list[str], rows: Rows, *, as_json: bool = False) -> None:
     """Write a file in the format of its suffix, or else CSV or JSON to standard output."""
     if out is None:
-        print_text((json_list if as_json else delimited)(header, started(rows)))
+        text = (json_list if as_json else delimited)(header, started(rows))
+        sys.stdout.buffer.writelines(map(encoded, text))  # Bytes bypass the locale.
+        sys.stdout.flush()
     elif out.suffix.lower() == ".xlsx":
         from experiment_kit.user_files.excel import write_workbook
 
@@ -44,15 +46,6 @@ def started(rows: Rows) -> Rows:
 
 def encoded(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")  # Half an emoji stays a JSON escape.
-
-
-def print_text(pieces: Iterator[str]) -> None:
-    if hasattr(sys.stdout, "buffer"):  # Bytes bypass the locale; a notebook takes only text.
-        sys.stdout.flush()
-        sys.stdout.buffer.writelines(map(encoded, pieces))
-    else:
-        sys.stdout.writelines(pieces)
-    sys.stdout.flush()
 
 
 def delimited(header: list[str], rows: Rows, separator: str = ",") -> Iterator[str]:

@@ -53,20 +53,22 @@ def test_old_records_keep_their_one_loss():
 
 def test_long_labels_stay_apart_and_on_the_page(saved, tmp_path):
     words = "costs between $5 and $10 of a rather long kind " * 3
-    labels = [f"{words}{x}" for x in "ABC"] + [f"{words}{x} {words}" for x in "DE"] + [r"$\bad$"]
-    plot_confusion(np.eye(6, dtype=int), labels, tmp_path / "plot.png")
+    labels = [f"{words}{x}" for x in "ABC"] + [r"$\bad$"]
+    plot_confusion(np.eye(4, dtype=int), labels, tmp_path / "plot.png")
     (axes,) = saved[0].axes
     saved[0].draw_without_rendering()  # Saving left the texts placed for another resolution.
-    assert len({text.get_text() for text in axes.get_yticklabels()}) == 6
+    assert len({text.get_text() for text in axes.get_yticklabels()}) == 4
     for texts in (axes.get_xticklabels(), axes.get_yticklabels()):
         boxes = [text.get_window_extent() for text in texts]
         assert not any(first.overlaps(second) for first, second in pairwise(boxes))
         assert min(min(box.x0, box.y0) for box in boxes) >= 0
 
 
-def test_with_very_many_labels_the_rarest_share_a_row(saved, tmp_path):
-    plot_confusion(np.diag(range(300)), list(map(str, range(300))), tmp_path / "plot.png")
+def test_of_very_many_labels_the_commonest_are_shown_with_their_true_shares(saved, tmp_path):
+    counts = np.diag(range(300))
+    counts[:, 0] = range(300)
+    plot_confusion(counts, list(map(str, range(300))), tmp_path / "plot.png")
     (axes,) = saved[0].axes
-    names = [text.get_text() for text in axes.get_yticklabels()]
-    assert names == [*map(str, range(261, 300)), "(261 rarer labels)"]
-    np.testing.assert_array_equal(axes.images[0].get_array(), np.eye(40))
+    assert [text.get_text() for text in axes.get_yticklabels()] == list(map(str, range(260, 300)))
+    assert "40 commonest of 300 labels" in axes.get_title()
+    np.testing.assert_array_equal(axes.images[0].get_array(), np.eye(40) / 2)

@@ -47,7 +47,6 @@ def test_an_overlong_cell_costs_only_its_own_prediction(predict, tmp_path):
     (path := tmp_path / "posts.csv").write_text(f"text\n{ENGLISH}\n{'tax ' * 30_000}\n")
     rows, said = predict(path)
     assert [(len(x["text"]), x["prediction"]) for x in rows] == [(41, "Crime"), (120_000, None)]
-    assert "line 3: the cell in column 'text' has 120,000 characters" in said
     assert "1 predicted, 1 with an overlong text" in said
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from experiment_kit.errors import InputError
-from experiment_kit.user_files import MAX_TEXT_CHARACTERS, Column, open_sheet
+from experiment_kit.user_files import MAX_TEXT_CHARACTERS, Column, ReaderOptions, open_sheet
 from experiment_kit.user_files.source import BLOCK
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -25,7 +25,7 @@ RUSSIAN = "Правительство снова повысило налоги, 
 
 
 def read(path, columns=(TEXT, LABEL), **options):
-    with open_sheet(path, columns, **options) as sheet:
+    with ReaderOptions(**options).open(path, columns) as sheet:
         return sheet, list(sheet)
 
 
@@ -58,7 +58,6 @@ def test_csv_saved_by_excel():
     sheet, rows = read(INPUTS / "posts-excel.csv")
     assert sheet.header == ["Text", "Frame", "Post ID"]
     assert sheet.found == {"text": "Text", "label": "Frame"}
-    assert sheet.empty_rows == 1
     assert [row.place.split(", ")[-1] for row in rows] == ["line 2", "line 4", "line 6", "line 7"]
     assert rows[0].cells == ["The toll costs £4; nobody can pay that.", "Economic", "007"]
     assert rows[2].values == {"text": "NA", "label": "Political"}
@@ -105,7 +104,7 @@ def test_legacy_encodings(save, caplog):
     caplog.set_level("INFO", "framing_arct")
     assert (texts(save("text\nplain\n")), caplog.text) == (["plain"], "")
     assert texts(save("text\nПривет\n".encode("cp1251"))) == ["Привет"]
-    assert "read as Windows-1251; --encoding overrides" in caplog.text
+    assert "read as Windows-1251. If its accents are wrong" in caplog.text
     assert "znów wzrosły, a płace stoją" in texts(INPUTS / "polish-cp1250.csv")[0]
     assert texts(INPUTS / "posts-cp1252.csv")[0] == "The café’s licence fee doubled."
     late = "text\n" + ("plain " * 200 + "\n") * 1000 + "café\n"
@@ -144,6 +143,14 @@ def test_a_text_of_several_lines_is_ordinary(save, text):
 def test_one_of_many_texts_of_several_lines_may_look_like_rows(save):
     posts = ["Look\nhere"] * 20 + ["Look\nyes,no"]
     assert texts(save("id,text\n" + "".join(f'1,"{post}"\n' for post in posts))) == posts
+
+
+@pytest.mark.parametrize("last", ["Total,,7", ",Grand total:,12.5%", "SUM,2,7\n,,"])
+def test_a_last_row_of_totals_is_no_data(save, last):
+    path = save(f"id,text,label\n,Total,3\n2,Total nonsense,4\n{last}\n")
+    assert texts(path) == ["Total", "Total nonsense"]
+    assert len(texts(path, header=True)) == 3
+    assert texts(save("text,label\nTotal,Economic\n")) == texts(save("text\nTotal\n")) == ["Total"]
 
 
 def test_one_column(save):
@@ -191,7 +198,7 @@ def test_json_keeps_every_key_and_value(save, is_list):
     assert sheet.header == ["text", "label", "n"]
     assert [row.cells[1:] for row in rows] == [[["x", "y"], None], [None, None], [1.0, 7]]
     assert [row.values["label"] for row in rows] == ["x; y", "", "1"]
-    assert rows[2].place.endswith("item 3" if is_list else "line 3")
+    assert rows[2].place.endswith("item 3")
 
 
 def test_half_an_emoji_in_json_is_replaced(save):
@@ -208,7 +215,7 @@ def test_workbook(tmp_path):
     tab["D6"] = "a note"
     workbook.save(path := tmp_path / "posts.xlsx")
     sheet, rows = read(path)
-    assert (sheet.header, sheet.empty_rows) == (["Text", "Label", "Date", "column_4"], 1)
+    assert sheet.header == ["Text", "Label", "Date", "column_4"]
     assert [row.cells for row in rows] == [
         ["007", "1", "2024-03-04", ""],
         ["b", "2.5", "", "a note"],
@@ -221,8 +228,8 @@ def test_workbook(tmp_path):
 
 ERRORS = {
     ": the file is empty": b"\xef\xbb\xbf \n",
-    ": a binary file": bytes(range(256)) * 4,
-    ": an old (.xls)": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    ": not text, nor an .xlsx": bytes(range(256)) * 4,
+    ": not text, nor": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500),
     ": damaged, or not an .xlsx": b"PK\x03\x04cut",
     ": the archive is cut off": gzip.compress(b"text\na\n")[:-6],
     ", line 202: not ascii text (a zero byte)": b"text\n" + b"a word\n" * 200 + b"c\0\n",
@@ -233,14 +240,14 @@ ERRORS = {
     ", line 2: 2 cell(s), but the header has 3": "id,text,label\n1,two\nlines,a\n",
     ": either column 'text' or 'text_2' could be meant": "text,text\na,b\n",
     ": 35,000 columns; the limit is 16,384": "text" + ",a name" * 34_999 + "\n" + "a," * 35_000,
-    ", line 2: over 50 levels": '{"text": "a"}\n{"text": ' + "[" * 50 + "]" * 50 + "}",
-    ", line 1: over 50 levels": '{"text": ' + "[" * 40_000 + "]" * 40_000 + "}",
+    ", item 2: over 50 levels": '{"text": "a"}\n{"text": ' + "[" * 50 + "]" * 50 + "}",
+    ", item 1: over 50 levels": '{"text": ' + "[" * 40_000 + "]" * 40_000 + "}",
     ", line 2: 3 cells, but the header has 2": "text,label\nYes, we can,a\n",
     ", line 2: the cell in column 'text' has 100,001": "text\n" + "a" * (MAX_TEXT_CHARACTERS + 1),
     "the columns are 'body', 'kind'; name one with --text-column": "body,kind\na,comment\nb,c\n",
-    ", line 2: the object is cut off": '{"text": "a"}\n{"text": "b\n',
-    ", line 2: expected a JSON object": '{"text": "a"}\n3\n',
-    ", line 1: the list is cut off": '[{"text": "a"},',
+    ", item 2: the object is cut off": '{"text": "a"}\n{"text": "b\n',
+    ", item 2: expected a JSON object": '{"text": "a"}\n3\n',
+    ", item 2: the list is cut off": '[{"text": "a"},',
 }
 
 
@@ -262,7 +269,7 @@ def test_missing_file_and_folder(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("start", "row", "end"), [("text,label\n", "%s,a\n", ""), ("[", '{"text": "%s"},', "{}]")]
+    ("start", "row", "end"), [("text,label\n", "%s,a\n", ""), ("[", '{"text": "%s"},', "]")]
 )
 def test_rows_are_streamed(save, start, row, end):
     path = save(start + row % ("word " * 1000) * 4000 + end)

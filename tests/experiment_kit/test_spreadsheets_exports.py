@@ -9,7 +9,7 @@ import pytest
 from openpyxl import Workbook, load_workbook
 
 from experiment_kit.errors import InputError
-from experiment_kit.user_files import Column, open_sheet
+from experiment_kit.user_files import Column, ReaderOptions, open_sheet
 from experiment_kit.user_files import columns as header_code
 from issue_framing.applied.labels import PREDICTION_NAMES
 from issue_framing.applied.reading import LABEL, TEXT
@@ -18,7 +18,7 @@ GROUP = Column("group", ("group", "condition"))
 
 
 def values(path, columns=(TEXT,), **options):
-    with open_sheet(path, columns, **options) as sheet:
+    with ReaderOptions(**options).open(path, columns) as sheet:
         return [value for row in sheet for value in row.values.values()]
 
 
@@ -151,6 +151,21 @@ def test_a_sheet_needs_a_workbook(cli, inputs):
     assert "no sheet 'final'" in cli.error(*command, inputs / "posts.csv", inputs / "typed.xlsx")
 
 
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_an_option_that_fits_no_table_is_refused(cli, inputs, tests_folder, command):
+    start = ("arct", command, tests_folder / "formats/argument-model-1.safetensors")
+    for option in ("--encoding=cp1252", "--separator=;"):
+        assert "no effect on an .xlsx workbook" in cli.error(*start, inputs / "typed.xlsx", option)
+    assert "no input is one" in cli.error(*start, inputs / "posts.csv", "--sheet=final")
+
+
+def test_an_encoding_may_be_meant_for_the_codebook(cli, inputs, tmp_path):
+    (book := tmp_path / "book.txt").write_text("Économie: tax\nCrime: police\n", "cp1252")
+    flags = ("--codebook", book, "--encoding=cp1252", "--profile=sample", "--out", tmp_path / "m")
+    cli("issue-framing", "train", *flags, "--unlabelled", inputs / "typed.xlsx")
+    assert "Économie" in cli("issue-framing", "describe", tmp_path / "m").stdout
+
+
 def edited(source, target, *changes):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
         for name in old.namelist():
@@ -199,7 +214,7 @@ def test_a_far_empty_cell_adds_no_columns_or_rows(inputs, tmp_path):
     for path in (inputs / "far-empty-cell.xlsx", tmp_path / "deep.xlsx"):
         with open_sheet(path, [TEXT]) as sheet:
             rows = [sheet.header, *(row.cells for row in sheet)]
-        assert (rows, sheet.empty_rows) == ([["text", "label"], ["The tax is high", "a"]], 0)
+        assert rows == [["text", "label"], ["The tax is high", "a"]]
 
 
 def test_numbers_and_dates_keep_their_types(cli, inputs, tests_folder, tmp_path):

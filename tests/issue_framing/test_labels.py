@@ -103,8 +103,8 @@ def test_marks_that_may_belong_to_a_label():
 @pytest.mark.parametrize(
     ("labels", "cause"),
     [
-        (["A", '{"rating": 4}'], "line 2: the label '{\"rating\": 4}' is an object with no"),
-        (['[{"start": 0, "en'], "line 1: the label .* is cut off or not JSON"),
+        (["A", '{"rating": 4}'], "item 2: the label '{\"rating\": 4}' is an object with no"),
+        (['[{"start": 0, "en'], "item 1: the label .* is cut off or not JSON"),
         (["[0, 1, 0]"], "marks labels by position"),
         ([f"note {min(x, 8)}" for x in range(10)], "'label' has 9 different labels for 10 texts"),
     ],
