@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupKFold
 from arct_dynet.applied.fitting import warrant_pair
 from arct_dynet.data.cues import cues, differing_words
 from arct_dynet.data.items import Item
+from experiment_kit.user_files.cleaning import spaced
 from experiment_kit.user_files.regression import logistic_regression
 
 FOLDS = 5
@@ -22,6 +23,7 @@ def audit(items: Sequence[Item], top: int) -> dict[str, Any]:
 
     The items must have at least `FOLDS` different pairs of warrants.
     """
+    items = [Item("", "", spaced(x.warrant0), spaced(x.warrant1), x.label) for x in items]
     labels = np.array([item.label for item in items])
     margins = _cross_validated_margins(items, labels)
     # A tie counts as half right, as a coin toss would.

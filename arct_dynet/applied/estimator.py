@@ -1,13 +1,12 @@
 """The argument model as a scikit-learn estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar, column_or_1d
+from sklearn.utils import column_or_1d
 
 from arct_dynet.applied.fitting import fit
 from arct_dynet.applied.loading import AnyModel, load_model, read_model
@@ -73,28 +72,24 @@ class WarrantClassifier(Estimator):
 
     def fit(self, X: Any, y: Any = None) -> "WarrantClassifier":
         """Train on the items. With `nli_model` and no `y`, this makes a zero-shot model."""
-        for name, least in (("size", 1), ("max_epochs", 1), ("frequent_words", 0)):
-            check_scalar(getattr(self, name), name, Integral, min_val=least)
-        check_scalar(
-            self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
-        )
         if y is None and not self.nli_model:
             raise ValueError("y is needed, unless nli_model is given")
         items, classes = ([], [0, 1]) if y is None else _labelled(items_of(X), y)
+        # A search may pass NumPy's numbers, which the model's file could not hold as JSON.
+        chosen = {name: np.asarray(getattr(self, name)).item() for name in SETTINGS}
+        settings = replace(USER_DEFAULTS, **chosen)
         engine = Engine(device=self.device)
         model: AnyModel
         if self.nli_model:
             transformer = NliModel.open(self.nli_model, engine.device)
-            head = HeadSettings(max_epochs=int(self.max_epochs))
+            head = HeadSettings(max_epochs=settings.max_epochs)
             model = fit_nli(items, [], transformer, head, seed=self.seed())
         else:
-            # A search may pass NumPy's numbers, which the model's file could not hold as JSON.
-            chosen = {name: np.asarray(getattr(self, name)).item() for name in SETTINGS}
             model = fit(
                 items,
                 [],
                 word_vectors(self.vectors),
-                replace(USER_DEFAULTS, **chosen),
+                settings,
                 encoder_file=Path(self.encoder) if self.encoder else None,
                 frequent_words=int(self.frequent_words),
                 seed=self.seed(),
@@ -140,19 +135,19 @@ def _labelled(items: list[Item], y: Any) -> tuple[list[Item], list[Any]]:
         raise ValueError(f"X has {len(items)} rows, but y has {len(given)}")
     if all(isinstance(label, bool | np.bool_) for label in given):
         given, classes = given.astype(int), [False, True]  # True is the second warrant
-    return [
-        replace(x, label=parse_label(f"y[{at}]", given[at])) for at, x in enumerate(items)
-    ], classes
+    labels = (parse_label(f"y[{place}]", label) for place, label in enumerate(given))
+    return [replace(x, label=label) for x, label in zip(items, labels, strict=True)], classes
 
 
 def items_of(rows: Any) -> list[Item]:
     """The items in `X`, which holds sequences or mappings, or is a data frame."""
     if hasattr(rows, "columns"):  # a data frame
-        rows = rows.to_numpy()[:, _positions(list(rows.columns))]
+        rows = rows.to_numpy()[:, _positions(rows.columns, may_be_in_order=True)]
     items = []
     for row in rows:
         if isinstance(row, Mapping):
-            row = [[*row.values()][position] for position in _positions(list(row), by_name=True)]
+            values = list(row.values())
+            row = [values[position] for position in _positions(row, may_be_in_order=False)]
         if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(FIELDS):
             raise ValueError(f"each row of X must hold {', '.join(FIELDS)}")
         claim, reason, first, second = map(as_text, row)
@@ -160,17 +155,13 @@ def items_of(rows: Any) -> list[Item]:
     return items
 
 
-def _positions(columns: Sequence[Any], by_name: bool = False) -> list[int]:
+def _positions(columns: Iterable[Any], may_be_in_order: bool) -> list[int]:
     """Where the four texts are: by the names that the command line knows, or else in order."""
     names = list(map(str, columns))
-    usual = [Column(field, NAMES[field]) for field in FIELDS]
-    from_one = [*usual[:2], Column("warrant0", ("warrant1",)), Column("warrant1", ("warrant2",))]
-    for wanted in (usual, from_one):
-        if len(found := match(names, wanted)) == len(FIELDS):
-            return [found[field] for field in FIELDS]
-    is_in_order = all(FIELDS.index(x) == position for x, position in match(names, usual).items())
-    if by_name or len(names) != len(FIELDS) or not is_in_order:
-        raise ValueError(
-            f"X needs the columns {', '.join(FIELDS)}, but has {', '.join(names[:20])}"
-        )
-    return list(range(len(FIELDS)))
+    found = match(names, [Column(field, NAMES[field]) for field in FIELDS])
+    if len(found) == len(FIELDS):
+        return [found[field] for field in FIELDS]
+    is_in_order = all(FIELDS.index(field) == position for field, position in found.items())
+    if may_be_in_order and is_in_order and len(names) == len(FIELDS):
+        return list(range(len(FIELDS)))
+    raise ValueError(f"X needs the columns {', '.join(FIELDS)}, but has {', '.join(names[:20])}")

@@ -155,12 +155,10 @@ def from_run(
     weights: Weights,
     vectors: WordVectors,
     training: Mapping[str, Any],
-    *,
-    frequent_words: int = bundled.FREQUENT_WORDS,
 ) -> WarrantModel:
     """The model of a run that was made with `keep_weights`.
 
-    `vectors` are the run's. The model keeps the first `frequent_words` of them, so that it can
+    `vectors` are the run's. The model keeps the most frequent of them, so that it can
     read words that the run never saw. `training` holds the facts that `describe` shows.
     """
     words, network = inputs.words, dict(weights)
@@ -187,13 +185,13 @@ def from_run(
         "settings": asdict(settings),
         "items": max(1, len(train) // 2) if settings.training_set == "half" else len(train),
         "dev_items": len(dev),
-        "frequent_words": frequent_words,
+        "frequent_words": bundled.FREQUENT_WORDS,
         "versions": versions(),
     }
     return WarrantModel(
         settings.model,
         network,
-        bundled.subset(vectors, words, frequent_words),
+        bundled.subset(vectors, words),
         {**training, **facts},
         np.unique(fingerprints(items)),
         settings.zero_padded,

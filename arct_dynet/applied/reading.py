@@ -4,16 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arct_dynet.applied.scoring import GOLD_NAMES, TEXT_NAMES
-from arct_dynet.data.answers import parse_label
+from arct_dynet.applied.scoring import GOLD_NAMES, OPTIONAL_ID, TEXT_NAMES, label_of
 from arct_dynet.data.items import FIELDS, Item
 from experiment_kit.errors import InputError, log
-from experiment_kit.user_files import Column, ReaderOptions, Row, is_missing
+from experiment_kit.user_files import Column, ReaderOptions, Row
 from experiment_kit.user_files.cleaning import clean
-from experiment_kit.user_files.pairing import by_value
 
 NAMES = {**TEXT_NAMES, "label": GOLD_NAMES}
-OPTIONAL_ID = Column("id", ("id",), required=False)
 
 
 def item_of(row: Row) -> Item:
@@ -36,17 +33,13 @@ class ItemReader:
     def labelled(self, path: Path) -> list[Item]:
         """The rows that have all four texts and a label, with their ids if the file has any."""
         items, incomplete = [], []
-        marks = {by_value(mark.lower()) for mark in self.reading.missing}
         with self.reading.open(path, [*self.columns("label"), OPTIONAL_ID]) as sheet:
             for row in sheet:
-                item, cell = item_of(row), row.values["label"]
-                has_none = (
-                    by_value(cell.lower()) in marks or not cell if marks else is_missing(cell)
-                )
-                if has_none or not all(item.texts):
-                    incomplete.append(row.place)
+                item = item_of(row)
+                if all(item.texts) and (label := label_of(row, self.reading.missing)):
+                    items.append(replace(item, label=int(label)))
                 else:
-                    items.append(replace(item, label=parse_label(row.place, cell)))
+                    incomplete.append(row.place)
         if not items:
             raise InputError(f"{path}: no row has a claim, a reason, two warrants and a label")
         if incomplete:

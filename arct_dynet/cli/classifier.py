@@ -141,6 +141,8 @@ def train(
 
     if encoder_file:
         refuse_given(["size"], "with --encoder")
+    if not file:
+        refuse_given(["max_epochs"], "without a FILE to train on")
     items, held_out = (reader.labelled(path) if path else [] for path in (file, dev))
     if nli_model:
         refuse_given(LSTM_OPTIONS, "with --nli-model")
@@ -230,7 +232,7 @@ def evaluate(
     This prints the accuracy, and plots the confusion matrix. An item that gets no prediction
     counts as wrong, and one that the model trained on is left out.
     """
-    from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+    from sklearn.metrics import confusion_matrix
 
     from experiment_kit.user_files.plots import plot_confusion, plot_path
 
@@ -240,26 +242,21 @@ def evaluate(
         raise InputError(f"{file}: the model trained on all these items; give it held-out ones")
     probabilities, gold = model.probabilities(items), [item.label for item in items]
     predicted = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
-    measures = precision_recall_fscore_support(gold, predicted, labels=[0, 1], zero_division=0)
-    rows = list(zip((0, 1), *map(np.ndarray.tolist, measures), strict=True))
-    keys = ("p", "r", "f", "support")
     scores: dict[str, Any] = {
         "accuracy": float(np.mean(predicted == gold)),
         "rows": len(items),
         "trained_on": len(given) - len(items),
         "without_prediction": int(np.sum(predicted < 0)),
-        "per_class": {label: dict(zip(keys, row, strict=True)) for label, *row in rows},
         "confusion": confusion_matrix(gold, predicted, labels=[0, 1]).tolist(),
         "plot": str(plot),
     }
     plot_confusion(scores["confusion"], ["warrant 0", "warrant 1"], plot)
-    ending = (
+    summary = (
         "The accuracy on {rows:,} items is {accuracy:.3f}. {without_prediction:,} of them got no "
         "prediction, and count as wrong. {trained_on:,} more were left out, because the model "
         "trained on them. The confusion matrix is in {plot}."
     )
-    table = text_table(["label", "precision", "recall", "F", "items"], rows)
-    emit(scores, as_json, f"{table}\n{ending.format_map(scores)}")
+    emit(scores, as_json, summary.format_map(scores))
 
 
 @commands.command()

@@ -41,7 +41,8 @@ def score(gold: Path, predictions: Path, as_json: bool, **reading: Any) -> None:
     """Score a file of predictions against the correct labels.
 
     It prints the accuracy, as the task's official scorer does. The predictions may come from any
-    system. An item whose prediction is empty counts as wrong.
+    system. An item whose prediction is empty counts as wrong, and one that `predict` marked as
+    trained on is left out.
     """
     from arct_dynet.applied.scoring import score_answers
 

@@ -54,6 +54,14 @@ def test_marks_for_no_label_and_whole_numbers(cli, tmp_path):
     assert "(1/2)" in cli(*command, "--missing=-1").stdout
 
 
+def test_items_that_the_model_trained_on_are_left_out(cli, score, tmp_path):
+    header = "id,label,prediction,trained_on,prediction_2,trained_on_2\n"
+    (file := tmp_path / "t.csv").write_text(header + "a,0,0,yes,0,yes\nb,1,1,yes,0,no\n")
+    assert score(file, file) == {"accuracy": 0, "correct": 0, "total": 1}
+    command = ("arct", "score", "--gold", file, "--predictions", file)
+    assert "trained on all" in cli.error(*command, "--prediction-column", "prediction")
+
+
 def test_renumbered_ids_do_not_outrank_the_texts(cli, score, tmp_path):
     (gold := tmp_path / "gold.csv").write_text("id,claim,label\n1,yes,0\n2,no,1\n3,maybe,NA\n")
     (guesses := tmp_path / "p.csv").write_text("id,claim,prediction\n1,no,1\n2,yes,0\n3,maybe,1\n")

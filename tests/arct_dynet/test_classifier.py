@@ -71,6 +71,14 @@ def test_the_audit_finds_a_cue_only_where_there_is_one(cli, file):
     ]
 
 
+def test_the_audit_finds_a_cue_in_a_script_without_spaces(cli, file):
+    warrants = [(f"他{x}去", f"他不{x}去") for x in "想要会能敢愿肯该常再"]
+    write_rows(file, HEADER, [["税", "城", *pair, "01"] for pair in warrants])
+    found = cli.json("arct", "audit", file)
+    assert (found["warrant_only_accuracy"], found["cues"][0]["word"]) == (1, "不")
+    assert found["share_of_label_1"] == 1
+
+
 def test_a_bad_label_names_its_row(cli, file):
     write_rows(file, HEADER, [["a", "b", "c", "d", 0], ["a", "b", "c", "d", 2]])
     assert "items.xlsx, row 3: the label is '2'" in cli.error("arct", "audit", file)
@@ -99,7 +107,7 @@ class Frame:
     ("columns", "order"),
     [
         (["Label", "Warrant 1", "Warrant_0", "REASON", "Claim"], "e d c b a"),
-        (["Warrant1", "Warrant2", "Conclusion", "Premise"], "c d a b"),
+        (["Warrant A", "Warrant B", "Conclusion", "Premise"], "c d a b"),
         (["claim", "why", "left", "right"], "a b c d"),
         ([0, 1, 2, 3], "a b c d"),
     ],
@@ -132,7 +140,7 @@ def test_boolean_labels_and_the_parameters_survive_saving(cli, sample_vectors, t
 
 @pytest.mark.parametrize("name", ["max_epochs", "size", "learning_rate"])
 def test_a_parameter_of_zero_is_named(name):
-    with pytest.raises(ValueError, match=f"{name} == 0, must be"):
+    with pytest.raises(ValueError, match=f"{name.replace('_', ' ')}: 0"):
         WarrantClassifier(**{name: 0}).fit([[*"abcd"]], [0])
 
 

@@ -56,6 +56,7 @@ def test_no_label_is_needed(cli, fake_transformers, train, file, tmp_path):
     assert train("--nli-model", "some/nli", "--dev", file)["dev_accuracy"] == 0
     refused = ("arct", "train", "--nli-model", "some/nli", "--out", tmp_path / "other")
     assert "--size has no effect with --nli-model" in cli.error(*refused, "--size", 9)
+    assert "--max-epochs has no effect without" in cli.error(*refused, "--max-epochs", 9)
     write_rows(file, HEADER[:4], ITEMS)
     assert "--label-column" in cli.error(*refused, file)
     rows = cli.json("arct", "predict", tmp_path / "m", file)
