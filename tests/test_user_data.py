@@ -305,6 +305,20 @@ def test_the_forest_learns_whatever_the_script(inputs, tmp_path, folder):
     assert run["test"]["micro_f"] > 0.9
 
 
+def test_an_argument_run_learns_from_a_script_without_spaces(cli, tmp_path):
+    (vectors := tmp_path / "vectors.txt").write_text("他 1 0\n不 0 1\n", "utf-8")
+    header = ["claim", "reason", "warrant0", "warrant1", "label"]
+    for role, verbs in (("train", "想要会能敢愿肯该常再又也"), ("test", "就才都还")):
+        pairs = [(f"他{x}{y}", f"他不{x}{y}") for x in verbs for y in "去来"]
+        rows = [["税", "城", *(x[::-1] if n % 2 else x), 1 - n % 2] for n, x in enumerate(pairs)]
+        write(tmp_path / f"{role}.csv", [header, *rows])
+    files = {role: tmp_path / f"{role}.csv" for role in ("train", "test")}
+    options = {"seeds": 1, "size": 8, "vectors": vectors, "out": tmp_path}
+    (run,) = arct_dynet.run("r100fwcomp", **files, **options, save=tmp_path / "model")
+    saved = cli.json("arct", "evaluate", tmp_path / "model", files["test"], "--out", tmp_path)
+    assert run["test_accuracy"] == saved["accuracy"] == 1
+
+
 @pytest.mark.parametrize("name", ["lstm", "lstm-fewer-updates", "adversarial-no-reversal"])
 def test_every_lstm_gets_a_probe_from_unlabelled_texts(cli, texts, tmp_path, name):
     command = ("issue-framing", "run", name, *texts, *SMALL)

@@ -20,6 +20,7 @@ from experiment_kit.errors import InputError
 from experiment_kit.runs.experiments import Experiment
 from experiment_kit.runs.records import Run
 from experiment_kit.storage.files import digest
+from experiment_kit.user_files.cleaning import spaced
 from experiment_kit.user_files.run_files import Files, facts_of, kept_apart, reading_of
 
 OUR_PACKAGES = ("arct_dynet", "embeddings", "experiment_kit", "issue_framing")
@@ -29,12 +30,18 @@ def read_sets(files: Files) -> dict[str, list[Item]]:
     columns = {f"{name}_column": files.get(f"{name}_column") for name in (*FIELDS, "label")}
     reader = ItemReader.from_options(reading_of(files), **columns)
     train, dev, test = (
-        _named(reader.labelled(files[role])) if role in files else []
+        _named(list(map(_spaced, reader.labelled(files[role])))) if role in files else []
         for role in ("train", "dev", "test")
     )
     # Items that offer the same warrants stay together, as COMP reads nothing else.
     train, dev = kept_apart(files, train, dev, test, _content, lambda x: (0, frozenset(x.warrants)))
     return {"train": train, "dev": dev, "test": test}
+
+
+def _spaced(item: Item) -> Item:
+    """The item as a saved model reads it, with a token for each character of an unspaced script."""
+    claim, reason, first, second = map(spaced, item.texts)
+    return Item(claim, reason, first, second, item.label, item.id)
 
 
 def _content(item: Item) -> tuple[str, str, frozenset[str]]:

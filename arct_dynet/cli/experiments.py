@@ -136,10 +136,6 @@ def _request(
             own_runs.add_model(each)
             kind = own_runs.OwnModelSource
     source = kind(options, own)
-    if own:  # They are read as their saved model will read them.
-        from arct_dynet.applied.model import tokens_of
-
-        source.vectors.tokenize = tokens_of
     if name in catalogue.EXPERIMENTS:
         base = catalogue.experiment(name, source, catalogue.PROFILES[options.profile].seeds)
     else:

@@ -68,20 +68,6 @@ def parts_of_epoch(recipe: PretrainingRecipe, pairs: int) -> list[slice]:
     return [slice(start, start + length) for start in range(0, pairs, length)]
 
 
-def _resume(state_path: Path, key: str) -> tuple[Weights, Weights, list[float]]:
-    """The last weights, the best encoder and the dev accuracies of an unfinished job, if any."""
-    if not state_path.exists():
-        return {}, {}, []
-    tensors, state = load_tensors(state_path, "pretraining state")
-    if state["key"] != key:
-        raise InputError(
-            f"{state_path}: an unfinished job with other settings or data, or from release 1.0.0; "
-            "delete it or choose another --out"
-        )
-    log.info(f"Continuing after epoch {len(state['dev_accuracies'])}.")
-    return under_prefix("last.", tensors), under_prefix("best.", tensors), state["dev_accuracies"]
-
-
 @dataclass(frozen=True)
 class Pretraining:
     """One job of pre-training."""
@@ -92,10 +78,10 @@ class Pretraining:
     engine: Engine
     made_up: bool = False  # the data is the sample
 
-    def key(self) -> str:
+    def key(self, revision: int = REVISION) -> str:
         """A hash of all that the encoder depends on, under which it is cached."""
         inputs = [self.files.checksums(), self.vectors.checksum()]
-        return digest([asdict(self.recipe), asdict(self.engine), inputs, REVISION])
+        return digest([asdict(self.recipe), asdict(self.engine), inputs, revision])
 
     def run(
         self, out: Path, call: Callable[..., Any] = call_in_process, *, progress: bool = False
@@ -106,10 +92,9 @@ class Pretraining:
         log.info(vocabulary.coverage(vectors))
         recipe = self.recipe.completed(len(train))
         state_path = out.with_name(out.name + ".state")
-        # The key leaves out the cap on epochs, as a job may be resumed with another.
-        key = replace(self, recipe=replace(self.recipe, max_epochs=None)).key()
-        weights, best, accuracies = _resume(state_path, key)
-        boundaries = arct_boundaries(vectors)
+        weights, best, accuracies, revision = self._resume(state_path)
+        # A job that release 1.0.0 began goes on with the start token that it began with.
+        boundaries = arct_boundaries(vectors) if revision > 1 else None
         inputs = NliInputs(vectors_or_random(vocabulary.words, vectors, boundaries), train, dev)
         weights = weights or initial_weights(recipe, vectors.dimension)
         while (rate := next_rate(recipe, accuracies)) is not None:
@@ -122,7 +107,7 @@ class Pretraining:
                 best = under_prefix("encoder.", weights)
             accuracies.append(accuracy)
             tensors = with_prefix("last.", weights) | with_prefix("best.", best)
-            state = {"key": key, "dev_accuracies": accuracies}
+            state = {"key": self._resume_key(revision), "dev_accuracies": accuracies}
             save_tensors(state_path, "pretraining state", tensors, state)
             log.info(f"NLI, d = {recipe.size}, epoch {epoch}: dev accuracy {accuracy:.4f}")
         origin = self._origin(recipe, len(train), accuracies)
@@ -138,6 +123,25 @@ class Pretraining:
             chosen = np.random.default_rng(self.recipe.seed).choice(len(train), limit, False)
             train = [train[number] for number in chosen]
         return EncodedPairs(train, vocabulary), EncodedPairs(dev, vocabulary)
+
+    def _resume_key(self, revision: int) -> str:
+        """The key without the cap on epochs, as a job may be resumed with another cap."""
+        return replace(self, recipe=replace(self.recipe, max_epochs=None)).key(revision)
+
+    def _resume(self, state_path: Path) -> tuple[Weights, Weights, list[float], int]:
+        if not state_path.exists():
+            return {}, {}, [], REVISION
+        tensors, state = load_tensors(state_path, "pretraining state")
+        revisions = {self._resume_key(x): x for x in range(1, REVISION + 1)}
+        if state["key"] not in revisions:
+            raise InputError(
+                f"{state_path}: an unfinished job with other settings or data; "
+                "delete it or choose another --out"
+            )
+        accuracies = state["dev_accuracies"]
+        log.info(f"Continuing after epoch {len(accuracies)}.")
+        last, best = under_prefix("last.", tensors), under_prefix("best.", tensors)
+        return last, best, accuracies, revisions[state["key"]]
 
     def _origin(
         self, recipe: PretrainingRecipe, pairs: int, accuracies: list[float]

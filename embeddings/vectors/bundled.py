@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, compress, islice
-from pathlib import Path
 
 import numpy as np
 
@@ -30,8 +29,7 @@ def subset(
     for start in range(0, len(rows), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         matrix[block] = vectors.take(rows[block]).clip(-6e4, 6e4)
-    # A spaCy pipeline in a folder is named by its path, which a shared model must not hold.
-    return WordVectors.from_words(Path(vectors.name).name, kept, matrix)
+    return WordVectors.from_words(vectors.name, kept, matrix)
 
 
 def to_tensors(vectors: WordVectors) -> Weights:

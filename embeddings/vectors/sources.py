@@ -55,7 +55,8 @@ def locate_vectors(spec: str | None, data: DataFolder, preferred: str) -> Vector
     if spec is None or spec in ARCHIVES:
         return _by_name(spec or preferred, data, or_any=spec is None)
     if spec.startswith("spacy:"):
-        return VectorSource(spec, _spacy_vocabulary(spec.removeprefix("spacy:")))
+        pipeline = spec.removeprefix("spacy:")  # The name is shared with models, so it is no path.
+        return VectorSource(f"spacy:{Path(pipeline).name}", _spacy_vocabulary(pipeline))
     path = Path(spec)
     if path.is_file():
         is_paper_archive = path.name == Path(ARCHIVES[preferred]).name

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from experiment_kit.cli.table_options import READING_KEYS, _may_be_a_workbook
+from experiment_kit.cli.table_options import READING_KEYS, refuse_unused_reading
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import digest
 from experiment_kit.user_files import ReaderOptions
@@ -16,9 +16,7 @@ Example = TypeVar("Example")
 
 
 def reading_of(files: Files, tasks: Sequence[Path] = ()) -> ReaderOptions:
-    paths = [path for path in (*files.values(), *tasks) if isinstance(path, Path)]
-    if "sheet" in files and not any(map(_may_be_a_workbook, paths)):
-        raise InputError("--sheet is for an .xlsx workbook, but no input is one.")
+    refuse_unused_reading([path for path in (*files.values(), *tasks) if isinstance(path, Path)])
     return ReaderOptions(**{key: files[key] for key in (*READING_KEYS, "missing") if key in files})
 
 

@@ -4,13 +4,17 @@ import zipfile
 import pytest
 
 from embeddings.encoder.files import load_encoder
+from embeddings.encoder.initialisers import with_prefix
 from embeddings.nli.corpora import locate_nli, read_pairs
-from embeddings.nli.pretraining import Pretraining, PretrainingRecipe, next_rate
+from embeddings.nli.pretraining import Pretraining, PretrainingRecipe, initial_weights, next_rate
 from embeddings.vectors.sources import GLOVE_840B, locate_vectors
+from embeddings.vectors.table import load_vectors
+from embeddings.vectors.vocabulary import START, random_vector
 from experiment_kit.engine import Engine
 from experiment_kit.engine.processes import call_in_process
 from experiment_kit.errors import InputError
 from experiment_kit.storage.data_folder import DataFolder
+from experiment_kit.storage.tensor_files import save_tensors
 
 HEADER = "label\tpremise\thypothesis\n"
 
@@ -125,6 +129,25 @@ def test_the_command_learns_and_names_its_stand_ins(cli, tmp_path):
     assert origin["dev_accuracy"] == 1
     assert origin["stand_ins"][1] == "an NLI subset (240 of 942,069 pairs)"
     assert load_encoder(tmp_path / "e").vectors_name == "sample.16d"
+
+
+def test_a_job_that_the_first_release_began_keeps_its_start_token(sample, tmp_path):
+    data, starts = DataFolder(sample), []
+    recipe = PretrainingRecipe(2, max_epochs=2)
+    job = Pretraining(recipe, locate_nli(data), locate_vectors(None, data, GLOVE_840B), Engine())
+
+    def scripted(function, recipe, inputs, weights, *_, **__):
+        starts.append(inputs.matrix[0])
+        return weights, 0.5
+
+    weights = with_prefix("last.", initial_weights(recipe, 16))
+    state = {"key": job._resume_key(1), "dev_accuracies": [0.1]}
+    save_tensors(tmp_path / "old.state", "pretraining state", weights, state)
+    for name in ("old", "new"):
+        job.run(tmp_path / name, scripted)
+        kept = load_encoder(tmp_path / name).boundaries_with(load_vectors(job.vectors))
+        assert (kept[START] == starts[-1]).all()
+    assert [(start == random_vector(START, 16)).all() for start in starts] == [True, False, False]
 
 
 def test_an_epoch_of_sgd_in_parts_ends_with_the_same_encoder(sample, tmp_path, monkeypatch):

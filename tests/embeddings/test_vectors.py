@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from embeddings import word_vectors
 from embeddings.encoder.conneau import SentenceEncoder
 from embeddings.vectors import bundled
 from embeddings.vectors.formats import read_text_vectors
@@ -89,6 +90,7 @@ def test_every_container_gives_the_same_vectors(lookup, tmp_path):
     pipeline.to_disk(tmp_path / "pipeline")
     expected = {"river": [0.1, 0.2], "River": [0.3, 0.4], "FERRY": [0.5, 0.6], "sea": None}
     files = [tmp_path / name for name in ("v.txt", "v.txt.gz", "v.zip/wanted.txt")]
+    assert word_vectors(f"spacy:{tmp_path / 'pipeline'}").name == "spacy:pipeline"  # and no path
     for spec in [*files, f"spacy:{tmp_path / 'pipeline'}"]:
         assert lookup(spec, *expected) == expected
 
@@ -172,11 +174,6 @@ def test_any_number_of_frequent_words_keeps_the_whole_table(monkeypatch):
     monkeypatch.setattr(bundled, "BLOCK_ROWS", 2)
     vectors = WordVectors.from_words("toy", list("abc"), np.eye(3))
     assert bundled.subset(vectors, [], 10**30).matrix.tolist() == np.eye(3).tolist()
-
-
-def test_a_model_does_not_keep_the_folder_of_a_pipeline():
-    for name, kept in (("spacy:/home/me/mine", "mine"), ("spacy:en_core", "spacy:en_core")):
-        assert bundled.subset(WordVectors.from_words(name, ["a"], np.eye(1)), []).name == kept
 
 
 def test_the_encoder_finds_named_vectors_in_the_data_folder(data, tests_folder, monkeypatch):
