@@ -4,9 +4,12 @@ from arct_dynet.experiments import catalogue
 from arct_dynet.experiments.source import ArctSource
 from arct_dynet.experiments.tables import authors, claims, datasets, models
 from arct_dynet.original import logs
+from embeddings.vectors.sources import GLOVE_840B
 from experiment_kit.report.blocks import Block
 from experiment_kit.report.making import Paper
+from experiment_kit.runs.departures import Departure
 from experiment_kit.runs.options import Options
+from experiment_kit.runs.records import Record
 
 HEADING = Block(
     "arct",
@@ -51,6 +54,11 @@ PARTS = {
 }
 
 
+def _slice_of_glove(record: Record) -> list[Departure]:
+    name = record.get("vectors", "")
+    return [Departure("part of the vectors", name)] if name.startswith(f"{GLOVE_840B}.") else []
+
+
 def paper(options: Options) -> Paper:
     source, plan = ArctSource(options), catalogue.plan(options.profile)
     unplanned = catalogue.PROFILES[options.profile].seeds, None
@@ -69,4 +77,5 @@ def paper(options: Options) -> Paper:
         catalogue.CATALOGUE,
         lambda results: experiments,
         list(plan),
+        _slice_of_glove,
     )

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.errors import InputError, RunError
-from experiment_kit.report.cells import DIFFERS
+from experiment_kit.report.cells import DIFFERS, NOT_COMPARABLE
 from experiment_kit.report.diff import Runs, compared
 
 COLUMNS = {
@@ -40,9 +39,13 @@ def report_diff(
 
 
 def _remarks(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """State each side's departures once, with the experiments that they concern."""
+    """State each departure once, with the experiments that it concerns."""
     concerned = defaultdict(list)
-    for side, key in (("the original's", "original_stand_ins"), ("our", "stand_ins")):
-        for row in filter(itemgetter(key), rows):
-            concerned[side, row[key]].append(row["experiment"])
+    for row in rows:
+        sides = {"both sides'": row["stand_ins"]}
+        if row["verdict"] == NOT_COMPARABLE:
+            sides = {"the original's": row["original_stand_ins"], "our": row["stand_ins"]}
+        for side, text in sides.items():
+            if text:
+                concerned[side, text].append(row["experiment"])
     return [f"For {side} runs of {', '.join(x)}: {text}" for (side, text), x in concerned.items()]

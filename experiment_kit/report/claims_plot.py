@@ -6,9 +6,10 @@ from pathlib import Path
 from experiment_kit.report.blocks import Block
 from experiment_kit.report.builder import HOLDS, REVERSED, Claim
 from experiment_kit.report.plots import COLOURS, plot
-from experiment_kit.runs.departures import MADE_UP
+from experiment_kit.runs.departures import MADE_UP, Departure
 
 ANSWER_COLOURS = {HOLDS: COLOURS[0], REVERSED: COLOURS[5]}
+IN_THE_TABLES = Departure("in the tables")
 
 
 def plot_claims(paths: Sequence[Path], blocks: Sequence[Block]) -> None:
@@ -17,7 +18,8 @@ def plot_claims(paths: Sequence[Path], blocks: Sequence[Block]) -> None:
     lines = [list(dict.fromkeys(text for text, *_ in table.claims)) for table in tables]
     heights = list(map(len, lines))
     size = (10.5, 1 + 0.4 * len(tables) + 0.27 * sum(heights))
-    with plot(paths, size, [MADE_UP] if any(x.is_made_up for x in tables) else []) as figure:
+    caveats = [MADE_UP if x.is_made_up else IN_THE_TABLES for x in tables if x.departures]
+    with plot(paths, size, caveats) as figure:
         panels = figure.subplots(len(tables), sharex=True, height_ratios=heights, squeeze=False)
         for [axes], table, texts in zip(panels, tables, lines, strict=True):
             answers = dict.fromkeys(texts, "")

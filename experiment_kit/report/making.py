@@ -17,7 +17,7 @@ from experiment_kit.runs import selection
 from experiment_kit.runs.departures import MADE_UP, Departure, changed_settings, sentences
 from experiment_kit.runs.experiments import Experiment
 from experiment_kit.runs.options import Options
-from experiment_kit.runs.records import Results
+from experiment_kit.runs.records import Record, Results
 from experiment_kit.runs.study import Study, downloads_of, duration
 from experiment_kit.storage.files import write_json, write_text
 from experiment_kit.storage.plain_csv import write_csv
@@ -47,6 +47,8 @@ class Paper:
     # Every experiment as the profile would run it, given the results so far, and those it does run.
     experiments: Callable[[Results], dict[str, Experiment]]
     planned: Collection[str]
+    # Departures that a reader must know of, but that cost a run no verdict.
+    slight_departures: Callable[[Record], list[Departure]] = lambda record: []
     afterwards: Callable[[Results], None] | None = None  # Writes other files from planned runs.
 
     def chosen(self, only: Sequence[str]) -> list[str]:
@@ -201,6 +203,7 @@ def _departures(paper: Paper, build: TableBuilder) -> dict[Departure, str]:
     found = [MADE_UP] if paper.options.data.is_sample else []
     found += [*build.data_departures, *(x for each in stated.values() for x in each)]
     found += build.departures
+    found += [x for name in names for x in paper.slight_departures(build.asked[name][0])]
     found += [Departure("several inputs", file) for file in files if files.count(file) > 1]
     worded = {}
     for departure in found:

@@ -18,8 +18,7 @@ from experiment_kit.storage.files import locked, write_text
 
 CLAIMS = (
     "Each dot is our gain with its 95% interval, and each cross is the paper's gain. A claim holds "
-    "if the interval lies to the right of zero, unless it says that nothing changes. The verdicts "
-    "are about our own runs, whose departures from the papers stand beneath the tables of claims."
+    "if the interval lies to the right of zero, unless it says that nothing changes."
 )
 VERDICTS = (
     "Ours agrees with the paper's figure if that figure, whether rounded or cut off, lies within "

@@ -23,6 +23,7 @@ SENTENCES = {
     "own data": "These results are on your own data, so they get no verdict against the paper.",
     "other file": "The file {ours} differs from the published one.",
     "other vectors": "The word vectors are {ours}, where the paper used {paper}.",
+    "part of the vectors": "The word vectors are {ours}, which is only a part of the paper's.",
     "tweets": "Trained on tweets, because the paper's news corpus is licensed.",
     "fewer news": "Trained on {ours} news sentences, where the paper had {paper}.",
     "one auxiliary task": "The multi-task model has one auxiliary task, argument quality, where "
@@ -33,7 +34,9 @@ SENTENCES = {
     "unreleased encoder": "The transferred encoder is InferSent's, because the authors did not "
     "release their own.",
     "smaller encoder": "An encoder with d = {ours} stands in for the paper's d = {paper}.",
-    "several inputs": "These runs did not all use the same {ours}.",
+    "several inputs": "These runs did not all use the same file as “{ours}”.",
+    "in the tables": "Our runs have stand-ins for some of the papers' data or settings, which the "
+    "tables of claims name.",
     "set by rule": "“Unbalanced by rule” is a set that we built as the paper says, not the "
     "authors' file.",
     "word list": "Negation was found with a word list, where the paper used spaCy's parser.",

@@ -162,7 +162,7 @@ def test_a_table_says_if_its_runs_had_different_encoders(tmp_path):
 
     runs = {x: [{"score": 0.5, "checksums": {"encoder 512": x}}] for x in ("high", "low")}
     markdown, _ = write(tmp_path, {"t": table}, results=results_of(runs))
-    assert "These runs did not all use the same encoder 512." in markdown
+    assert "These runs did not all use the same file as “encoder 512”." in markdown
 
 
 @pytest.mark.parametrize(
