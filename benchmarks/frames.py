@@ -30,7 +30,6 @@ from experiment_kit.storage.data_folder import DataFolder
 from issue_framing.applied.classifier.codebook import read_codebook
 from issue_framing.applied.classifier.estimator import FrameClassifier
 from issue_framing.applied.labels import indicators
-from issue_framing.applied.standard_metric import standard_f
 from issue_framing.data.corpora import Corpora
 
 UNLABELLED = 500  # texts for a codebook, the labelled ones among them
@@ -72,6 +71,12 @@ def empty_cache() -> Iterator[None]:
         yield
 
 
+def standard_f(gold: np.ndarray, chosen: np.ndarray, average: str) -> float:
+    """scikit-learn's F for two indicator matrices, over the labels that occur in either."""
+    occurring = np.flatnonzero((gold | chosen).any(axis=0))
+    return float(f1_score(gold, chosen, labels=occurring, average=average))
+
+
 def measure(method: Method, split: Split, draws: int) -> list[Any]:
     """Return the `MEASURES`. Scores are means over the draws, and the time is that of the first."""
     (texts, gold), accuracies, macro_fs, seconds = zip(*split.held_out, strict=True), [], [], []
@@ -82,7 +87,7 @@ def measure(method: Method, split: Split, draws: int) -> list[Any]:
         labels = sorted({*guesses, *chain(*gold)})
         truth, chosen = indicators(gold, labels), indicators([[x] for x in guesses], labels)
         accuracies.append((truth & chosen).any(axis=1).mean())
-        macro_fs.append(standard_f(truth, chosen)["macro_f"])
+        macro_fs.append(standard_f(truth, chosen, "macro"))
     spread = float(np.std(accuracies, ddof=1)) if draws > 1 else None
     accuracy, macro_f = np.mean([accuracies, macro_fs], axis=1).tolist()
     return [draws, accuracy, spread, macro_f, round(seconds[0], 1)]

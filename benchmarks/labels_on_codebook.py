@@ -11,7 +11,7 @@ import click
 import numpy as np
 
 from benchmarks import headlines
-from benchmarks.frames import draws_option, part_option, use
+from benchmarks.frames import draws_option, part_option, standard_f, use
 from benchmarks.headlines import Examples, Split
 from benchmarks.scale import data_option
 from embeddings.options import word_vectors
@@ -26,7 +26,6 @@ from issue_framing.applied.classifier.inputs import ClassifierSettings, Post, Tr
 from issue_framing.applied.classifier.model import FrameModel
 from issue_framing.applied.classifier.texts import Vectors, read_texts, tokens_of
 from issue_framing.applied.labels import NO_FRAME, indicators
-from issue_framing.applied.standard_metric import standard_f
 from issue_framing.data.corpora import FRAMES, Corpora
 
 CORPORA = ("headlines", "forum", "tweets", "tweets-14", "headlines-other")
@@ -108,10 +107,10 @@ class Trial:
         chosen = model.choose(to_probabilities(model.scores(self.texts), model.multi_label))
         given = [[x for x in post.labels if x in model.labels] for post in self.held_out]
         gold = indicators(given, model.labels)
-        scores, accuracy = standard_f(gold, chosen), (gold & chosen).any(axis=1).mean()
+        accuracy = (gold & chosen).any(axis=1).mean()
         has_frame = chosen[:, np.array(model.labels) != NO_FRAME].any(axis=1)
-        first = scores["micro_f"] if model.multi_label else accuracy
-        return [first, scores["macro_f"], 1 - has_frame.mean()]
+        first = standard_f(gold, chosen, "micro") if model.multi_label else accuracy
+        return [first, standard_f(gold, chosen, "macro"), 1 - has_frame.mean()]
 
     def rows(self, counts: Sequence[int], draws: int) -> Iterator[list[Any]]:
         first, alone, unframed = self.score(self.alone)

@@ -1,26 +1,27 @@
 """Reading the labels of a whole file: which columns hold them, and which rows count."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
+
 from experiment_kit.errors import InputError, log
-from experiment_kit.user_files import Column, ReaderOptions, Row, Sheet, open_sheet
-from experiment_kit.user_files.cells import is_missing, quoted
+from experiment_kit.user_files import Column, ReaderOptions, Row, Sheet
+from experiment_kit.user_files.cells import quoted
 from experiment_kit.user_files.pairing import KeyedRows
 from issue_framing.applied.analysis.frame_map import FrameMap
 from issue_framing.applied.labels import (
     NO_FRAME,
+    NO_SEPARATOR,
     TEXT_NAMES,
     Labels,
     label_key,
     respelled,
     split_labels,
 )
-from issue_framing.applied.model_output import is_our_prediction, read_predicted
-from issue_framing.data.corpora import FRAME_NAMES, FRAMES
+from issue_framing.applied.model_output import PredictedRows, is_our_prediction, read_predicted
 
 SAMPLE_KEY = Column("key", ("sample_key",), required=False)  # `sample` writes this column.
 # The texts by which rows are paired. A `comment` may be the coder's own note.
@@ -51,55 +52,62 @@ def labels_of_columns(
     sheet: Sheet, rows: Sequence[Row], columns: Sequence[Column], missing: Sequence[str]
 ) -> list[Labels]:
     """Read a column of 0 and 1 for each label. A row of zeros has no frame."""
-    labels, marks = [], {"", *map(label_key, missing)}
-    for row in rows:
-        cells = {sheet.found[x.role]: label_key(row.values[x.role]) for x in columns}
-        cells = {x: y for x, y in cells.items() if not (y in marks if missing else is_missing(y))}
-        for name, cell in cells.items():
-            if cell not in YES | NO:
-                raise InputError(
-                    f"{row.place}: column {quoted(name)} holds {quoted(cell)}, but with a column "
-                    "for each label, the cells must be 0 or 1"
-                )
-        given = tuple(name for name, cell in cells.items() if cell in YES)
-        labels.append(given or ((NO_FRAME,) if cells else ()))
-    return labels
+    answers: list[dict[str, bool]] = [{} for _ in rows]
+    for column in columns:
+        name, cells = sheet.found[column.role], [row.values[column.role] for row in rows]
+        for at, cell in enumerate(split_labels(cells, NO_SEPARATOR, missing=missing)):
+            for mark in map(label_key, cell):
+                if mark not in YES | NO:
+                    raise InputError(f"{rows[at].place}: column {name!r} must hold 0 or 1")
+                answers[at][name] = mark in YES
+    return [tuple(filter(x.get, x)) or ((NO_FRAME,) if x else ()) for x in answers]
 
 
 def read_label_columns(
-    path: Path, columns: Sequence[Column], reading: ReaderOptions, known: Sequence[str] = ()
+    path: Path,
+    columns: Sequence[Column],
+    reading: ReaderOptions,
+    known: Sequence[str] = (),
+    if_trained_on: Labels = (),
 ) -> list[KeyedRows]:
-    """Read columns of labels in one pass, so that the file may be a pipe."""
+    """Read columns of labels in one pass, so that the file may be a pipe.
+
+    A prediction for a text that the model trained on shows nothing, so it becomes `if_trained_on`.
+    """
     columns = [replace(column, role=f"label {number}") for number, column in enumerate(columns)]
     with reading.open(path, [*columns, VERDICT]) as sheet:
         rows = list(sheet.rows_of_any_length())
     while rows and not any(map(str, rows[-1].cells)):
         rows.pop()
     names, files = [sheet.found[column.role] for column in columns], []
-    keyed = KeyedRows.of(sheet, rows, (), hidden=names)
     for column, name in zip(columns, names, strict=True):
-        if rows and is_our_prediction(name):
+        if is_our_prediction(name):
             predicted = read_predicted(sheet, rows, reading.missing, column.role)
-            # When a multi-label model has read a text and predicts nothing, that is its answer.
-            answered = zip(
-                predicted.labels, predicted.was_read & predicted.multi_label, strict=True
-            )
-            labels = respelled([x or ((NO_FRAME,) if y else ()) for x, y in answered], known)
+            labels = respelled(_answers(predicted, if_trained_on), known)
         else:
             labels = labels_of_rows(rows, column.role, known, reading.missing)
         if not any(labels):
             raise InputError(f"{path}: column {quoted(name)} has no labels")
-        files.append(replace(keyed, answers=labels))
-    used = labels_in(files)
-    for name in (name for name, column in zip(names, columns, strict=True) if column.chosen):
-        if name in used and reading.header is None:
-            raise InputError(
-                f"{sheet.name}: {quoted(name)} is both a column's name and a label. If the file "
-                "has no header, give --no-header and name the columns by number; otherwise "
-                "give --header"
-            )
-    log.info(f"{path}: reading the labels in {', '.join(map(repr, names))}.")
+        files.append(KeyedRows.of(sheet, rows, labels, hidden=names))
+    chosen = {name for name, column in zip(names, columns, strict=True) if column.chosen}
+    if reading.header is None and (both := chosen.intersection(labels_in(files))):
+        raise InputError(
+            f"{path}: {quoted(min(both))} is both a column's name and a label. If the file has no "
+            "header, give --no-header and name the columns by number; otherwise give --header"
+        )
     return files
+
+
+def _answers(predicted: PredictedRows, if_trained_on: Labels) -> list[Labels]:
+    """When a multi-label model has read a text and predicts nothing, that is its answer."""
+    answers = list(predicted.labels)
+    for row in np.flatnonzero(predicted.was_read & predicted.multi_label):
+        answers[row] = answers[row] or (NO_FRAME,)
+    for row in np.flatnonzero(predicted.trained_on):
+        answers[row] = if_trained_on
+    if count := predicted.trained_on.sum():
+        log.info(f"{count:,} predictions do not count, as the model trained on their texts.")
+    return answers
 
 
 def labels_in(files: Sequence[KeyedRows]) -> list[str]:
@@ -111,33 +119,3 @@ def in_common_terms(files: Sequence[KeyedRows], frame_map: FrameMap) -> list[Key
     rows = respelled([row for file in files for row in file.answers], marks="#,")
     renamed = map(frame_map.among(chain(*rows)), rows)
     return [replace(file, answers=list(islice(renamed, len(file.answers)))) for file in files]
-
-
-def read_class_indices(path: Path, labels: Sequence[str], classes: Sequence[str] = ()) -> KeyedRows:
-    """Read a `.predictions` file of the original code, which holds indices into `classes`.
-
-    By default those are the paper's five frames, as the gold `labels` spell them: by their codes or
-    by their names.
-    """
-    if not classes:
-        codes = {name.lower(): code for code, name in FRAME_NAMES.items()}
-        spelled = {codes.get(re.split(r"\W", x.lower())[0], label_key(x)): x for x in labels}
-        if not spelled.keys() <= set(FRAMES) or len(spelled) < len(labels):
-            raise InputError(
-                f"{path}: the labels are not the paper's five frames, so name the ones that its "
-                "indices stand for, in order, with score's --classes"
-            )
-        classes = [spelled.get(code, code) for code in FRAMES]
-    return KeyedRows(str(path), [(classes[x],) for x in read_indices(path, len(classes))])
-
-
-def read_indices(path: Path, classes: int | None = None) -> list[int]:
-    indices = []
-    with open_sheet(path, [Column("class index", ("class index",))], numbers=True) as sheet:
-        for row in sheet:
-            text = row.values["class index"]
-            if not text.isdecimal() or (classes and int(text) >= classes):
-                limit = f" below {classes}" if classes else ""
-                raise InputError(f"{row.place}: {quoted(text)} is not a class index{limit}")
-            indices.append(int(text))
-    return indices

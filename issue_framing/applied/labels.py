@@ -11,8 +11,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
-from itertools import chain, compress
-from typing import Any
+from itertools import chain, compress, filterfalse
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -165,8 +165,6 @@ def _marks(labels: set[str], known: Sequence[str], missing: Sequence[str]) -> se
     if marks:
         listed = " or ".join(map(repr, sorted(marks)))
         log.warning(f"{listed} is read as a missing label. If it is not one, give --missing ''.")
-    for code in sorted(filter(re.compile("-(1|9+)").fullmatch, labels.difference(known))):
-        log.warning(f"{code} is read as a label. If it marks a missing one, give --missing={code}.")
     return marks
 
 
@@ -232,55 +230,48 @@ def indicators(given: Sequence[Iterable[Hashable]], labels: Sequence[Hashable]) 
     return matrix
 
 
-def indicator_matrix(y: Any) -> np.ndarray | None:
-    """Return `y` as booleans if its rows have equal lengths and hold only 0 and 1."""
-    rows = y
-    if hasattr(y, "toarray"):  # One of SciPy's sparse matrices.
-        rows = y.toarray()
-    elif hasattr(y, "ndim"):
-        rows = np.asarray(y)
-    widths = {len(row) if isinstance(row, list | tuple | np.ndarray) else 0 for row in rows}
-    if len(widths) == 1 and min(widths) > 1 and all(x in (0, 1) for x in chain(*rows)):
-        return np.array(list(rows), bool)
-    return None
+class GivenLabels(NamedTuple):
+    rows: list[Labels]  # for each text, the names of its labels
+    own: dict[str, Any]  # for each name, the user's own label, which may be shorter or a number
+    columns: Labels  # their names, if `y` is an indicator matrix
 
 
 def labels_of(
     y: Any,
     known: Sequence[str],
+    codebook: Collection[str],
     multi_label: bool,
-    columns: Sequence[Any] = (),
-    separator: str | None = None,
-    from_codebook: bool = True,
-) -> list[list[Any]]:
-    """Return the labels that an estimator's `y` gives each text, without None and NaN.
+    separator: str | None,
+) -> GivenLabels:
+    """Read an estimator's `y`, and name its labels as in `known`. None and NaN are no label.
 
     A string is read like a cell of a table. With `multi_label`, an empty list says that the text
-    has no frame, and `columns` are the names for an indicator matrix that has none of its own.
-    A label may shorten a `known` one only if those are `from_codebook`.
+    has no frame, and an indicator matrix without names has a column for each known frame.
     """
-    y = y if hasattr(y, "ndim") else list(y)
-    if (matrix := indicator_matrix(y)) is not None:
-        if not multi_label:
-            raise ValueError("y is an indicator matrix, which needs multi_label=True")
-        names = list(getattr(y, "columns", columns)) or list(range(matrix.shape[1]))
-        if len(names) != matrix.shape[1]:
-            raise ValueError(f"y has {matrix.shape[1]} columns for {len(names)} labels")
-        y = [list(compress(names, row)) for row in matrix]
-    elif getattr(y, "ndim", 1) > 1:
-        y = np.asarray(y)
+    names = list(getattr(y, "columns", filterfalse(means_no_frame, known)))
+    y = y.toarray() if hasattr(y, "toarray") else y  # One of SciPy's sparse matrices.
+    y, columns = np.asarray(y).tolist() if hasattr(y, "ndim") else list(y), []
+    if _is_indicator_matrix(y):
+        columns = names or list(range(len(y[0])))
+        if not multi_label or len(columns) != len(y[0]):
+            raise ValueError("an indicator matrix needs multi_label=True, and one column a frame")
+        y = [list(compress(columns, row)) for row in y]
     cells = [each for each in y if isinstance(each, str)]
     # scikit-learn's scorers need a label such as "5.0" back exactly as it was given.
-    codes = sorted({cell for cell in cells if re.fullmatch(r"-?\d+\.0", cell)})
+    whole = [cell for cell in set(cells) if cell in known or re.fullmatch(r"-?\d+\.0", cell)]
     # Python has None and NaN for a missing label, so the string "NA" is meant as a label.
-    split = split_labels(cells, separator, [*known, *codes], missing=[""])
-    read = dict(zip(cells, with_full_names(split, known if from_codebook else ()), strict=True))
+    split = dict(zip(cells, split_labels(cells, separator, whole, missing=[""]), strict=True))
+    given = [split[each] if isinstance(each, str) else each_label(each) for each in y]
+    own = list(dict.fromkeys(chain(columns, *given)))
+    named = with_full_names(respelled([(as_text(label),) for label in own], known), codebook)
+    name_of = dict(zip(own, chain(*named), strict=True))
+    rows = [tuple(dict.fromkeys(name_of[label] for label in each)) for each in given]
+    for at, each in enumerate(y):
+        if multi_label and isinstance(each, COLLECTIONS) and not len(each):
+            rows[at] = (NO_FRAME,)
+    return GivenLabels(rows, {name_of[x]: x for x in own}, tuple(name_of[x] for x in columns))
 
-    def labels(given: Any) -> list[Any]:
-        if isinstance(given, str):
-            return list(read[given])
-        if multi_label and isinstance(given, COLLECTIONS) and not len(given):
-            return [NO_FRAME]
-        return each_label(given)
 
-    return list(map(labels, y))
+def _is_indicator_matrix(rows: list[Any]) -> bool:
+    widths = {len(row) if isinstance(row, COLLECTIONS) else 0 for row in rows}
+    return len(widths) == 1 and min(widths) > 1 and all(x in (0, 1) for x in chain(*rows))

@@ -48,8 +48,7 @@ class PredictedRows:
         """With frames renamed or merged. A merged frame has the sum of its parts' probabilities."""
         frames = list(renamed(self.frames))
         merging = indicators([renamed([frame]) for frame in self.frames], frames)
-        merged = {each: renamed(each) for each in set(self.labels)}
-        labels = [merged[each] for each in self.labels]
+        labels = list(map(renamed, self.labels))
         probabilities = (self.probabilities @ merging).clip(max=1)
         return replace(self, labels=labels, frames=frames, probabilities=probabilities)
 

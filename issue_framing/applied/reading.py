@@ -25,7 +25,6 @@ from issue_framing.applied.labels import (
     TEXT_NAMES,
     Labels,
     check_label_count,
-    is_catch_all,
     respelled,
     with_full_names,
 )
@@ -61,15 +60,14 @@ class PostReader:
         label_separator: str | None,
     ) -> "PostReader":
         """If `label_column` names several columns, each stands for one label."""
-        names = [label_column] if isinstance(label_column, str) else label_column or []
-        names = list(dict.fromkeys(names))
+        names: Sequence[str | None]
+        names = [label_column] if isinstance(label_column, str) else label_column or [None]
         text = replace(TEXT, chosen=text_column)
-        if len(names) < 2:
-            label = replace(LABEL, chosen=next(iter(names), None))
-            return cls(reading, text, label, label_separator)
+        if len(names) == 1:
+            return cls(reading, text, replace(LABEL, chosen=names[0]), label_separator)
         if label_separator:
             raise InputError("with a column for each label, --label-separator is of no use")
-        columns = (replace(LABEL, role=f"label {name}", chosen=name) for name in names)
+        columns = (replace(LABEL, role=f"label {x}", chosen=x) for x in dict.fromkeys(names))
         return cls(reading, text, one_hot=tuple(columns))
 
     def for_other_files(self) -> "PostReader":
@@ -81,11 +79,10 @@ class PostReader:
 
     def texts(self, path: Path) -> list[str]:
         with self.reading.open(path, [self.text]) as sheet:
-            cells = [row.values["text"] for row in sheet]
-        if not (texts := list(filter(clean, cells))):
+            texts = list(filter(clean, (row.values["text"] for row in sheet)))
+        if not texts:
             raise InputError(f"{path}: no texts")
-        column = sheet.found["text"]
-        log.info(f"{path}: {len(texts):,} of {len(cells):,} rows have a text in column {column!r}.")
+        log.info(f"{path}: {len(texts):,} texts.")
         return texts
 
     def labelled(self, path: Path, known: Sequence[str] = ()) -> list[tuple[str, Labels]]:
@@ -110,29 +107,10 @@ class PostReader:
             for row, each in zip(rows, with_full_names(labels, codebook), strict=True)
             if clean(row.values["text"])
         ]
-        if not (labelled := [(row.place, row.labels) for row in found if row.labels]):
+        if not (labelled := [row for row in found if row.labels]):
             raise InputError(f"{path}: no row has both a text and a label")
-        counts = Counter(label for _, each in labelled for label in each)
-        columns = ", ".join(repr(sheet.found[column.role]) for column in wanted)
-        lone = [label for label, count in counts.items() if count == 1 and label not in known]
-        if len(labelled) >= FEW_TEXTS and len(lone) >= MOST_LABELS_A_TEXT * len(labelled):
-            raise InputError(
-                f"{path}: column {columns} has {len(counts):,} different labels for "
-                f"{len(labelled):,} texts, such as {quoted(lone[0])}; check {self.label.option} "
-                "and --label-separator, or label several texts for each"
-            )
-        check_label_count(str(path), len(counts))
-        warn_of_doubtful_labels(labelled, known)
-        listed = "; ".join(f"{label} {n:,}" for label, n in counts.most_common(LISTED_LABELS))
-        log.info(
-            f"{path}: its {len(rows):,} rows hold {len(labelled):,} labelled texts, in columns "
-            f"{sheet.found['text']!r} and {columns}.\n{len(counts):,} labels, of which "
-            f"the commonest are: {listed}"
-        )
+        _report_labels(path, labelled, known)
         return found
-
-    def posts(self, path: Path) -> list[Post]:
-        return _posts(self.rows(path))
 
     def training_data(
         self,
@@ -147,19 +125,13 @@ class PostReader:
         others = self.for_other_files()
         texts = (others if labelled else self).texts(unlabelled) if unlabelled else []
         rows = self.rows(labelled, codebook=codebook) if labelled else []
-        places = {label: row.place for row in reversed(rows) for label in row.labels}
         if codebook:
-            for label, place in places.items():
-                if label not in codebook and not is_catch_all(label):
-                    frames = "; ".join(codebook)
-                    raise InputError(f"{place}: the label {label!r} is none of {frames}")
             given = set(texts)
             texts += [row.text for row in rows if not row.labels and row.text not in given]
-        elif len(places) == 1:
-            raise InputError(f"{labelled}: every row has the label {min(places)!r}; two are needed")
-        held_out = _posts(others.rows(dev, list(places), codebook)) if dev else None
+        known = sorted({label for row in rows for label in row.labels})
+        held_out = _posts(others.rows(dev, known, codebook)) if dev else None
         column = replace(others.label, chosen=auxiliary_label, option="--auxiliary-label-column")
-        tasks = list(map(replace(others, label=column, one_hot=()).posts, auxiliary))
+        tasks = [_posts(replace(others, label=column, one_hot=()).rows(x)) for x in auxiliary]
         return TrainingData(_posts(rows), held_out, tasks, list(map(tokens_of, texts)), codebook)
 
 
@@ -167,9 +139,17 @@ def _posts(rows: Sequence[TextRow]) -> list[Post]:
     return [Post(tokens_of(row.text), row.labels) for row in rows if row.labels]
 
 
-def warn_of_doubtful_labels(labelled: Sequence[tuple[str, Labels]], known: Collection[str]) -> None:
-    """Name the labels with one example, each with its place. They are often typing errors."""
-    counts = Counter(label for _, labels in labelled for label in labels if label not in known)
-    lone = [(place, label) for place, labels in labelled for label in labels if counts[label] == 1]
+def _report_labels(path: Path, rows: Sequence[TextRow], known: Collection[str]) -> None:
+    """Count the labels, and name those that have one example. They are often typing errors."""
+    counts = Counter(label for row in rows for label in row.labels)
+    lone = [(row.place, x) for row in rows for x in row.labels if counts[x] == 1 and x not in known]
+    if len(rows) >= FEW_TEXTS and len(lone) >= MOST_LABELS_A_TEXT * len(rows):
+        raise InputError(
+            f"{path}: {len(counts):,} different labels for {len(rows):,} texts; check "
+            "--label-column and --label-separator, or label several texts for each"
+        )
+    check_label_count(str(path), len(counts))
     for place, label in lone[:LISTED_LABELS]:
         log.warning(f"{place}: the label {quoted(label)} has only one example. Is it mistyped?")
+    listed = "; ".join(f"{label} {count:,}" for label, count in counts.most_common(LISTED_LABELS))
+    log.info(f"{path}: {len(rows):,} labelled texts. The commonest labels are: {listed}")

@@ -1,6 +1,7 @@
 """`issue-framing agreement`, which measures how far coders agree."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,16 @@ import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
+from experiment_kit.cli.ignored import refuse_given
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import label_reading_options, pairing_options
 from experiment_kit.errors import InputError
 from experiment_kit.user_files import Column, ReaderOptions
-from experiment_kit.user_files.columns import simplified
 from experiment_kit.user_files.pairing import KeyedRows
 from issue_framing.applied.analysis import agreement as measures
 from issue_framing.applied.analysis.frame_map import FrameMap
 from issue_framing.applied.label_files import (
     in_common_terms,
-    labels_in,
-    read_class_indices,
     read_label_columns,
 )
 from issue_framing.applied.labels import LABEL_NAMES, PREDICTION_NAMES
@@ -74,25 +73,19 @@ def agreement(
     missing label.
     """
     count = len(paths) if len(paths) > 1 else max(len(columns), 2 if second_column else 1)
-    if (count == 1) != bool(coder_column):
+    if (count == 1) != bool(coder_column) or len(columns) not in (0, 1, count):
         raise InputError(
-            "give a file for each coder, or one file and a --column for each, "
-            "or one file, its --coder-column and at most one --column"
+            "give a file for each coder, with --column at most once or else once for each; or one "
+            "file and a --column for each; or one file, its --coder-column and at most one --column"
         )
-    if len(columns) not in (0, 1, count):
-        raise InputError(f"there are {count} files, so give --column once or {count} times")
-    names: list[Any] = [*columns] * (count // len(columns)) if columns else [None] * count
-    names[:2] = [first_column or names[0], second_column or names[1 % count]][:count]
+    usual, own = cycle(columns or [None]), {0: first_column, 1: second_column}
+    names = [own.get(coder) or name for coder, name in enumerate(islice(usual, count))]
     wanted = [Column("label", PREDICTION_NAMES, name, "--column") for name in names]
-    is_wide = len(paths) < count  # Each row then holds all the labels of one text.
-    if is_wide and id_column:
-        raise InputError("with a --column for each coder, --id-column is of no use")
-    if len(set(zip(map(Path.resolve, [*paths] * count), names, strict=False))) < count:
-        raise InputError("the same column is given twice; name each coder's with --column")
-
-    files = (
-        read_label_columns(paths[0], wanted, reading) if is_wide else _read(paths, wanted, reading)
-    )
+    if is_wide := len(paths) < count:  # Each row then holds all the labels of one text.
+        refuse_given(["id_column"], "with a --column for each coder")
+        files = read_label_columns(paths[0], wanted, reading)
+    else:
+        files = [_read(path, x, reading) for path, x in zip(paths, wanted, strict=True)]
     files, facts = in_common_terms(files, FrameMap.read(renamings)), {}
     if coder_column:
         by_name = measures.by_coder(files[0], coder_column)
@@ -103,22 +96,12 @@ def agreement(
     emit(scores, as_json, _describe(scores))
 
 
-def _read(
-    paths: Sequence[Path], columns: Sequence[Column], reading: ReaderOptions
-) -> list[KeyedRows]:
-    tables = {}
-    for number, (path, column) in enumerate(zip(paths, columns, strict=True)):
-        if path.suffix != ".predictions":
-            [tables[number]] = read_label_columns(path, [column], reading)
-            # Coders who correct a model's output have the same predictions, whatever their labels.
-            beside = [x for x in tables[number].columns if simplified(x) in LABEL_NAMES]
-            if beside and not column.chosen:
-                raise InputError(
-                    f"{path}: the coder's labels could also be in {beside[0]!r}; name their column "
-                    "with --column"
-                )
-    labels = labels_in(list(tables.values()))
-    return [tables.get(at) or read_class_indices(path, labels) for at, path in enumerate(paths)]
+def _read(path: Path, column: Column, reading: ReaderOptions) -> KeyedRows:
+    [file] = read_label_columns(path, [column], reading)
+    # Coders who correct a model's output have the same predictions, whatever their labels.
+    if file.find(*LABEL_NAMES) and not column.chosen:
+        raise InputError(f"{path}: has both predictions and labels; name the coder's with --column")
+    return file
 
 
 def _describe(scores: Mapping[str, Any]) -> str:

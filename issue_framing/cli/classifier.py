@@ -4,7 +4,7 @@ import atexit
 import gc
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +20,9 @@ from experiment_kit.user_files import ReaderOptions, Row
 from issue_framing.applied.classifier.codebook import read_codebook
 from issue_framing.applied.classifier.inputs import ClassifierSettings
 from issue_framing.applied.reading import TEXT, PostReader
+
+if TYPE_CHECKING:
+    from issue_framing.applied.classifier.loading import AnyFrameModel
 
 text_column_option = click.option(
     "--text-column",
@@ -46,6 +49,24 @@ reader_options = commands.bundle(
     ),
     table_options.label_reading_options,
 )
+encoder_options = commands.stack(
+    click.option(
+        "--sentence-encoder",
+        metavar="NAME",
+        help="A folder or a name on the hub that holds the model's sentence encoder. "
+        "Default: where it was in training.",
+    ),
+    commands.device_option,
+)
+
+
+def open_model(path: Path, sentence_encoder: str | None, device: str) -> "AnyFrameModel":
+    from issue_framing.applied.classifier.loading import load_model
+
+    model = load_model(path, sentence_encoder, device)
+    if not isinstance(model.vectors, SentenceModel):
+        refuse_given(["device"], "on a model without a sentence encoder")
+    return model
 
 
 @commands.command()
@@ -156,18 +177,15 @@ def train(
         for_network = ["auxiliary", "max_epochs", *([] if codebook else ["unlabelled"])]
         refuse_given(for_network, "with --size 0, which leaves out the network")
     book = read_codebook(codebook, frames, reader.reading) if codebook else {}
-    if book:
-        counts = "; ".join(f"{frame} {len(words)}" for frame, words in book.items())
-        log.info(f"The codebook's frames, each with its number of seed words: {counts}")
     data = reader.training_data(file, dev, unlabelled, auxiliary, auxiliary_label_column, book)
     encoder = sentence_encoder and SentenceModel.open(sentence_encoder, device=engine.device)
     chosen = ClassifierSettings(engine=engine, **settings)
     model = fit_classifier(data, encoder or choice.load(), chosen)
     model.save(out)
-    text = f"Wrote {out}: {len(model.labels)} labels"
+    text = f"Wrote {out}, with the labels {'; '.join(model.labels)}."
     if scores := model.training.get("dev"):
-        measures = "micro-F {micro_f:.3f} and macro-F {macro_f:.3f}".format(**scores)
-        text += f"; on {scores['examples']:,} dev texts, {measures}"
+        sentence = "On {examples:,} dev texts, micro-F is {micro_f:.3f} and macro-F {macro_f:.3f}."
+        text += " " + sentence.format(**scores)
     parts = (f"{name} × {weight:.3g}" for name, weight in model.weights.items())
     log.info(f"A frame's score is the sum of: {', '.join(parts)}.")
     if not encoder:
@@ -191,13 +209,7 @@ def train(
     is_flag=True,
     help="Add, for each frame, the share of a text's sentences that have it.",
 )
-@click.option(
-    "--sentence-encoder",
-    metavar="NAME",
-    help="A folder or a name on the hub that holds the model's sentence encoder. "
-    "Default: where it was in training.",
-)
-@commands.device_option
+@encoder_options
 @table_options.prediction_options
 def predict(
     model_file: Path,
@@ -220,15 +232,12 @@ def predict(
     """
     from experiment_kit.user_files.predictions import Answers, write_predictions
     from issue_framing.applied.classifier import sentences
-    from issue_framing.applied.classifier.loading import load_model
 
     # At exit, Python would search all that spaCy and PyTorch loaded for garbage, which is slow.
     atexit.register(gc.freeze)
     if by_sentence and sentence_shares:
         raise InputError("give --by-sentence or --sentence-shares, not both")
-    model, threshold = load_model(model_file, sentence_encoder, device), output["threshold"]
-    if not isinstance(model.vectors, SentenceModel):
-        refuse_given(["device"], "on a model without a sentence encoder")
+    model, threshold = open_model(model_file, sentence_encoder, device), output["threshold"]
 
     def answer(rows: list[Row]) -> Answers:
         texts = [row.values["text"] for row in rows]

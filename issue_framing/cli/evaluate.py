@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from experiment_kit.cli import commands, table_options
-from experiment_kit.cli.commands import PATH, Number, device_option
+from experiment_kit.cli.commands import PATH, Number
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.errors import log
 from issue_framing.applied.analysis.frame_map import FrameMap
 from issue_framing.applied.reading import PostReader
-from issue_framing.cli.classifier import reader_options
+from issue_framing.cli.classifier import encoder_options, open_model, reader_options
 
-PAPER = "The paper's metric, which scores one prediction against each of a text's gold labels"
+PAPER = "The paper's metric, which scores a text's likeliest frame against each of its gold labels"
 STANDARD = "scikit-learn's metric, in which each label of each text is one yes or no"
 BOTH = "The paper's metric and scikit-learn's are the same here, and micro-F is the accuracy."
 
@@ -36,13 +36,7 @@ map_option = click.option(
     help="Give no prediction when its probability is below this. Default: as for predict.",
 )
 @map_option
-@click.option(
-    "--sentence-encoder",
-    metavar="NAME",
-    help="The name or folder of the model's sentence encoder, if it has moved. "
-    "Default: where it was during training.",
-)
-@device_option
+@encoder_options
 @reader_options
 @table_options.plot_options
 def evaluate(
@@ -64,13 +58,11 @@ def evaluate(
     """
     from experiment_kit.user_files.plots import plot_confusion, plot_path
     from issue_framing.applied.analysis import evaluation
-    from issue_framing.applied.classifier.loading import load_model
 
     plot = plot_path(plot, out, file, "confusion", model_file)
-    model = load_model(model_file, sentence_encoder, device)
+    model = open_model(model_file, sentence_encoder, device)
     frame_map = FrameMap.read(renamings)
-    codebook = model.labels if model.gives_evidence else ()
-    rows = reader.rows(file, [*model.labels, *frame_map.names], codebook)
+    rows = reader.rows(file, [*model.labels, *frame_map.names], model.codebook)
     scores = evaluation.evaluate(model, rows, threshold, frame_map)
     if lacking := "; ".join(scores["lacking"]):
         log.warning(
@@ -78,14 +70,13 @@ def evaluate(
             "frames by other names, give --map."
         )
     plot_confusion(scores["confusion"], scores["labels"], plot)
-    if model.multi_label:
-        title = f"{PAPER}\nIt sees only the likeliest frame, and only texts that have a frame."
-        parts = [_table(STANDARD, scores["standard"]), _table(title, scores)]
-    elif scores["without_prediction"] or any(len(row.labels) > 1 for row in rows):
-        parts = [_table(PAPER, scores), _table(STANDARD, scores["standard"])]
-    else:
+    parts = [_table(PAPER, scores), _table(STANDARD, scores["standard"])]
+    if scores["intervals"] == scores["standard"]["intervals"]:
         parts = [_table(BOTH, scores)]
-    ending = "{without_prediction:,} of {rows:,} texts got no prediction.".format(**scores)
+    ending = (
+        "{without_prediction:,} of {rows:,} texts got no prediction. {trained_on:,} more were left "
+        "out, because the model trained on them."
+    ).format(**scores)
     if scores["weighted"]:
         ending += " The scores weight each text by the size of the group that it was drawn from."
     emit(scores | {"plot": str(plot)}, as_json, "\n\n".join([*parts, f"{ending} Plot: {plot}"]))

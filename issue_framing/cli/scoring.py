@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
+from experiment_kit.cli.ignored import refuse_given
 from experiment_kit.cli.printing import emit, text_table
 from experiment_kit.cli.table_options import label_reading_options, pairing_options
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage import downloads
 from experiment_kit.storage.data_folder import DataFolder
-from experiment_kit.storage.files import read_json
+from experiment_kit.storage.files import numbered_lines, read_json
 from experiment_kit.user_files import Column, ReaderOptions
+from experiment_kit.user_files.cells import quoted
 from experiment_kit.user_files.pairing import KeyedRows, answers_to_score
 from issue_framing import metric
 from issue_framing.applied.analysis.frame_map import FrameMap
@@ -22,18 +25,21 @@ from issue_framing.applied.label_files import (
     TEXTS,
     in_common_terms,
     labels_in,
-    read_class_indices,
     read_label_columns,
 )
 from issue_framing.applied.labels import (
     LABEL_NAMES,
     PREDICTION_NAMES,
+    full_name,
+    label_key,
     split_labels,
     with_full_names,
 )
 from issue_framing.applied.model_output import EVIDENCE
 from issue_framing.cli.evaluate import map_option, score_rows
-from issue_framing.data.corpora import FILES, FRAMES, read_corpus
+from issue_framing.data.corpora import FILES, FRAME_NAMES, FRAMES, read_corpus
+
+LEFT_OUT = ("(trained on)",)  # This takes the place of a prediction that must not count.
 
 
 @commands.command()
@@ -53,7 +59,8 @@ from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 @click.option(
     "--split",
     type=click.Choice(["dev", "test"]),
-    help="The split to score, if the gold labels are in the authors' layout. Default: test.",
+    default="test",
+    help="The split to score, if the gold labels are in the authors' layout.",
 )
 @click.option(
     "--label-column",
@@ -68,6 +75,7 @@ from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 @click.option(
     "--classes",
     metavar="A;B;…",
+    default="",
     help="The labels that the indices of a .predictions file stand for, in order. "
     "Default: the paper's five frames.",
 )
@@ -79,10 +87,10 @@ from issue_framing.data.corpora import FILES, FRAMES, read_corpus
 def score(
     predictions: Path,
     gold: Path | None,
-    split: str | None,
+    split: str,
     label_column: str | None,
     prediction_column: str | None,
-    classes: str | None,
+    classes: str,
     folder: Path | None,
     reading: ReaderOptions,
     as_json: bool,
@@ -92,37 +100,35 @@ def score(
 ) -> None:
     """Score one file of predictions against gold labels.
 
-    It uses the paper's metric, and needs no model. To score a saved model, use `evaluate`. To test
-    whether one of two runs is better, use `contrast`. To check this package against the original
-    code, use `compare` or `diff`.
+    It uses the paper's metric, and needs no model. Rows that `predict` marked as trained on are
+    left out. To score a saved model, use `evaluate`. To test whether one of two runs is better, use
+    `contrast`. To check this package against the original code, use `compare` or `diff`.
     """
-    has_indices = predictions.suffix == ".predictions"
-    if prediction_column if has_indices else classes:
-        raise InputError("--classes is for a .predictions file, and --prediction-column for others")
     if gold is None:
         data = DataFolder.choose(folder)
         downloads.fetch(data.downloadable([FILES["forum"]]))
         gold = data / FILES["forum"]
-    is_split_file = gold.suffix == ".json" and isinstance(read_json(gold), dict)
-    if label_column if is_split_file else split:
-        raise InputError("--split is for the authors' layout, and --label-column for a table")
-    if is_split_file:
-        corpus = read_corpus(gold, [split or "test"])
+    else:
+        refuse_given(["folder"], "with --gold")
+    if is_split_file := gold.suffix == ".json" and isinstance(read_json(gold), dict):
+        refuse_given(["label_column"], "on a file in the authors' layout")
+        corpus = read_corpus(gold, [split])
         corpus = corpus.only(FRAMES) if set(FRAMES) <= set(corpus.labels) else corpus
-        truth = KeyedRows(str(gold), [each.labels for each in getattr(corpus, split or "test")])
+        truth = KeyedRows(str(gold), [each.labels for each in getattr(corpus, split)])
         labels = list(corpus.labels)
     else:
+        refuse_given(["split"], "on a table")
         column = Column("label", LABEL_NAMES, label_column, "--label-column")
         [truth] = read_label_columns(gold, [column], reading)
         labels = labels_in([truth])
-    [order] = split_labels([classes or ""], ";" if ";" in (classes or "") else ",", labels)
-    if is_split_file and not order:  # The original code numbers a task's own labels in this order.
-        order = FRAMES if set(labels) <= set(FRAMES) else corpus.labels
-    if has_indices:
-        guessed = read_class_indices(predictions, labels, order)
+    if predictions.suffix == ".predictions":
+        refuse_given(["prediction_column"], "on a .predictions file")
+        [order] = split_labels([classes], known=labels)
+        guessed = _read_indices(predictions, order or _usual_order(labels, is_split_file))
     else:
+        refuse_given(["classes"], "except on a .predictions file")
         column = Column("label", PREDICTION_NAMES, prediction_column, "--prediction-column")
-        [guessed] = read_label_columns(predictions, [column], reading, labels)
+        [guessed] = read_label_columns(predictions, [column], reading, labels, LEFT_OUT)
     if guessed.find(EVIDENCE) and not is_split_file:
         truth = replace(truth, answers=with_full_names(truth.answers, labels_in([guessed])))
         labels = labels_in([truth])
@@ -130,13 +136,6 @@ def score(
     # Like any others, the labels that macro-F averages over may be renamed.
     files = [truth, guessed, KeyedRows("", [tuple(labels)])]
     truth, guessed, averaged = in_common_terms(files, FrameMap.read(renamings))
-    labels = list(*averaged.answers)
-    strange = [label for label in labels_in([guessed]) if label not in labels]
-    if is_split_file and not set(strange) <= set(order):
-        raise InputError(
-            f"{predictions}: {'; '.join(strange[:5])} is not among {', '.join(labels)}; class "
-            "indices need a file named *.predictions"
-        )
     for row, guess in enumerate(guessed.answers):
         if len(guess) > 1:
             raise InputError(
@@ -144,11 +143,35 @@ def score(
                 "score the model with evaluate"
             )
     pairs = answers_to_score(truth, guessed, id_column, by_position, TEXTS)
+    if not (pairs := [(answer, guess) for answer, guess in pairs if guess != LEFT_OUT]):
+        raise InputError(f"{predictions}: the model trained on all the labelled texts")
     answers, guesses = zip(*pairs, strict=True)
-    if strange := [label for label in strange if (label,) in guesses]:
-        log.warning(
-            f"{predictions}: these labels never occur in {gold}, so they are always wrong: "
-            f"{'; '.join(strange[:20])}. If they are its labels by other names, give --map."
-        )
+    [labels] = averaged.answers
+    if strange := sorted(set(chain(*guesses)) - set(labels)):
+        message = f"{predictions}: these labels never occur in {gold}: {'; '.join(strange[:20])}"
+        if is_split_file and predictions.suffix != ".predictions":
+            raise InputError(f"{message}; class indices need a file named *.predictions")
+        log.warning(f"{message}. They are always wrong, unless --map renames them.")
     scores = metric.score(answers, guesses, [*labels, *strange])
     emit(scores, as_json, text_table(["label", "precision", "recall", "F"], score_rows(scores)))
+
+
+def _usual_order(labels: Sequence[str], is_split_file: bool) -> Sequence[str]:
+    """The paper's five frames, by code or by name, or else the labels in the authors' layout."""
+    for frames in (FRAMES, [full_name(name, labels) for name in FRAME_NAMES.values()]):
+        if set(map(label_key, labels)) <= set(map(label_key, frames)):
+            return frames
+    if not is_split_file:
+        raise InputError("the labels are not the paper's five frames, so list them with --classes")
+    return labels
+
+
+def _read_indices(path: Path, classes: Sequence[str]) -> KeyedRows:
+    """Read a `.predictions` file of the original code, which holds indices into `classes`."""
+    labels, answers = {str(index): label for index, label in enumerate(classes)}, []
+    for number, line in numbered_lines(path):
+        for index in line.split():
+            if index not in labels:
+                raise InputError(f"{path}, line {number}: {quoted(index)} is not a class index")
+            answers.append((labels[index],))
+    return KeyedRows(str(path), answers)

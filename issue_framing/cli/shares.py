@@ -9,7 +9,6 @@ import click
 from experiment_kit.cli import commands, table_options
 from experiment_kit.cli.commands import PATH, POSITIVE
 from experiment_kit.cli.printing import emit, paragraph, text_table
-from experiment_kit.errors import InputError
 from experiment_kit.storage.files import check_output
 from experiment_kit.user_files import Column, ReaderOptions, write_rows
 from experiment_kit.user_files.dates import PERIODS
@@ -96,16 +95,14 @@ def sample(
 
     columns = [replace(TEXT, chosen=text_column), Column("frame", OUR_PREDICTIONS, required=False)]
     with reading.open(file, [*columns, *grouping.columns()]) as sheet:
-        drawn = draw_sheet(sheet, size, uncertain, seed, grouping)
-    write_rows(out, drawn.header, drawn.rows)
+        header, rows, seed = draw_sheet(sheet, size, uncertain, seed, grouping)
+    write_rows(out, header, rows)
     kind, use = ("uncertain", "train") if uncertain else ("random", "summarize --gold")
     text = (
-        f"Wrote {out}: {len(drawn.rows):,} {kind} rows, with the seed {drawn.seed}. Fill in 'gold' "
-        f"from the top, with {drawn.no_frame!r} where no frame fits, and give the sheet to `{use}`."
+        f"Wrote {out}: {len(rows):,} {kind} rows, with the seed {seed}. Fill in 'gold' from the "
+        f"top, with 'No frame' where no frame fits, and give the sheet to `{use}`."
     )
-    emit(
-        {"out": str(out), "rows": len(drawn.rows), "kind": kind, "seed": drawn.seed}, as_json, text
-    )
+    emit({"out": str(out), "rows": len(rows), "kind": kind, "seed": seed}, as_json, text)
 
 
 @commands.command(short_help="Estimate each frame's share, and compare groups.")
@@ -187,16 +184,14 @@ def summarize(
     plot = plot_path(plot, out, file, subject)
     table = plot.with_suffix(".shares.csv")
     check_output(table, [file, options["gold"], *renamings])
-    if tidy and tidy.resolve() == table.resolve():
-        raise InputError(f"{tidy}: the plot's own table goes there; choose another name for --tidy")
 
     summary = summarize_table(file, grouping, frame_map=FrameMap.read(renamings), **options)
+    plot_summary(summary, plot)
+    write_rows(table, *share_tables.wide_table(summary))
     written = {"plot": str(plot), "table": str(table)}
     if tidy:
         write_rows(tidy, *share_tables.tidy_table(summary))
         written["tidy"] = str(tidy)
-    write_rows(table, *share_tables.wide_table(summary))
-    plot_summary(summary, plot)
 
     result = share_tables.summary_json(summary)
     parts = [text_table(*each) for each in share_tables.terminal_tables(summary)]

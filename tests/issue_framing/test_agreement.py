@@ -354,7 +354,21 @@ def test_a_predicted_label_that_gold_lacks_is_named(cli, save):
     file = save("both", "label,pred", [("Crime", "Crime"), ("Tax", "skip"), ("Tax", "Tax")])
     scores = cli.json(*score(file, file))
     assert (scores["micro_f"], scores["macro_f"]) == pytest.approx((2 / 3, (1 + 2 / 3) / 3))
-    assert "always wrong: skip" in scores["warnings"][0]
+    assert "skip. They are always wrong" in scores["warnings"][0]
+
+
+def test_predictions_for_texts_that_the_model_trained_on_do_not_count(cli, save):
+    """The first model is right only about its training texts. The second trained on none."""
+    header = "id,gold,prediction,trained_on,prediction_2,trained_on_2"
+    cells = zip("ABABAB", "ABABBA", ["yes"] * 2 + ["no"] * 4, strict=True)
+    rows = [(number, *each, each[1], "no") for number, each in enumerate(cells)]
+    file, first = save("framed", header, rows), ("--prediction-column", "prediction")
+    assert cli.json(*score(file, file), *first)["micro_f"] == 2 / 4
+    assert cli.json(*score(file, file))["micro_f"] == 4 / 6
+    found = cli.json(*COMMAND, file, *columns(["gold", "prediction"]))
+    assert (found["sentences"], found["kappa"]) == (4, 0)
+    file = save("framed", header, rows[:2])
+    assert "trained on all the labelled texts" in cli.error(*score(file, file), *first)
 
 
 def test_coders_may_be_named_like_labels(cli, save):
@@ -368,7 +382,7 @@ def test_coders_may_be_named_like_labels(cli, save):
 
 def test_a_models_column_is_not_taken_for_a_coders(cli, save):
     files = [save(x, "id,prediction,gold", [(1, "A", x), (2, "B", "A")]) for x in "AB"]
-    assert "could also be in 'gold'" in cli.error(*COMMAND, *files)
+    assert "has both predictions and labels" in cli.error(*COMMAND, *files)
     assert cli.json(*COMMAND, *files, "--column", "gold")["kappa"] == 0
 
 
@@ -391,10 +405,10 @@ def test_options_that_would_be_ignored_are_refused(cli, inputs):
     long = (*COMMAND, inputs / "coders-long.csv", "--coder-column", "coder_id")
     assert "at most one --column" in cli.error(*long, "--second-column", "frame")
     wide = (*COMMAND, inputs / "missing-mark.csv")
-    assert "--id-column is of no use" in cli.error(*wide, *columns("ab"), "--id-column", "c")
-    assert "given twice" in cli.error(*wide, *columns("aa"))
+    assert "--id-column has no effect" in cli.error(*wide, *columns("ab"), "--id-column", "c")
     assert "do not occur: 4" in cli.error(*wide, *columns("ab"), "--map", "4=3")
     command = score(inputs / "posts.csv", inputs / "posts.csv")
-    assert "--classes is for" in cli.error(*command, "--classes", "A;B")
-    assert "--split is for" in cli.error(*command, "--split", "dev")
+    assert "--classes has no effect" in cli.error(*command, "--classes", "A;B")
+    assert "--split has no effect" in cli.error(*command, "--split", "dev")
+    assert "--data has no effect" in cli.error(*command, "--data", inputs)
     assert "against itself" in cli.error(*command)

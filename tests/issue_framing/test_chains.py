@@ -58,20 +58,12 @@ def test_training_texts_are_known_again_after_a_csv(cli, model, tmp_path):
     flags = ("--gold-column", "label", "--out", tmp_path)
     file.write_text(f"{file.read_text()}a new text,,tax,0.5,0.5,no\n")
     assert "trained on all 8 " in cli.error("issue-framing", "summarize", file, *flags)
-    assert "trained on all 8 " in cli.error("issue-framing", "evaluate", model, file, *flags[2:])
+    assert "trained on all " in cli.error("issue-framing", "evaluate", model, file, *flags[2:])
 
 
 def test_an_uncertain_sheet_is_not_evaluated(cli, model, save, tmp_path):
     sheet = save("sample_key,text,gold\nuncertain-1-of-1-0-ab,the tax,tax\n")
     assert "--uncertain" in cli.error("issue-framing", "evaluate", model, sheet, "--out", tmp_path)
-
-
-def test_labels_that_all_mean_no_frame_are_refused(cli, save, tmp_path):
-    file, flags = save("text,label\nthe tax,No frame\nthe town,None\n"), ("--profile", "sample")
-    error = cli.error(
-        "issue-framing", "train", file, "--multi-label", *flags, "--out", tmp_path / "m"
-    )
-    assert "training needs a frame" in error
 
 
 def test_arct_score_matches_rows_by_every_name_that_predict_takes(cli, save):

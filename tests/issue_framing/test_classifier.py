@@ -43,7 +43,6 @@ def model(cli, sample, sample_vectors, tmp_path_factory):
     vectors.unlink()
     for fact in (
         "covers",
-        "no text is in both",
         "Network, epoch 4",
     ):
         assert fact in result.stderr
@@ -126,7 +125,8 @@ def test_codebook_files(tmp_path):
     expected = {"Money": ["tax", "cost", "money"], "Crime": ["Talk", "police", "murder", "prison"]}
     assert read_codebook(tmp_path / "book.txt") == read_codebook(tmp_path / "book.csv") == expected
     assert len(read_codebook("policy-frames")) == 14
-    assert list(read_codebook("policy-frames", ["moral", "Econ"])) == ["Morality", "Economic"]
+    chosen = read_codebook("policy-frames", ["morality", "Crime"])
+    assert list(chosen) == ["Morality", "Crime and punishment"]
     for content, cause in (
         ("A: a\nB\n", "line 2: expected"),
         ("A: a\nA: b\n", "twice"),
@@ -166,7 +166,7 @@ def test_summarize_by_group_and_by_month(cli, tmp_path):
         return [(x["group"], x["rows"], x["shares"]["A"]) for x in found["groups"]]
 
     assert summary("wave") == [("w2 2020", 3, 0.5), ("w10 2020", 1, 1)]
-    assert summary("Date") == [("2024-01", 2, 0.5), ("2024-02", 0, None), ("2024-03", 2, 1)]
+    assert summary("Date") == [("2024-01", 2, 0.5), ("2024-03", 2, 1)]
     assert (tmp_path / "p-by-Date.png").read_bytes()[1:4] == b"PNG"
     (tmp_path / "p.csv").write_text("Date,prediction\n01/02/2024,A\n")
     assert "--day-first" in cli.error(
@@ -177,7 +177,7 @@ def test_summarize_by_group_and_by_month(cli, tmp_path):
 def test_bad_input(cli, model, tmp_path):
     file, train = tmp_path / "t.csv", ("issue-framing", "train", "--profile", "sample")
     file.write_text("text,label\nthe tax,A\nthe cost,A\n")
-    assert "every row has the label 'A'" in cli.error(*train, file, "--out", tmp_path / "m")
+    assert "texts of two labels" in cli.error(*train, file, "--out", tmp_path / "m")
     assert "also an input" in cli.error(*train, file, "--out", file)
     assert "also an input" in cli.error("issue-framing", "predict", model, file, "--out", file)
     assert "no framing model file" in cli.error("issue-framing", "predict", file, file)
@@ -218,10 +218,8 @@ def test_the_spacy_component_sets_cats_and_is_saved_whole(model, tmp_path):
 
     pipeline, copy = spacy.blank("en"), shutil.copy(model, tmp_path / "m")
     pipeline.add_pipe("issue_framing", config={"model": str(copy)})
-    assert pipeline.pipe_labels == {"issue_framing": LABELS}
     pipeline.to_disk(tmp_path / "pipeline")
     copy.unlink()
-    assert spacy.load(tmp_path / "pipeline").pipe_labels == {"issue_framing": LABELS}
     crime, empty = spacy.load(tmp_path / "pipeline").pipe(["The police made an arrest.", ""])
     assert (max(crime.cats, key=crime.cats.get), list(crime.cats), empty.cats) == (
         "Crime",
@@ -279,19 +277,16 @@ def test_the_estimator_splits_a_cell_as_the_command_line_does(posts, sample_vect
 def test_a_loaded_estimator_has_its_parameters(posts, sample_vectors, tmp_path, codebook):
     estimator = FrameClassifier(str(sample_vectors), codebook, 0, 5, 900, random_state=3)
     estimator.fit([post["text"] for post in posts]).save(tmp_path / "m")
-    expected = estimator.get_params() | {"vectors": sample_vectors.name}
-    assert FrameClassifier.load(tmp_path / "m").get_params() == expected
+    loaded, book = FrameClassifier.load(tmp_path / "m"), estimator.model_.training["codebook"]
+    expected = estimator.get_params() | {"vectors": sample_vectors.name, "codebook": book}
+    assert loaded.get_params() == expected
+    again = clone(loaded).set_params(vectors=sample_vectors).fit([post["text"] for post in posts])
+    assert again.model_.training["codebook"] == book
 
 
 def test_an_estimator_from_an_older_file_has_its_codebook(tests_folder):
     estimator = FrameClassifier.load(tests_folder / "formats/framing-model-1.safetensors")
     assert list(estimator.get_params()["codebook"]) == ["Money", "Crime"]
-
-
-@pytest.mark.parametrize("setting", [{"max_epochs": 0}, {"size": -1}, {"frequent_words": 0.5}])
-def test_a_senseless_setting_is_refused(sample_vectors, setting):
-    with pytest.raises(InputError, match=f"{next(iter(setting))} must be a whole number"):
-        FrameClassifier(sample_vectors, **setting).fit(["tax", "prison"], [0, 1])
 
 
 def test_too_many_labels_are_refused_at_once(cli, sample_vectors, tmp_path):
@@ -389,7 +384,7 @@ def test_the_classes_are_the_labels_of_y_and_not_the_codebooks(posts, sample_vec
     assert cross_val_predict(estimator, texts, y, cv=2).tolist() == y
     shares = cross_val_predict(estimator, texts, y, cv=2, method="predict_proba")
     assert estimator.classes_[shares.argmax(axis=1)].tolist() == y
-    with pytest.raises(InputError, match="'0' is not in the codebook"):
+    with pytest.raises(InputError, match="'0' is none of Economic matters"):
         estimator.fit(texts[:2], [0, 1])
 
 

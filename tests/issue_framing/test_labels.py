@@ -39,7 +39,7 @@ def test_the_order_of_cells_changes_no_label(cells, random):
 def test_only_a_codebooks_frame_may_be_shortened():
     frames = ["Crime and punishment", "Public opinion", "Public health"]
     assert split_labels(["Crime"], known=frames) == [("Crime",)]
-    assert labels_of(["Crime"], frames, False, from_codebook=False) == [["Crime"]]
+    assert labels_of(["Crime"], frames, (), False, None).rows == [("Crime",)]
     assert with_full_names([("crime", "Public")], frames) == [(frames[0], "Public")]
     assert with_full_names([("Crime",), (frames[0],)], frames) == [("Crime",), (frames[0],)]
 
@@ -63,9 +63,8 @@ def test_only_accepted_answers_count(inputs):
     assert set(accepted) <= set(reader.labelled(inputs / "posts.csv"))
 
 
-def test_minus_one_is_pointed_out(inputs, caplog):
+def test_minus_one_is_a_label_unless_it_is_named_as_missing(inputs):
     assert set(labelled(inputs / "unlabelled-minus-one.csv")) == {("0",), ("1",), ("2",), ("-1",)}
-    assert "--missing=-1" in caplog.text
     rows = PostReader(ReaderOptions(missing=("-1",))).labelled(inputs / "unlabelled-minus-one.csv")
     assert {labels for _, labels in rows} == {("0",), ("1",), ("2",)}
 
@@ -106,7 +105,7 @@ def test_marks_that_may_belong_to_a_label():
         (["A", '{"rating": 4}'], "item 2: the label '{\"rating\": 4}' is an object with no"),
         (['[{"start": 0, "en'], "item 1: the label .* is cut off or not JSON"),
         (["[0, 1, 0]"], "marks labels by position"),
-        ([f"note {min(x, 8)}" for x in range(10)], "'label' has 9 different labels for 10 texts"),
+        ([f"note {min(x, 8)}" for x in range(10)], "9 different labels for 10 texts"),
     ],
 )
 def test_what_names_no_labels_is_refused(tmp_path, labels, cause):
@@ -168,13 +167,8 @@ def test_a_mark_for_a_missing_label_is_a_label_only_where_that_is_known():
     assert split_labels(["NA", "EU", "?", "None"]) == [(), ("EU",), (), ("None",)]
     assert split_labels(["NA", "+", "-"], known=["NA"]) == [("NA",), ("+",), ("-",)]
     assert split_labels(["NA", "Skip", ""], missing=["skip"]) == [("NA",), (), ()]
-    assert labels_of(["NA", "EU", None, float("nan"), ""], [], False) == [
-        ["NA"],
-        ["EU"],
-        [],
-        [],
-        [],
-    ]
+    given = labels_of(["NA", "EU", None, float("nan"), ""], [], (), False, None)
+    assert given.rows == [("NA",), ("EU",), (), (), ()]
 
 
 def test_both_ways_of_storing_an_accent_give_one_label():
@@ -194,7 +188,7 @@ def test_a_column_for_each_label(inputs, tmp_path):
     (path := tmp_path / "t.csv").write_text("text,A,B\na,TRUE,1.0\nb,0,0\nc,,NA\nd,,x\n")
     assert one_hot(path, "AB") == [("A", "B"), ("No frame",), (), ("B",)]
     path.write_text("text,A,B\na,1,0.4\n")
-    with pytest.raises(InputError, match=r"line 2: column 'B' holds '0\.4'"):
+    with pytest.raises(InputError, match="line 2: column 'B' must hold 0 or 1"):
         one_hot(path, "AB")
 
 

@@ -8,6 +8,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from experiment_kit.errors import InputError
 from issue_framing.applied.classifier.estimator import FrameClassifier
 from issue_framing.applied.classifier.loading import load_model
+from tests.issue_framing.answers import predictions
 
 CODEBOOK = {"Money": "tax, cost, money", "Crime": "police, prison, murder"}
 PROBES = ["the tax", "the police", "the tax and the police", "the rain"]
@@ -50,7 +51,7 @@ def test_a_text_gets_any_number_of_frames(cli, file, tmp_path):
     assert {"tax", "police"} <= set(rows[2]["evidence"].split(", "))
     assert predict("--threshold", 0)[3]["prediction"] == "Money; Crime"
     model = load_model(tmp_path / "m")
-    assert model.predict(PROBES) == ["Money", "Crime", "Money; Crime", None]
+    assert predictions(model, PROBES) == ["Money", "Crime", "Money; Crime", None]
 
 
 def test_the_network_learns_several_labels_at_once(examples, sample_vectors):
@@ -88,7 +89,7 @@ def test_a_codebook_alone_gives_any_number_of_frames(examples, sample_vectors):
     texts = [*examples[0], *["the rain and the bees"] * 240]
     estimator = FrameClassifier(sample_vectors, CODEBOOK, multi_label=True).fit(texts)
     probes = ["tax money", "police prison", "tax money police prison", "the rain"]
-    assert estimator.model_.predict(probes) == ["Money", "Crime", "Money; Crime", None]
+    assert predictions(estimator.model_, probes) == ["Money", "Crime", "Money; Crime", None]
 
 
 def test_no_frame_may_stand_beside_a_codebook(cli, file, tmp_path):
@@ -96,11 +97,11 @@ def test_no_frame_may_stand_beside_a_codebook(cli, file, tmp_path):
     flags = ("--codebook", book, "--profile", "sample", "--out", tmp_path / "m")
     cli("issue-framing", "train", file, *flags)
     model, probes = load_model(tmp_path / "m"), ["tax cost", "police prison", "the rain"]
-    assert model.predict(probes) == ["Money", "Crime", "No frame"]
+    assert predictions(model, probes) == ["Money", "Crime", "No frame"]
     assert model.answer(probes).columns["evidence"][2] == ""
     book.write_text(book.read_text() + "Other\n")
     cli("issue-framing", "train", "--unlabelled", file, *flags)
-    assert load_model(tmp_path / "m").predict(probes) == ["Money", "Crime", "Other"]
+    assert predictions(load_model(tmp_path / "m"), probes) == ["Money", "Crime", "Other"]
 
 
 def test_any_other_frame_needs_seeds_or_examples(examples, sample_vectors):
@@ -109,5 +110,5 @@ def test_any_other_frame_needs_seeds_or_examples(examples, sample_vectors):
         estimator.fit(examples[0])
     estimator.fit(examples[0], [frames or "Weather" for frames in examples[1]])
     assert estimator.predict(["the rain"]).tolist() == ["Weather"]
-    with pytest.raises(InputError, match="'Monye' is not in the codebook"):
+    with pytest.raises(InputError, match="'Monye' is none of Money, Crime, Weather"):
         estimator.fit(["tax", "rain"], ["Monye", "Weather"])

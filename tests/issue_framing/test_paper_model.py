@@ -13,8 +13,9 @@ from experiment_kit.user_files import write_rows
 from issue_framing import FrameClassifier, baselines, training
 from issue_framing.applied.classifier.description import describe
 from issue_framing.applied.classifier.loading import load_model
-from issue_framing.applied.classifier.paper_model import check_can_be_saved, from_run
+from issue_framing.applied.classifier.paper_model import from_run
 from issue_framing.data.corpora import Example
+from tests.issue_framing.answers import predictions
 from tests.issue_framing.toy_run import FORUM, NEWS, SETTINGS, VECTORS, toy_inputs
 
 SYSTEMS = {
@@ -46,7 +47,8 @@ def saved(tmp_path):
         inputs = toy_inputs(settings, news, forum)
         run = training.run if settings.model == "lstm" else baselines.run
         result = run(settings, inputs, 1, Engine(), keep_weights=True)
-        from_run(settings, inputs, result["weights"], VECTORS, FACTS).save(tmp_path / "m")
+        vectors = VECTORS if settings.model == "lstm" else None
+        from_run(settings, inputs, result["weights"], vectors, FACTS).save(tmp_path / "m")
         return load_model(tmp_path / "m"), result
 
     return save
@@ -57,7 +59,7 @@ def test_a_saved_model_gives_the_predictions_of_its_run(saved, system):
     model, result = saved(system)
     probabilities = model.probabilities(TEXTS)
     np.testing.assert_allclose(probabilities, result["probabilities"]["test"], atol=2e-5)
-    assert model.predict(TEXTS) == [model.labels[x] for x in result["predictions"]["test"]]
+    assert predictions(model, TEXTS) == [model.labels[x] for x in result["predictions"]["test"]]
     assert model.labels == ["Economic", "Legality", "Crime"]
     alone = [model.probabilities([text])[0] for text in TEXTS[:6]]
     np.testing.assert_allclose(alone, probabilities[:6], atol=1e-12)
@@ -68,8 +70,8 @@ def test_a_new_text_is_tokenised_and_needs_a_known_word(saved, system):
     model, _ = saved(system)
     raw, spaced = model.probabilities(["the police, today!", "the police , today !"])
     assert raw.tolist() == spaced.tolist()
-    assert model.predict(["", "?!"]) == [None, None]
-    assert model.predict(["dirigible"]) == ["Crime" if system == "majority" else None]
+    assert predictions(model, ["", "?!"]) == [None, None]
+    assert predictions(model, ["dirigible"]) == ["Crime" if system == "majority" else None]
     assert model.probabilities([]).shape == (0, 3)
 
 
@@ -108,10 +110,11 @@ def test_the_commands_and_the_estimator_take_it(cli, saved, tmp_path):
     scores = cli.json("issue-framing", "evaluate", *files, "--out", tmp_path)
     assert scores["rows"] == np.sum(~model.trained_on(TEXTS))
     estimator = pickle.loads(pickle.dumps(FrameClassifier.load(tmp_path / "m")))
-    assert estimator.predict(TEXTS).tolist() == model.predict(TEXTS)
+    assert estimator.predict(TEXTS).tolist() == predictions(model, TEXTS)
     methods = cli.json("issue-framing", "describe", tmp_path / "m")["methods"]
     for part in (
-        "the adversarial LSTM of Hartmann et al. (2019), with 3 layer(s) of 5 units",
+        "the LSTM of Hartmann et al. (2019), with 3 layer(s) of 5 units",
+        "an adversarial update trained it",
         "40 labelled texts",
         "on 30 unlabelled texts",
         "experiment toy, with seed 1",
@@ -127,11 +130,6 @@ def test_a_model_says_whether_dev_chose_its_epoch(saved):
     methods = describe(saved("cut short")[0])["methods"]
     assert "after epoch 4, before early stopping began" in methods
     assert "chosen" not in methods
-
-
-def test_a_random_guess_cannot_be_saved():
-    with pytest.raises(InputError, match="learns nothing"):
-        check_can_be_saved(replace(SETTINGS, model="random"))
 
 
 def test_a_tree_with_a_loop_is_refused(saved):
@@ -166,4 +164,4 @@ def test_a_forest_keeps_the_pattern_of_its_run(saved):
         Example(f"{x} {n}", (y,)) for x, y in (("दिल", "1"), ("दाल", "7")) for n in "abc"
     )
     model, _ = saved("whole words", replace(NEWS, train=examples))
-    assert model.predict(["दिल", "दाल"]) == ["Economic", "Crime"]
+    assert predictions(model, ["दिल", "दाल"]) == ["Economic", "Crime"]

@@ -35,7 +35,7 @@ def test_a_codebook_is_enough_and_shows_its_words(cli, train, sample, tmp_path):
     rows = cli.json("issue-framing", "predict", tmp_path / "m", "-", stdin=PROBES)
     assert [row["prediction"] for row in rows] == ["Economic", None, "Crime"]
     assert set(rows[2]["evidence"].split(", ")) == {"murder", "police"}
-    assert set(load_model(tmp_path / "m").members) == {"seeds", "prototypes", "linear"}
+    assert set(load_model(tmp_path / "m").members) == {"seeds", "prototypes", "codebook_linear"}
 
 
 def test_predict_leaves_nothing_on_disk_and_encodes_a_word_once(
@@ -120,7 +120,7 @@ def test_the_estimator_and_spacy_take_an_encoder(fake_transformers, posts, tmp_p
     estimator.save(tmp_path / "m")
     loaded, recorded = FrameClassifier.load(tmp_path / "m"), fake_transformers.commit
     assert (loaded.get_params(), loaded.model_.vectors.revision) == (
-        estimator.get_params(),
+        estimator.get_params() | {"codebook": estimator.model_.training["codebook"]},
         recorded,
     )
     alone = [loaded.predict_proba([text])[0] for text in texts[:5]]

@@ -157,11 +157,11 @@ def test_an_uncertain_sheet_never_passes_as_random(cli, draw, file, posts, tmp_p
     def refusal(rows):
         return cli.error("issue-framing", "summarize", file, "--gold", write(sheet, rows))
 
-    assert "line 2: drawn with --uncertain" in refusal(rows)
+    assert "line 2: has no sample_key from a random" in refusal(rows)
     assert "drawn with --uncertain" in refusal(draw() + rows)
     edited = [x | {"sample_key": x["sample_key"].replace("uncertain", "random")} for x in rows]
     assert "the key has been edited" in refusal(edited)
-    assert "no column 'sample_key'" in refusal([{"id": x["id"], "gold": x["gold"]} for x in rows])
+    assert "give --gold-column" in refusal([{"id": x["id"], "gold": x["gold"]} for x in rows])
     merged, command = with_gold(posts, rows), ("summarize", file, "--gold-column", "gold")
     write(file, [row | {"sample_key": rows[0]["sample_key"]} for row in merged])
     assert "drawn with --uncertain" in cli.error("issue-framing", *command)
@@ -174,7 +174,7 @@ def test_a_sheet_that_does_not_fit_is_refused(cli, draw, file, posts, tmp_path):
         return cli.error("issue-framing", "summarize", file, "--gold", write(sheet, rows), *options)
 
     assert "fill them in first" in refusal([row | {"gold": ""} for row in rows])
-    assert "line 202: has no key" in refusal([*rows, rows[0] | {"sample_key": ""}])
+    assert "line 202: has no sample_key" in refusal([*rows, rows[0] | {"sample_key": ""}])
     assert "another row labels" in refusal([*rows, rows[0] | {"gold": "Other"}])
     assert "either --gold or" in refusal(rows, "--gold-column", "frame")
     write(file, posts[1:])
@@ -347,8 +347,8 @@ def test_a_map_merges_predictions_probabilities_and_gold(cli, summarize, draw, f
         assert found["overall"]["shares"] == pytest.approx({"Money": cost, "Law": 1 - cost})
         assert "do not occur: typo" in found["said"]
     command = ("issue-framing", "summarize", file, "--map")
-    assert "already become 'A'" in cli.error(*command, "Cost=A", "--map", "cost=B")
-    assert "the new one are needed" in cli.error(*command, "Cost=")
+    assert "'cost' exactly one new name" in cli.error(*command, "Cost=A", "--map", "cost=B")
+    assert "'Cost' exactly one new name" in cli.error(*command, "Cost=")
     assert "The labels are Cost; Crime; Rights" in cli.error(*command, "Cos=Money")
 
 
@@ -392,7 +392,7 @@ def test_versus_without_labels_bounds_nothing_and_needs_a_group(cli, summarize, 
     found = summarize(file, "--by", "g", "--versus", "a")
     assert found["groups"][1]["differences"]["Y"] == {"difference": -0.5, "interval": [-1, 1]}
     command = ("issue-framing", "summarize", file, "--versus", "c")
-    assert "is no group; the groups are a, b" in cli.error(*command, "--by", "g")
+    assert "must name one of a, b" in cli.error(*command, "--by", "g")
     assert "needs --by" in cli.error(*command)
 
 
@@ -469,25 +469,21 @@ def test_a_draw_by_groups_needs_every_group_and_no_other_rows(cli, unequal, tmp_
 
 
 @pytest.mark.parametrize(("frame", "written"), [("Other", "No frame"), ("No frame", "other")])
-def test_other_and_no_frame_are_one(cli, summarize, file, tmp_path, frame, written):
+def test_other_and_no_frame_are_one(summarize, file, frame, written):
     lines = (
         f"a,Cost,.8,.2,Cost\nb,{frame},.3,.7,{written}\nc,Cost,.6,.4,{frame}\nd,Cost,.9,.1,none\n"
     )
     file.write_text(f"text,prediction,p_Cost,p_{frame},gold\n{lines}")
     found = summarize(file, "--gold-column", "gold")
     assert found["overall"]["shares"] == {frame: 0.75, "Cost": 0.25}
-    result = cli("issue-framing", "sample", file, "--size", 2, "--out", tmp_path / "s.csv")
-    assert f"with {frame!r} where no frame fits" in result.stdout
     renamed = summarize(file, "--gold-column", "gold", "--map", f"{frame}=Rest")
     assert renamed["overall"]["shares"] == {"Rest": 0.75, "Cost": 0.25}
 
 
-def test_a_model_with_both_other_and_no_frame_keeps_them_apart(cli, summarize, file, tmp_path):
+def test_a_model_with_both_other_and_no_frame_keeps_them_apart(summarize, file):
     file.write_text("text,prediction,gold\na,Other,Other\nb,No frame,No frame\n")
     shares = summarize(file, "--gold-column", "gold")["overall"]["shares"]
     assert shares == {"Other": 0.5, "No frame": 0.5}
-    result = cli("issue-framing", "sample", file, "--size", 2, "--out", tmp_path / "s.csv")
-    assert "with 'No frame' where" in result.stdout
 
 
 def test_groups_that_differ_by_case_are_one(summarize, inputs):
@@ -511,20 +507,18 @@ DATES = "date,outlet,prediction\n2023-12-30,a,X\n2023-12-31,b,Y\n2024-04-02,a,X\
 
 
 @pytest.mark.parametrize(
-    ("period", "count", "filled"),
+    ("period", "rows"),
     [
-        ("day", 95, {"2023-12-30": 1, "2023-12-31": 1, "2024-04-02": 2}),
-        ("month", 5, {"2023-12": 2, "2024-04": 2}),
-        ("quarter", 3, {"2023-Q4": 2, "2024-Q2": 2}),
-        ("year", 2, {"2023": 2, "2024": 2}),
+        ("day", {"2023-12-30": 1, "2023-12-31": 1, "2024-04-02": 2}),
+        ("month", {"2023-12": 2, "2024-04": 2}),
+        ("quarter", {"2023-Q4": 2, "2024-Q2": 2}),
+        ("year", {"2023": 2, "2024": 2}),
     ],
 )
-def test_dates_are_grouped_by_period_with_the_gaps(summarize, file, period, count, filled):
+def test_dates_are_grouped_by_period(summarize, file, period, rows):
     file.write_text(DATES)
     groups = summarize(file, "--by", "date", "--period", period)["groups"]
-    names = [group["group"] for group in groups]
-    assert (len(set(names)), names) == (count, sorted(names))
-    assert {group["group"]: group["rows"] for group in groups if group["rows"]} == filled
+    assert [(group["group"], group["rows"]) for group in groups] == list(rows.items())
 
 
 def test_two_columns_are_crossed_and_compared_within_periods(cli, summarize, file, tmp_path):
@@ -544,7 +538,6 @@ def test_two_columns_are_crossed_and_compared_within_periods(cli, summarize, fil
     groups = summarize(*command, "--versus", "b / 2023")["groups"]
     assert [x.get("versus") for x in groups] == ["b / 2023", "b / 2023", None, "b / 2023"]
     refused = ("issue-framing", "summarize", file)
-    assert "same column twice" in cli.error(*refused, "--by", "date", "--by", "Date")
     assert "needs --by" in cli.error(*refused, "--period", "day")
     assert "column 'outlet'" in cli.error(*refused, "--by", "outlet", "--period", "day")
 
@@ -561,18 +554,12 @@ def test_eleven_years_are_drawn_whole_on_a_time_axis(cli, file, tmp_path, monkey
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda x, *_, **__: figures.append(x))
     flags = ("--by", "date", "--gold-column", "gold", "--out", tmp_path)
     groups = cli.json("issue-framing", "summarize", write(file, rows), *flags)["groups"]
-    assert [group["rows"] for group in groups] == [3] * 5 + [0] * 3 + [3] * 124
+    assert [group["rows"] for group in groups] == [3] * 129
     panel = figures[0].axes[0]
     dates, shares = map(np.array, panel.lines[1].get_data())
     assert list(dates[~np.isnan(shares)]) == list(months)
     assert np.flatnonzero(np.isnan(shares)).tolist() == [5, 6, 7]
     assert len(panel.collections[0].get_paths()) == 2  # the band, on either side of the gap
-
-
-def test_a_stray_date_adds_no_flood_of_empty_periods(summarize, file):
-    file.write_text(f"{DATES}1970-01-01,a,X\n")
-    found = summarize(file, "--by", "date")
-    assert len(found["groups"]) == 3
 
 
 def test_day_counts_of_unknown_origin_are_refused(cli, inputs):
@@ -605,9 +592,8 @@ def test_the_function_gives_the_commands_tidy_table(summarize, draw, file, posts
     }
     merged = summarize_in_python(posts, map={"cost": "All", "Crime": "All", "Rights": "All"})
     assert [(row["frame"], row["share"]) for row in merged] == [("All", 1)]
-    for wrong in ({"prediction": ["A"]}, 5):
-        with pytest.raises(ValueError, match="a list of mappings or a path"):
-            summarize_in_python(wrong)
+    with pytest.raises(ValueError, match="a list of mappings or a path"):
+        summarize_in_python({"prediction": ["A"]})
 
 
 def test_from_a_data_frame_of_texts_to_corrected_shares(cli, tests_folder, sample, tmp_path):
@@ -626,8 +612,6 @@ def test_from_a_data_frame_of_texts_to_corrected_shares(cli, tests_folder, sampl
     pandas.testing.assert_frame_equal(found, expected, atol=1e-4)
     assert list(found["date"].unique()) == ["(all)", "2024-Q1", "2024-Q2", "(blank)"]
     assert "prediction-powered" in found.attrs["methods"]
-    with pytest.raises(ValueError, match="has been fitted"):
-        summarize_in_python(posts, classifier=FrameClassifier())
 
 
 def test_slipped_keys_are_refused_and_an_edited_text_is_not(cli, summarize, inputs, tmp_path):

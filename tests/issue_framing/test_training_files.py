@@ -1,6 +1,8 @@
 """Training files and labels in the forms in which users bring them."""
 
+import numpy as np
 import pytest
+from sklearn.model_selection import KFold, cross_val_predict
 
 from experiment_kit.user_files import ReaderOptions
 from issue_framing.applied.classifier.estimator import FrameClassifier
@@ -61,11 +63,6 @@ def test_a_label_that_may_be_a_slip_is_named_with_its_line(tmp_path, caplog, ext
     assert [warning in message for message in warnings] == ([True] if warning else [])
 
 
-def test_the_estimator_names_such_a_label_too(sample_vectors, caplog):
-    FrameClassifier(sample_vectors).fit([*TEXTS, "cost"], ["A", "A", "B", "B", "AA"])
-    assert "y[4]: the label 'AA' has only one example" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("first", "second", "separator"),
     [
@@ -99,7 +96,7 @@ def test_many_wildcards_do_not_hide_a_warning(sample_vectors, caplog):
     codebook = {"Money": ["tax", *(f"mone{x}*" for x in range(300))], "Crime": ["prison"]}
     with caplog.at_level("INFO", "framing_arct"):
         FrameClassifier(sample_vectors, codebook).fit(TEXTS * 2)
-    assert "270 more seeds with a * are not shown." in caplog.messages
+    assert sum("stands for" in message for message in caplog.messages) == 30
     assert len(caplog.messages) < 40
 
 
@@ -123,6 +120,24 @@ def test_codes_in_a_column_with_gaps_match_the_codebook(sample_vectors, dtype):
     estimator = FrameClassifier(sample_vectors, {1: "tax, money", 7: "prison, police"})
     assert estimator.fit(TEXTS, codes).predict(TEXTS).tolist() == [1, 1, 7, 7]
     assert estimator.score(TEXTS, codes) == 1
+
+
+def test_labels_in_lists_are_matched_to_the_codebook(sample_vectors):
+    codebook = {"Money matters": "tax, money", "Crime": "prison, police"}
+    estimator = FrameClassifier(sample_vectors, codebook)
+    y = [["money"], ["money"], ["crime"], ["crime"]]
+    assert estimator.fit(TEXTS, y).predict(TEXTS).tolist() == ["money", "money", "crime", "crime"]
+
+
+def test_cross_val_predict_keeps_each_code_with_its_seeds(sample_vectors):
+    """It numbers the labels by value, but as text, 13 would come before 7."""
+    texts, y = TEXTS * 4, [7, 7, 13, 13] * 4
+    estimator = FrameClassifier(sample_vectors, {7: "tax, money", 13: "prison, police"})
+    found = cross_val_predict(estimator, texts, y, cv=KFold(2), method="predict_proba")
+    np.testing.assert_allclose(found[:8], estimator.fit(texts[8:], y[8:]).predict_proba(texts[:8]))
+    estimator.set_params(codebook={"7": "tax, money", "13": "prison, police"})
+    with pytest.raises(ValueError, match="the label '0' is none of 7, 13"):
+        cross_val_predict(estimator, texts, y, cv=KFold(2), method="predict_proba")
 
 
 def test_a_data_frame_of_indicators_names_the_labels(sample_vectors):

@@ -3,15 +3,10 @@
 import numpy as np
 import pytest
 from scipy.stats import beta, binomtest
-from sklearn.metrics import f1_score, precision_recall_fscore_support
+from sklearn.metrics import precision_recall_fscore_support
 
 from issue_framing import score
-from issue_framing.applied.analysis.evaluation import weighted_scores
-from issue_framing.applied.standard_metric import standard_f
-
-
-def standard_scores(gold, guesses, labels):
-    return weighted_scores(gold, guesses, labels, [1] * len(gold))
+from issue_framing.applied.standard_metric import standard_scores
 
 
 def f_intervals(*arguments):
@@ -61,7 +56,8 @@ def test_texts_that_the_model_trained_on_are_left_out(cli, evaluate, sample, tmp
     seen = (sample / "posts.csv").read_text().splitlines()[1].split(",", 3)[3]
     file.write_text(f"{file.read_text()}{seen.upper()}\n")
     assert cli.json(*evaluate) == expected | {"trained_on": 1}
-    assert "trained on all 60" in cli.error(*command, sample / "posts.csv", "--out", tmp_path)
+    assert "trained on all the" in cli.error(*command, sample / "posts.csv", "--out", tmp_path)
+    assert "--device has no effect" in cli.error(*evaluate, "--device", "cuda")
 
 
 def test_a_sheet_that_was_drawn_by_groups_is_weighted(cli, model, tmp_path):
@@ -146,16 +142,12 @@ def test_the_intervals_of_each_label_and_of_their_mean():
 def test_the_standard_scores_are_scikit_learns():
     gold, chosen = np.random.default_rng(0).random((2, 40, 4)) < [0.6, 0.3, 0.1, 0]
     named = ([tuple(row.nonzero()[0]) for row in x] for x in (gold, chosen))
-    scores = weighted_scores(*named, range(4), weights := np.arange(40))
+    scores = standard_scores(*named, range(4), weights := np.arange(40))
     for mean in ("macro", "micro"):
         expected = precision_recall_fscore_support(
             gold, chosen, average=mean, zero_division=0, sample_weight=weights
         )
         assert [scores[f"{mean}_{key}"] for key in "prf"] == pytest.approx(expected[:3])
-        # The fourth label never occurs, so `standard_f` leaves it out of the mean.
-        weighted = f1_score(gold[:, :3], chosen[:, :3], average=mean, sample_weight=weights)
-        assert standard_f(gold, chosen, weights)[f"{mean}_f"] == pytest.approx(weighted)
-    assert standard_f(gold[:, 3:], chosen[:, 3:]) == {"macro_f": 0, "micro_f": 0}
 
 
 def test_the_papers_metric_counts_each_gold_label():

@@ -63,15 +63,15 @@ def agreement(first: Sequence[Labels], second: Sequence[Labels]) -> dict[str, An
     scores = _by_label("kappa", kappa, pairs)
     for side, name in enumerate(("first", "second")):
         gold, guesses = [x[side] for x in pairs], [x[1 - side][0] for x in pairs]
-        scores[f"macro_f_{name}_as_gold"] = score(gold, guesses, scores["kappa_by_label"])[
-            "macro_f"
-        ]
+        found = score(gold, guesses, scores["kappa_by_label"])
+        scores[f"macro_f_{name}_as_gold"] = found["macro_f"]
     return scores
 
 
 def reliability(coders: Sequence[Sequence[Labels]]) -> dict[str, Any]:
     """Krippendorff's α for all coders, and the `agreement` of each pair of them."""
-    units = [unit for row in zip(*coders, strict=True) if len(unit := [x for x in row if x]) > 1]
+    given = (list(filter(None, row)) for row in zip(*coders, strict=True))
+    units = [unit for unit in given if len(unit) > 1]
     if len(units) < 2:
         raise InputError("the coders' rows do not match, as under two texts have labels from two")
     pairs = {

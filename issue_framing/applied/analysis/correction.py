@@ -125,8 +125,7 @@ class Correction:
         """The uncertainty of the share in the file, plus that of a beta distribution around it."""
         count, rest = self.gold.sum(axis=0) + IMAGINED_TEXT * imagined, len(self.unsampled)
         texts = len(self.gold) + rest + IMAGINED_TEXT
-        nothing = np.zeros_like(count)
-        in_rest = self._share_in_rest(imagined) if rest else _Moments(nothing, nothing, nothing)
+        in_rest = self._share_in_rest(imagined) if rest else _Moments(*np.zeros(3))
         share = (count + rest * in_rest.mean.clip(0, 1)) / texts
         file_variance = (rest / texts) ** 2 * in_rest.variance
         file_third = (rest / texts) ** 3 * in_rest.third

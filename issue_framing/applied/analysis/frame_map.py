@@ -24,18 +24,16 @@ class FrameMap:
         pairs, is_table = [], False
         for entry in entries:
             if "=" in entry and not Path(entry).is_file():
-                pairs.append([f"--map {entry!r}", *map(str.strip, entry.split("=", 1))])
+                pairs.append(entry.split("=", 1))
                 continue
             is_table = True
             with open_sheet(entry, COLUMNS) as sheet:
-                pairs += [[row.place, row.values["from"], row.values["to"]] for row in sheet]
+                pairs += [[row.values["from"], row.values["to"]] for row in sheet]
         names: dict[str, str] = {}
-        for place, *pair in pairs:
-            old, new = map(unescape_formula, pair)
-            if not old or not new:
-                raise InputError(f"{place}: both the old name and the new one are needed")
-            if (earlier := names.setdefault(label_key(old), new)) != new:
-                raise InputError(f"{place}: {old!r} has already become {earlier!r}")
+        for pair in pairs:
+            old, new = (unescape_formula(name.strip()) for name in pair)
+            if not new or names.setdefault(label_key(old), new) != new:
+                raise InputError(f"--map must give {old!r} exactly one new name")
         return cls(names, is_table)
 
     def among(
@@ -46,15 +44,15 @@ class FrameMap:
         To a multi-label model, `No frame` is not a label but the absence of all labels. An old name
         may shorten a frame of the `codebook`.
         """
-        keys = {label: label_key(label) for label in sorted(set(labels))}
+        labels = sorted(set(labels))
         names = {label_key(full_name(old, codebook)): new for old, new in self.names.items()}
-        if unknown := "; ".join(old for old in names if old not in keys.values()):
+        if unknown := "; ".join(sorted(names.keys() - map(label_key, labels))):
             message = f"--map names labels that do not occur: {unknown}"
             if not self.is_table:
-                raise InputError(f"{message}. The labels are {'; '.join(keys)}")
+                raise InputError(f"{message}. The labels are {'; '.join(labels)}")
             log.warning(f"{message}.")
-        kept = [label for label, key in keys.items() if key not in names]
-        spelling = spellings(names.values(), kept)
-        new = {x: x if x in kept else spelling[names[key]] for x, key in keys.items()}
+        spelling = spellings(names.values(), [x for x in labels if label_key(x) not in names])
+        names = {old: spelling[new] for old, new in names.items()}
+        new = {label: names.get(label_key(label), label) for label in labels}
         new = {x: name for x, name in new.items() if not (multi_label and means_no_frame(name))}
         return lambda each: tuple(dict.fromkeys(new[label] for label in each if label in new))

@@ -42,18 +42,12 @@ def rows_of_sheet(
     A key names only a text. Among that text's copies, the row is the one whose other cells agree
     best. Copies that agree equally well must be of the same one of the `kinds`.
     """
-    if "key" not in sheet.found:
-        raise InputError(
-            f"{sheet.name}: no column 'sample_key', so nothing shows that it is a random sheet "
-            f"from `sample`; if you drew at random yourself, add the labels to {predicted.name} "
-            "and give --gold-column"
-        )
     ranked = RankedTexts(predicted)
     all_texts = set(map(plain_text, ranked.texts))
     cells_of = cache(lambda number: _named_cells(header, rows[number]))
     found, taken = dict[int, Row](), dict[int, Row]()
     for row in sheet.rows_of_any_length():
-        if not row.values["key"] and is_missing(row.values["gold"]):
+        if not row.values.get("key") and is_missing(row.values["gold"]):
             continue
         text = ranked.texts[rank := _rank(row, ranked, predicted.name)]
         own_text = plain_text(row.values.get("text", text))
@@ -87,9 +81,12 @@ def _named_cells(header: Sequence[str], row: Row) -> set[tuple[str, str]]:
 
 
 def _rank(row: Row, ranked: RankedTexts, source: str) -> int:
-    drawn_groups([(row.place, row.values["key"])])  # This refuses an uncertain row.
-    if not (key := RANDOM_KEY.fullmatch(row.values["key"])):
-        raise InputError(f"{row.place}: has no key from `sample`; only drawn rows can be used")
+    if not (key := RANDOM_KEY.fullmatch(row.values.get("key", ""))):
+        raise InputError(
+            f"{row.place}: has no sample_key from a random `sample`. Rows drawn with --uncertain "
+            "cannot correct shares. If you drew at random yourself, add your labels to the "
+            "predicted file and give --gold-column"
+        )
     if ranked.signed(key["signed"]) != key[0]:
         raise InputError(
             f"{row.place}: was not drawn from the texts of {source}; the key has been edited, or "
@@ -127,10 +124,9 @@ def weighted_sample(
         unlabelled = sizes - np.bincount(drawn)[drawn]
     else:
         # A person may have drawn group by group. Groups with under two labels count as one.
-        counts = np.bincount(groups.numbers[sample], minlength=len(groups.rows) + 1)
-        strata = np.where(counts > 1, np.arange(len(counts)) + 1, 0)[groups.numbers] * (
-            not is_drawn
-        )
+        counts = np.bincount(groups.numbers[sample], minlength=len(groups.names))
+        is_stratum = (counts[groups.numbers] > 1) & (not is_drawn)
+        strata = np.where(is_stratum, groups.numbers + 1, 0)
         drawn = strata[sample]
         unlabelled = np.bincount(strata, rest)[drawn]
     weights, is_trained = _raked([(drawn, unlabelled)]), trained[sample].astype(int)

@@ -1,8 +1,9 @@
 """Dividing rows into groups, by the values of some columns or by the periods of their dates."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 
 import numpy as np
 
@@ -14,24 +15,18 @@ from issue_framing.applied.labels import label_key, spellings
 from issue_framing.applied.model_output import PredictedRows
 
 ALL, BLANK = "(all)", "(blank)"
-LISTED_GROUPS = 8
-# Periods without a row are listed too, unless a stray date would add more than this many, and
-# more than there are periods with rows.
-MOST_EMPTY_PERIODS = 240
 DATE_WORDS = {"date", "time", "datetime", "timestamp", "created", "posted", "published"}
 NUMBER = re.compile(r"\d*\.?\d*")
-# For each period, NumPy's unit for the start of one, and how many of those it lasts.
-UNITS = {"day": ("D", 1), "month": ("M", 1), "quarter": ("M", 3), "year": ("Y", 1)}
 
 Group = tuple[str, ...]  # what a group has in each of the columns
 
 
 @dataclass(frozen=True)
 class Groups:
-    """The groups in order. With no column there are none."""
+    """The groups in order. With no column, all rows are in one."""
 
     columns: list[str]
-    rows: dict[Group, np.ndarray]
+    names: list[Group]
     numbers: np.ndarray  # for each row, the position of its group
     date_column: int | None = None  # the position among `columns` of one that holds periods
     period: str = "month"
@@ -42,15 +37,14 @@ class Groups:
         With crossed columns, `versus` may be a value of just one of them. Each group is then
         compared with the one that has this value there and is otherwise the same.
         """
-        key, filled = label_key(versus), [group for group, rows in self.rows.items() if len(rows)]
-        if named := [group for group in filled if label_key(name_of(group)) == key]:
-            return {group: named[0] for group in self.rows if group != named[0]}
-        found = {(at, x) for group in filled for at, x in enumerate(group) if label_key(x) == key}
+        key, groups = label_key(versus), self.names
+        if named := [group for group in groups if label_key(name_of(group)) == key]:
+            return {group: named[0] for group in groups if group != named[0]}
+        found = {(at, x) for group in groups for at, x in enumerate(group) if label_key(x) == key}
         if len(found) != 1:
-            cause = "is a value of several columns" if found else "is no group"
-            raise InputError(f"--versus {quoted(versus)} {cause}; the groups are {listed(filled)}")
+            raise InputError(f"--versus {quoted(versus)} must name one of {listed(groups)}")
         [(at, value)] = found
-        return {x: (*x[:at], value, *x[at + 1 :]) for x in self.rows if x[at] != value}
+        return {x: (*x[:at], value, *x[at + 1 :]) for x in groups if x[at] != value}
 
 
 @dataclass(frozen=True)
@@ -64,7 +58,7 @@ class Grouping:
 
     def __post_init__(self) -> None:
         require_one_of("period", self.period or "month", PERIODS)
-        if self.as_dates is not None and self.period not in (None, self.as_dates and "month"):
+        if self.period and self.as_dates is not None:
             raise InputError("give either --period, or --month or --no-month")
         if not self.by and {self.period, self.as_dates, self.day_first} != {None}:
             raise InputError("an option for dates, such as --period, needs --by")
@@ -77,8 +71,7 @@ class Grouping:
         """Group the rows. Values that would be one label, such as `North` and `north`, are one."""
         columns, values, dated, period = [], [], [], self.period or "month"
         for position, wanted in enumerate(self.columns()):
-            if (column := sheet.found[wanted.role]) in columns:
-                raise InputError("--by names the same column twice")
+            column = sheet.found[wanted.role]
             cells = list(map(unescape_formula, predicted.values[wanted.role]))
             names, distinct = spellings(cells), sorted(set(cells))
             if self.as_dates is not False and self._holds_dates(column, distinct):
@@ -94,19 +87,11 @@ class Grouping:
             values.append([names[cell] or BLANK for cell in cells])
         if (self.as_dates or self.period or self.day_first is not None) and not dated:
             raise InputError(f"{sheet.name}: none of the columns {', '.join(columns)} holds dates")
-        rows: dict[Group, list[int]] = {}
-        for number, group in enumerate(zip(*values, strict=True)):
-            rows.setdefault(group, []).append(number)
-        if dated and len(columns) == 1:  # A period without rows is listed, to show the gap.
-            empty = period_starts(set(values[0]) - {BLANK}, period).keys() - set(values[0])
-            if len(empty) <= max(MOST_EMPTY_PERIODS, len(rows)):
-                rows |= {(name,): [] for name in empty}
-        order = sorted(rows, key=lambda group: list(map(_natural_order, group)))
-        numbers = np.zeros(len(predicted.labels), int)
-        for position, group in enumerate(order):
-            numbers[rows[group]] = position
-        in_order = {group: np.array(rows[group], int) for group in order}
-        return Groups(columns, in_order, numbers, min(dated, default=None), period)
+        of_rows = list(zip(*values, strict=True)) or [()] * len(predicted.labels)
+        order = sorted(set(of_rows), key=lambda group: list(map(_natural_order, group)))
+        positions = {group: position for position, group in enumerate(order)}
+        numbers = np.array([positions[group] for group in of_rows])
+        return Groups(columns, order, numbers, min(dated, default=None), period)
 
     def _holds_dates(self, column: str, values: list[str]) -> bool:
         """Whether most values are dates. A number counts only in a column named like a date."""
@@ -125,23 +110,9 @@ def name_of(group: Sequence[str]) -> str:
 
 def listed(groups: Iterable[Group]) -> str:
     """The first few names, for a message."""
-    names = list(map(name_of, groups))
-    shown, more = ", ".join(names[:LISTED_GROUPS]), len(names) - LISTED_GROUPS
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return shorten(", ".join(map(name_of, groups)), 200)
 
 
-def _natural_order(name: str) -> tuple[bool, list[int | str], str]:
+def _natural_order(name: str) -> tuple[bool, str, str]:
     """Wave 2 comes before wave 10, and the blank group last."""
-    parts = enumerate(re.split(r"([0-9]{1,18})", name))
-    return name == BLANK, [int(part) if place % 2 else part.lower() for place, part in parts], name
-
-
-def period_starts(names: Collection[str], period: str) -> dict[str, np.datetime64]:
-    """Every period from the first of these to the last, by name, with the date of its start."""
-    unit, step = UNITS[period]
-    months = (re.sub(r"Q(\d)", lambda x: f"{3 * int(x[1]) - 2:02}", name) for name in names)
-    dates = np.array(list(months), f"datetime64[{unit}]")
-    starts = np.arange(dates.min(), dates.max() + 1, step) if names else dates
-    if period == "quarter":
-        return {f"{x.item().year}-Q{x.item().month // 3 + 1}": x for x in starts}
-    return {str(start): start for start in starts}
+    return name == BLANK, re.sub(r"\d+", lambda number: number[0].zfill(20), name.lower()), name

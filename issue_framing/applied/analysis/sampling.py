@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError
 from experiment_kit.storage.files import digest
 from experiment_kit.user_files import Column, Sheet, unescape_formula
 from experiment_kit.user_files.cells import as_text
 from experiment_kit.user_files.columns import simplified
 from experiment_kit.user_files.predictions import MODEL_KIND, TRAINED_ON
 from issue_framing.applied.analysis.groups import Grouping, Groups
-from issue_framing.applied.labels import NO_FRAME, PREDICTION_NAMES, respelled
+from issue_framing.applied.labels import PREDICTION_NAMES
 from issue_framing.applied.model_output import (
     COPY_NUMBER,
     EVIDENCE,
@@ -35,13 +35,6 @@ RANDOM_KEY = re.compile(
     r"(-g(?P<group>\d{1,9})n(?P<size>\d{1,9}))?)-\w+"
 )
 HIDDEN = (*PREDICTION_NAMES, EVIDENCE, MODEL_KIND, TRAINED_ON, "sample_key")
-
-
-class DrawnSheet(NamedTuple):
-    header: list[str]
-    rows: list[list[Any]]
-    seed: int
-    no_frame: str  # what the person should write where no frame fits
 
 
 class DrawnGroup(NamedTuple):
@@ -64,15 +57,13 @@ class RankedTexts:
 
 def draw_sheet(
     sheet: Sheet, size: int, uncertain: bool, seed: int | None, grouping: Grouping
-) -> DrawnSheet:
-    """Draw rows, and leave out the predictions and earlier labels that could sway the person."""
+) -> tuple[list[str], list[list[Any]], int]:
+    """Return a header, the drawn rows and the seed. What could sway the person is left out."""
     rows = list(sheet.rows_of_any_length())
     predicted = read_predicted(sheet, rows)
     ranked = RankedTexts(predicted)
-    if not ranked.rows:
-        raise InputError(f"{sheet.name}: no texts")
     if seed is None:  # New predictions then give a new draw, and not the rows that were learnt.
-        content = sorted(digest(list(map(as_text, row.cells))) for row in rows)
+        content = sorted(as_text(row.cells) for row in rows)
         seed = int(digest(content)[:7], 16)
     ranks = np.random.default_rng(seed).permutation(len(ranked.rows)).tolist()
     if uncertain:
@@ -89,9 +80,7 @@ def draw_sheet(
     for place, (rank, group) in enumerate(drawn, 1):
         key = ranked.signed(f"{kind}-{place:0{digits}}-of-{len(drawn)}-{rank}{group}")
         lines.append([key, *(rows[ranked.rows[rank]].cells[at] for at in shown), None])
-    [[no_frame]] = respelled([(NO_FRAME,)], predicted.frames)
-    header = ["sample_key", *(sheet.header[at] for at in shown), "gold"]
-    return DrawnSheet(header, lines, seed, no_frame)
+    return ["sample_key", *(sheet.header[at] for at in shown), "gold"], lines, seed
 
 
 def _most_uncertain_first(
@@ -128,10 +117,10 @@ def _equally_from_groups(
     ]
     drawn: list[tuple[int, str]] = []
     for turn in zip_longest(*queues):
-        if len(drawn) + len(taken := list(filter(None, turn))) > size:
+        taken = list(filter(None, turn))
+        if len(drawn) + len(taken) > size:
             break
         drawn += taken
-    log.info(f"Drew equally many rows from each of {len(members):,} groups, or all that it has.")
     return drawn
 
 

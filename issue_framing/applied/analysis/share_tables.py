@@ -14,8 +14,8 @@ REFERENCES = (
     "Angelopoulos, Duchi and Zrnic (2023), PPI++: Efficient Prediction-Powered Inference, "
     "arXiv:2311.01453",
 )
-TIDY = ["frame", "share", "low", "high", "counted", "rows", "labelled"]
-TIDY_DIFFERENCES = ["versus", "difference", "difference_low", "difference_high"]
+SHARE, DIFFERENCE = ("share", "low", "high"), ("difference", "difference_low", "difference_high")
+FIGURES = (*SHARE, "counted", *DIFFERENCE)
 
 ShareTable = tuple[list[str], list[list[Any]]]  # a header and rows
 
@@ -30,45 +30,44 @@ def wide_table(summary: Summary) -> ShareTable:
     header = [*summary.columns, "rows", "with a frame", *summary.frames]
     if summary.sample:
         header += ["labelled", *(f"{x} {end}" for x in summary.frames for end in ("low", "high"))]
-    rows = []
-    for x in (
-        [*summary.groups, summary.overall]
-        if summary.sample
-        else summary.groups or [summary.overall]
-    ):
+    groups, rows = summary.groups or [summary.overall], []
+    for x in [*summary.groups, summary.overall] if summary.sample else groups:
         limits = _plain(x.shares[1:].T.flatten())
         rows.append([*x.group, x.rows, x.framed, *_plain(x.shares[0]), x.labelled, *limits])
     return header, [row[: len(header)] for row in rows]
 
 
-def tidy_table(summary: Summary) -> ShareTable:
-    """A row for each group and frame with all its figures, as plotting libraries want it."""
-    names = TIDY + TIDY_DIFFERENCES * summary.has_differences
-    header, rows = [*summary.columns, *unique_names(summary.columns, names)], []
+def _long_table(summary: Summary, names: list[str]) -> ShareTable:
+    """A row for each group and frame, with the figures that have these names."""
+    rows = []
     for x in [summary.overall, *summary.groups]:
         figures = _plain(np.vstack([x.shares, x.counted, x.differences]))
         for frame, each in zip(summary.frames, figures, strict=True):
-            rows.append([*x.group, frame, *each[:4], x.rows, x.labelled, x.versus, *each[4:]])
-    return header, [row[: len(header)] for row in rows]
+            cells = {**vars(x), "frame": frame, **dict(zip(FIGURES, each, strict=True))}
+            rows.append([*x.group, *map(cells.get, names)])
+    return [*summary.columns, *unique_names(summary.columns, names)], rows
+
+
+def tidy_table(summary: Summary) -> ShareTable:
+    """All the figures, as plotting libraries want them."""
+    compared = ["versus", *DIFFERENCE] if summary.has_differences else []
+    return _long_table(summary, ["frame", *SHARE, "counted", "rows", "labelled", *compared])
 
 
 def terminal_tables(summary: Summary) -> list[ShareTable]:
     """The shares, and any differences, in tables that are narrow enough to print."""
-    (_, rows), start = tidy_table(summary), len(summary.columns)
 
-    def table(names: list[str], titles: list[str]) -> ShareTable:
+    def table(estimate: str, *names: str) -> ShareTable:
         """Only the rows that have an estimate, which comes before its two limits."""
-        shown = [*range(start), *(start + (TIDY + TIDY_DIFFERENCES).index(x) for x in names)]
-        cells = [[row[at] for at in shown] for row in rows if row[shown[-3]] is not None]
-        return [*summary.columns, *titles, "95% from", "to"], cells
+        header, rows = _long_table(summary, list(names))
+        rows = [row for row in rows if row[-3] is not None]
+        return [*header[:-3], estimate, "95% from", "to"], rows
 
     tables = [wide_table(summary)]
     if summary.sample:
-        names = ["labelled", "frame", "counted"]
-        tables = [table([*names, "share", "low", "high"], [*names, "corrected"])]
+        tables = [table("corrected", "labelled", "frame", "counted", *SHARE)]
     if summary.has_differences:
-        names = ["versus", "frame", "difference"]
-        tables.append(table([*names, *TIDY_DIFFERENCES[2:]], names))
+        tables.append(table("difference", "versus", "frame", *DIFFERENCE))
     return tables
 
 
@@ -96,9 +95,12 @@ def summary_json(summary: Summary) -> dict[str, Any]:
             }
         return facts
 
+    groups = list(map(described, summary.groups or [summary.overall]))
+    return {"groups": groups, "overall": described(summary.overall)} | method_facts(summary)
+
+
+def method_facts(summary: Summary) -> dict[str, Any]:
     return {
-        "groups": list(map(described, summary.groups or [summary.overall])),
-        "overall": described(summary.overall),
         "corrected": bool(summary.sample),
         "share_of": summary.unit,
         "methods": methods(summary),

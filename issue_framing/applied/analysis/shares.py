@@ -109,8 +109,12 @@ def summarize_rows(
             summary.shares, summary.in_population = intervals[:, :, order]
         return summary
 
-    by_group = {group: summary_of(group, rows) for group, rows in groups.rows.items()}
-    if sample and (unlabelled := [x.group for x in by_group.values() if x.rows and not x.labelled]):
+    by_group = {
+        group: summary_of(group, np.flatnonzero(groups.numbers == number))
+        for number, group in enumerate(groups.names)
+        if group
+    }
+    if sample and (unlabelled := [x.group for x in by_group.values() if not x.labelled]):
         log.warning(
             f"No label shows the model's errors in {listed(unlabelled)}, so the shares there are "
             "its counts, and the intervals run from 0 to 1."

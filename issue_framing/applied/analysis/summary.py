@@ -1,7 +1,7 @@
 """From a table of predictions to a summary of shares, for the command and for Python."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import chain, compress
@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from experiment_kit.errors import InputError, log
-from experiment_kit.user_files import Column, ReaderOptions, Row, Sheet, unescape_formula
-from experiment_kit.user_files.cells import as_text, is_missing
+from experiment_kit.user_files import Column, ReaderOptions, Row, Sheet
+from experiment_kit.user_files.cells import as_text, is_missing, is_placeholder
 from issue_framing.applied.analysis.frame_map import FrameMap
 from issue_framing.applied.analysis.gold import rows_of_sheet, weighted_sample
 from issue_framing.applied.analysis.groups import Grouping
 from issue_framing.applied.analysis.sampling import GOLD
-from issue_framing.applied.analysis.share_tables import summary_json, tidy_table
+from issue_framing.applied.analysis.share_tables import method_facts, tidy_table
 from issue_framing.applied.analysis.shares import Summary, summarize_rows
 from issue_framing.applied.label_files import SAMPLE_KEY, labels_of_rows
 from issue_framing.applied.labels import PREDICTION_NAMES, label_key, with_full_names
@@ -77,9 +77,7 @@ def summarize(
         of `rows` and of `labelled` rows. With `versus` there are also `versus`, `difference`,
         `difference_low` and `difference_high`. A data frame's `attrs` hold `methods` and `cite`.
     """
-    if classifier is not None and not hasattr(classifier, "model_"):
-        raise InputError("classifier must be a FrameClassifier that has been fitted or loaded")
-    if classifier is not None and (model or label_column):
+    if classifier and (model or label_column):
         raise InputError("a classifier makes the predictions, so give no model or label_column")
     names = {label_key(str(old)): str(new) for old, new in (map or {}).items()}
     summary = summarize_table(
@@ -92,7 +90,7 @@ def summarize(
         gold_column=gold_column,
         versus=None if versus is None else as_text(_plain(versus)),
         model=Path(model) if model else None,
-        predictor=None if classifier is None else classifier.model_,
+        predictor=classifier and classifier.model_,
         label_column=label_column,
         text_column=text_column,
     )
@@ -100,8 +98,7 @@ def summarize(
     if not _is_data_frame(table):
         return [dict(zip(header, row, strict=True)) for row in rows]
     result = type(table)(rows, columns=header)
-    facts = summary_json(summary)
-    result.attrs = {key: facts[key] for key in ("methods", "cite", "corrected", "share_of")}
+    result.attrs = method_facts(summary)
     return result
 
 
@@ -165,13 +162,13 @@ def summarize_table(
 
         predictor = read_model(model)
     if predictor:
-        seen = predictor.trained_on(list(map(unescape_formula, predicted.values["text"])))
+        seen = predictor.trained_on(predicted.values["text"])
         predicted = replace(predicted, trained_on=predicted.trained_on | seen)
     clusters, filled = _clusters(rows), sheet
     given = {number: rows[number] for number in np.flatnonzero(predicted.has_text()).tolist()}
     if gold is not None:
         text = replace(TEXT, chosen_elsewhere=sheet.found["text"], required=False)
-        kinds = groups.numbers + (0 if clusters is None else len(groups.rows) * clusters)
+        kinds = groups.numbers + (0 if clusters is None else len(groups.names) * clusters)
         with _open_table(gold, "the gold sheet", [SAMPLE_KEY, GOLD, text], reading) as filled:
             given = rows_of_sheet(filled, predicted, sheet.header, rows, kinds.tolist())
     known = [*predicted.frames, *frame_map.names]
@@ -189,9 +186,7 @@ def summarize_table(
 
 def _predicted_by(model: "AnyFrameModel", rows: PredictedRows) -> PredictedRows:
     """The same rows with the predictions that `predict` would write for their texts."""
-    has_text = np.flatnonzero(rows.has_text())
-    given = np.full((len(rows.labels), len(model.labels)), np.nan)
-    given[has_text] = model.probabilities([rows.values["text"][row] for row in has_text])
+    given = model.probabilities("" if is_placeholder(x) else x for x in rows.values["text"])
     return replace(
         rows,
         labels=[tuple(compress(model.labels, chosen)) for chosen in model.choose(given)],
@@ -199,17 +194,16 @@ def _predicted_by(model: "AnyFrameModel", rows: PredictedRows) -> PredictedRows:
         probabilities=np.nan_to_num(given),
         was_read=~np.isnan(given).any(axis=1),
         multi_label=model.multi_label,
-        codebook=model.labels if model.gives_evidence else [],
+        codebook=model.codebook,
     )
 
 
 def _clusters(rows: Sequence[Row]) -> np.ndarray | None:
     """A number for each row's cluster, unless each row stands alone, as one with no value does."""
-    numbers: dict[str | int, int] = {}
-    cells = (row.values.get("cluster", "") for row in rows)
-    keys = (at if is_missing(cell) else label_key(cell) for at, cell in enumerate(cells))
-    clusters = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    return clusters if len(numbers) < len(rows) else None
+    cells = ((row.place, row.values.get("cluster", "")) for row in rows)
+    keys = [place if is_missing(cell) else label_key(cell) for place, cell in cells]
+    distinct, clusters = np.unique(np.array(keys, object), return_inverse=True)
+    return clusters if len(distinct) < len(rows) else None
 
 
 def _each(given: Any) -> tuple[str, ...]:
@@ -228,24 +222,19 @@ def _open_table(
     if isinstance(table, str | os.PathLike):
         return reading.open(Path(table), columns)
     if _is_data_frame(table):
-        if any(level is not None and level not in table.columns for level in table.index.names):
-            table = table.reset_index(allow_duplicates=True)
-        header = list(table.columns)
-        rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    else:
-        records = list(table) if isinstance(table, Iterable) else [table]
-        if not all(isinstance(record, Mapping) for record in records):
-            raise InputError(f"{name} must be a pandas data frame, a list of mappings or a path")
-        header = list(dict.fromkeys(key for record in records for key in record))
-        rows = [[record.get(key) for key in header] for record in records]
-    numbered = ((number, list(map(_plain, row))) for number, row in enumerate(rows, 1))
-    return nullcontext(Sheet(name, list(map(str, header)), numbered, columns, "row"))
+        levels = [x for x in table.index.names if x is not None and x not in table.columns]
+        table = table.reset_index(levels)
+        table = table.astype(object).where(table.notna(), None).to_dict("records")
+    records = list(table)
+    if not all(isinstance(record, Mapping) for record in records):
+        raise InputError(f"{name} must be a pandas data frame, a list of mappings or a path")
+    header = list(dict.fromkeys(chain(*records)))
+    rows = ([_plain(record.get(key)) for key in header] for record in records)
+    return nullcontext(Sheet(name, list(map(str, header)), enumerate(rows, 1), columns, "row"))
 
 
 def _plain(cell: Any) -> Any:
-    """A NumPy number or array, or a set of labels, as the value that a JSON file would hold."""
-    if isinstance(cell, set | frozenset):
-        return sorted(cell, key=str)
+    """A NumPy number or array, as the value that a JSON file would hold."""
     if getattr(getattr(cell, "dtype", None), "kind", "M") != "M":  # dates are read from their text
         return cell.tolist()
     return cell

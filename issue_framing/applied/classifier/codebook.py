@@ -1,20 +1,17 @@
 """Codebooks: frame names, each with seeds. A seed is a word or a phrase, and may hold a `*`."""
 
 import re
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Sequence
 from itertools import islice, product
 from pathlib import Path
 
 from embeddings.tokens import tokenize
 from embeddings.vectors.bundled import is_word
-from experiment_kit.errors import InputError
+from experiment_kit.errors import InputError, require_one_of
 from experiment_kit.user_files import ReaderOptions
 from experiment_kit.user_files.cleaning import clean
 from issue_framing.applied.classifier.codebook_files import Entry, read_entries
-from issue_framing.applied.labels import check_label_count
+from issue_framing.applied.labels import check_label_count, full_name
 
 Codebook = dict[str, list[str]]
 
@@ -28,26 +25,18 @@ PHRASE_WORDS = 4  # anything longer is read as a description
 PHRASE_FORMS = 20  # a phrase with a `*` stands for at most this many phrases
 
 
-def codebook_path(name: Path | str) -> Path:
-    return SHIPPED if str(name) == SHIPPED_NAME and not Path(name).exists() else Path(name)
-
-
 def read_codebook(
     name: Path | str, only: Sequence[str] = (), reading: ReaderOptions | None = None
 ) -> Codebook:
-    """Read a codebook file in any form. `only` picks frames by the start of their names."""
-    path = codebook_path(name)
-    reading = ReaderOptions("utf-8") if path == SHIPPED else reading or ReaderOptions()
-    codebook = build_codebook(str(path), read_entries(path, reading))
-    chosen = [_frame_starting_with(path, codebook, start) for start in only] or list(codebook)
-    if len(set(chosen)) < 2:
-        raise InputError(f"{path}: choose at least two frames")
-    return {frame: codebook[frame] for frame in chosen}
+    """Read a codebook file in any form. `only` picks frames, and may shorten their names."""
+    if str(name) == SHIPPED_NAME and not Path(name).exists():
+        name, reading = SHIPPED, None
+    entries = read_entries(Path(name), reading or ReaderOptions())
+    return build_codebook(str(name), list(entries), only)
 
 
-def build_codebook(source: str, entries: Iterable[Entry]) -> Codebook:
+def build_codebook(source: str, entries: Sequence[Entry], only: Sequence[str] = ()) -> Codebook:
     """Check the entries and split their texts into seeds. A frame may have no seed."""
-    entries = list(entries)
     check_label_count(source, len(entries))
     # In a codebook without a single comma, spaces are what separates the words.
     has_lists = any(SEPARATOR.search(text) for _, _, text in entries)
@@ -58,20 +47,13 @@ def build_codebook(source: str, entries: Iterable[Entry]) -> Codebook:
         if frame.lower() in map(str.lower, codebook):
             raise InputError(f"{place}: {frame!r} comes twice")
         codebook[frame] = seed_words(f"{text}," if has_lists and len(text.split()) == 2 else text)
-    if len(codebook) < 2:
-        raise InputError(f"{source}: a codebook needs at least two frames")
-    if not any(codebook.values()):
-        raise InputError(f"{source}: no frame has a seed word")
+    chosen = [full_name(frame, codebook) for frame in only]
+    for frame in chosen:
+        require_one_of("frame", frame, codebook)
+    codebook = {frame: codebook[frame] for frame in chosen or codebook}
+    if len(codebook) < 2 or not any(codebook.values()):
+        raise InputError(f"{source}: a codebook needs at least two frames, and a seed word")
     return codebook
-
-
-def _frame_starting_with(path: Path, codebook: Mapping[str, object], start: str) -> str:
-    matches = [frame for frame in codebook if frame.lower() == start.lower()] or [
-        frame for frame in codebook if frame.lower().startswith(start.lower())
-    ]
-    if len(matches) != 1:
-        raise InputError(f"{path}: {len(matches)} frames begin with {start!r}, not one")
-    return matches[0]
 
 
 def seed_words(text: str) -> list[str]:
@@ -109,16 +91,13 @@ def _term(written: str) -> str:
     return " ".join(filter(is_word, (token.replace(STAR_AS_LETTERS, "*") for token in tokens)))
 
 
-def expand_wildcards(codebook: Codebook, counts: Counter[str]) -> dict[str, list[str]]:
-    """For each seed with a `*`, what it stands for among the counted words, commonest first."""
-    words = sorted(counts)
+def expand_wildcards(codebook: Codebook, words: Iterable[str]) -> dict[str, list[str]]:
+    """For each seed with a `*`, what it stands for among these words, in their order."""
+    lines = "\n".join(["", *words, ""])
 
-    def forms(pattern: str) -> list[str]:
-        if "*" not in pattern:
-            return [pattern]
-        start = pattern.partition("*")[0]
-        near = words[bisect_left(words, start) : bisect_left(words, start + "\U0010ffff")]
-        return sorted((x for x in near if fnmatchcase(x, pattern)), key=lambda x: -counts[x])
+    def forms(word: str) -> list[str]:
+        pattern = ".*".join(map(re.escape, word.split("*")))
+        return re.findall(f"\n({pattern})(?=\n)", lines) if "*" in word else [word]
 
     def expanded(seed: str) -> list[str]:
         phrases = map(" ".join, product(*map(forms, seed.lower().split())))

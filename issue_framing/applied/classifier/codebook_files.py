@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
-from unicodedata import normalize
+from typing import Any
 
 from experiment_kit.errors import InputError
 from experiment_kit.storage.files import check_depth, parse_json
 from experiment_kit.user_files import Column, ReaderOptions, plain_lines
-from issue_framing.applied.labels import is_catch_all
+from experiment_kit.user_files.cells import as_text
+from issue_framing.applied.labels import is_catch_all, label_key
 
 Entry = tuple[str, str, str]  # the place, the frame, and its seeds or its description as written
 
@@ -33,6 +33,7 @@ FURTHER_WORDS = re.compile(r"(?i)((key|seed)?[ _]?words?|seeds?|terms?|column)[ 
 COMMENT = re.compile(r"^\s*#.*|\s#\s.*")  # within a line of text, #metoo is a seed
 # In YAML, a hashtag that follows something else on its line and is not in quotes.
 HASHTAG = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')+ (#\w+)""")
+LIWC_CATEGORY, LIWC_NUMBERS = re.compile(r"0*(\d+)\s+(.*\S)"), re.compile(r"(\s+\d+)+$")
 
 
 def read_entries(path: Path, reading: ReaderOptions) -> Iterable[Entry]:
@@ -44,7 +45,7 @@ def read_entries(path: Path, reading: ReaderOptions) -> Iterable[Entry]:
     if suffix in (".yml", ".yaml"):
         return tree_entries(str(path), _yaml(path, text))
     if suffix != ".json":
-        return _liwc(path, lines) if text.split()[:1] == ["%"] else _lines(path, lines)
+        return _liwc(path, text) if text.split()[:1] == ["%"] else _lines(path, lines)
     # As a number, the code 1.10 would become 1.1.
     tree = parse_json(path, text, parse_float=str, object_pairs_hook=partial(_mapping, path))
     return tree_entries(str(path), tree) if isinstance(tree, dict) else _table(path, reading)
@@ -67,8 +68,7 @@ def _merged(cells: Iterable[Entry]) -> list[Entry]:
     """One entry for each frame, however many rows or cells it has."""
     frames: dict[str, tuple[str, str, list[str]]] = {}
     for place, frame, text in cells:
-        key = normalize("NFKC", frame).lower()
-        frames.setdefault(key, (place, frame, []))[2].extend(filter(None, [text]))
+        frames.setdefault(label_key(frame), (place, frame, []))[2].extend(filter(str.strip, [text]))
     return [(place, frame, ", ".join(texts)) for place, frame, texts in frames.values()]
 
 
@@ -80,24 +80,18 @@ def _table(path: Path, reading: ReaderOptions) -> list[Entry]:
         # Only beside the frame: on its left, a column without a name is a data frame's index.
         further = [at for at in further if at > header.index(sheet.found["frame"])]
         return _merged(
-            (row.place, row.values["frame"], _text(cell))
+            (row.place, row.values["frame"], as_text(cell))
             for row in rows
             for cell in [row.values.get("words"), *(row.cells[at] for at in further)]
         )
     grid = [["" if FURTHER_WORDS.fullmatch(name) else name for name in header]]
-    grid += [list(map(_text, row.cells)) for row in rows]
+    grid += [[as_text(cell).strip() for cell in row.cells] for row in rows]
     # Without headings, only their capitals tell whether the frames run across or down.
     across, down = grid[0], [row[0] for row in grid]
     if sheet.found or _are_names(across) == _are_names(down):
         raise InputError(f"{path}: expected the columns `frame` and `words`, not {header[:5]}")
     lists = zip(*grid, strict=True) if _are_names(across) else grid
     return _merged((str(path), frame, cell) for frame, *cells in lists for cell in cells)
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, list):
-        return ", ".join(map(_text, cell))
-    return "" if cell is None else str(cell).strip()
 
 
 def _are_names(cells: list[str]) -> bool:
@@ -108,24 +102,20 @@ def _mapping(path: Path, pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     """Left to themselves, JSON and YAML would silently keep the second of two equal keys."""
     mapping = {}
     for key, value in pairs:
-        if key in mapping:
-            raise InputError(f"{path}: {key!r} comes twice")
-        mapping[key] = value
+        if (name := str(key)) in mapping:
+            raise InputError(f"{path}: {name!r} comes twice")
+        mapping[name] = value
     return mapping
 
 
 def _yaml(path: Path, text: str) -> Any:
     import yaml
 
-    class AsWritten(yaml.SafeLoader):
-        """Reads every value as text, so that 1.10, 07 and No keep their spelling."""
-
-        yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    class AsWritten(yaml.BaseLoader):
+        """This loader reads every value as text, so that 1.10, 07 and No keep their spelling."""
 
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            mapping = super().construct_mapping(node, deep)
-            _mapping(path, ((key.value, value) for key, value in node.value))
-            return mapping
+            return _mapping(path, self.construct_pairs(node, deep))
 
     for number, line in enumerate(text.split("\n"), 1):
         if hashtag := HASHTAG.match(line.strip()):
@@ -139,6 +129,8 @@ def _yaml(path: Path, text: str) -> Any:
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             check_depth(path, depth)
+            if isinstance(event, yaml.AliasEvent):
+                raise InputError(f"{path}: YAML reads *{event.anchor} as an alias, so quote it")
         return yaml.load(text, AsWritten)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -150,50 +142,29 @@ def _yaml(path: Path, text: str) -> Any:
 
 def tree_entries(source: str, tree: Any) -> list[Entry]:
     """Read nested mappings. Each top-level key is a frame, with all the seeds under it."""
-    while isinstance(tree, Mapping) and len(tree) == 1:  # such as `frames:` above them all
-        if not isinstance(inner := next(iter(tree.values())), Mapping | list):
-            break
-        tree = inner
-    pairs: list[tuple[Any, Any]] = []
-    for item in tree if isinstance(tree, list) else [tree]:
-        if not isinstance(item, Mapping):
-            raise InputError(f"{source}: expected at least two frames, as `Frame name: [seeds]`")
-        key = next((x for x in FRAME_NAMES if x in item and isinstance(tree, list)), None)
-        pairs += [(item[key], [item[x] for x in item if x in WORD_NAMES])] if key else item.items()
-    return [(source, str(frame), _leaves(f"{source}, {frame}", seeds)) for frame, seeds in pairs]
+    if not isinstance(tree, Mapping):
+        raise InputError(f"{source}: expected at least two frames, as `Frame name: [seeds]`")
+    return [(source, str(frame), _leaves(seeds)) for frame, seeds in tree.items()]
 
 
-def _leaves(place: str, tree: Any) -> str:
-    if isinstance(tree, str):
-        return "" if tree == "null" else " ".join(tree.split())  # YAML's way to write no seeds
-    leaves, pending, visited = [], [tree], set()  # YAML's aliases may repeat a part, or loop
-    while pending:
-        if isinstance(node := pending.pop(), bool):
-            raise InputError(f"{place}: the seed {node} is not text; put it in quotes")
-        if isinstance(node, str) or not isinstance(node, Iterable):
-            leaves += [] if node is None else [" ".join(str(node).split())]
-        elif id(node) not in visited:
-            visited.add(id(node))
-            pending += reversed(list(node.values() if isinstance(node, Mapping) else node))
-    return "".join(f"{leaf}," for leaf in leaves)
+def _leaves(tree: Any) -> str:
+    """Each item of a list ends in a comma, so that a phrase stays one seed."""
+    if isinstance(tree, Mapping):
+        tree = tree.values()
+    if isinstance(tree, Iterable) and not isinstance(tree, str):
+        return "".join(f"{_leaves(each)}," for each in tree)
+    return "" if tree in (None, "null") else " ".join(str(tree).split())
 
 
-def _liwc(path: Path, lines: list[str]) -> list[Entry]:
+def _liwc(path: Path, text: str) -> list[Entry]:
     """Numbered categories between two lines of `%`, then each word with its categories' numbers."""
-    frames: dict[str, str] = {}
-    cells, section = [], 0
-    for number, line in enumerate(map(str.strip, lines), 1):
-        place, words = f"{path}, line {number}", line.split()
-        if line == "%":
-            section += 1
-        elif line and section == 1:
-            frames[words[0].lstrip("0")] = " ".join(words[1:])
-            cells.append((place, " ".join(words[1:]), ""))
-        elif line:
-            codes = []
-            while len(words) > 1 and words[-1].isdecimal():
-                codes.append(words.pop().lstrip("0"))
-            if not codes or not set(codes) <= set(frames):
-                raise InputError(f"{place}: expected a word and the numbers of listed categories")
-            cells += [(place, frames[code], " ".join(words) + ",") for code in codes]
+    categories, _, words = text.lstrip().removeprefix("%").partition("%")
+    frames = dict(LIWC_CATEGORY.findall(categories))
+    cells = [(str(path), frame, "") for frame in frames.values()]
+    for line in filter(None, map(str.strip, words.splitlines())):
+        word = LIWC_NUMBERS.sub("", line)
+        codes = set(map(label_key, line.removeprefix(word).split()))
+        if not codes or not codes <= frames.keys():
+            raise InputError(f"{path}: {line!r} is not a word and the numbers of its categories")
+        cells += [(str(path), frames[code], f"{word},") for code in codes]
     return _merged(cells)

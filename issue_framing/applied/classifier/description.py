@@ -9,9 +9,13 @@ from issue_framing.applied.classifier.codebook import SHIPPED, read_codebook
 from issue_framing.applied.classifier.loading import AnyFrameModel
 from issue_framing.applied.classifier.model import FrameModel
 
-PAPER = "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora"
+PAPER = (
+    "Hartmann, Jansen, Augenstein and Søgaard (2019), Issue Framing in Online Discussion Fora, "
+    "NAACL"
+)
 DYNET = "Neubig et al. (2017), DyNet: The Dynamic Neural Network Toolkit"
 SCIKIT_LEARN = "Pedregosa et al. (2011), Scikit-learn: Machine Learning in Python, JMLR"
+SOFTWARE = {"network": [DYNET], "lstm": [DYNET], "linear": [SCIKIT_LEARN], "forest": [SCIKIT_LEARN]}
 MEMBER_NAMES = {
     "seeds": "the similarity of a text's words to each frame's seed words",
     "prototypes": "the similarity of the whole text to the mean of each frame's seeds",
@@ -24,7 +28,7 @@ MEMBER_NAMES = {
 
 def describe(model: AnyFrameModel) -> dict[str, Any]:
     """Return the recorded facts, a paragraph of `methods` and a list of works to `cite`."""
-    vectors, cite = model.vectors, []
+    vectors, cite = model.vectors, [PAPER]
     facts = {"labels": model.labels, "multi_label": model.multi_label, **model.training}
     facts |= {"vectors": None, "sentence_encoder": None}
     labels = f"{len(model.labels)} frames ({'; '.join(model.labels)})"
@@ -37,35 +41,32 @@ def describe(model: AnyFrameModel) -> dict[str, Any]:
             f"It reads texts through the frozen sentence encoder {vectors.name} "
             f"(revision {vectors.revision})."
         )
-        cite = [
+        cite += [
             "Reimers and Gurevych (2019), Sentence-BERT, EMNLP: sentence-transformers",
             f"The makers of {vectors.name}, as its model card asks",
         ]
     elif vectors:
         facts["vectors"] = vectors.name
-        state = "tuned" if facts.get("settings", {}).get("tune_vectors") else "frozen"
-        methods.append(f"It reads texts through the {state} word vectors {vectors.name}.")
-        cite = [f"The makers of the word vectors {vectors.name}"]
+        methods.append(f"It reads texts through the word vectors {vectors.name}.")
         if vectors.name.startswith("glove"):
-            cite = ["Pennington, Socher and Manning (2014), GloVe, EMNLP: the word vectors"]
+            cite.append("Pennington, Socher and Manning (2014), GloVe, EMNLP: the word vectors")
+        else:
+            cite.append(f"The makers of the word vectors {vectors.name}")
     if isinstance(model, FrameModel):
         facts["weights"] = model.weights
         methods += _our_classifier(facts)
-        parts = [name.removeprefix("codebook_") for name in model.members]
-        used = ", ".join(_used_from_the_paper(facts))
     else:
         facts["paper_model"] = facts["settings"]["model"]
         methods += _papers_model(facts | facts["settings"])
-        parts, used = [facts["paper_model"]], "the model"
     codebook = facts.get("codebook") or {}
     if any(codebook.get(frame) == seeds for frame, seeds in read_codebook(SHIPPED).items()):
         cite.append(
             "Boydstun et al. (2014): the Policy Frames. Their seed words here are model-written"
         )
-    software = {"network": DYNET, "lstm": DYNET, "linear": SCIKIT_LEARN, "forest": SCIKIT_LEARN}
-    cite += sorted({software[part] for part in parts if part in software})
+    for part in facts.get("weights") or [facts["paper_model"]]:
+        cite += SOFTWARE.get(part.removeprefix("codebook_"), [])
     methods += run_sentences(model.training)
-    return facts | {"methods": " ".join(methods), "cite": [f"{PAPER}, NAACL: {used}", *cite]}
+    return facts | {"methods": " ".join(methods), "cite": list(dict.fromkeys(cite))}
 
 
 def _our_classifier(facts: Mapping[str, Any]) -> Iterator[str]:
@@ -80,15 +81,19 @@ def _our_classifier(facts: Mapping[str, Any]) -> Iterator[str]:
         yield f"It learnt from {examples:,} labelled texts ({counts or 'counts not recorded'})."
     else:
         yield "It learnt from no text that a person had labelled."
-    if codebook := facts.get("codebook"):
-        yield f"Its codebook has {sum(map(len, codebook.values())):,} seed words or phrases."
+    if facts.get("codebook"):
+        yield "A codebook gave it seed words for the frames."
     if facts.get("on_top_of_codebook"):
         yield "The labels were fitted on top of the codebook's scores, to correct its mistakes."
     if count := facts.get("model_labelled"):
         yield f"The codebook itself labelled the {count:,} texts of which it was surest."
     if count := facts.get("unlabelled"):
         yield f"Training also read {count:,} unlabelled texts."
-    yield from filter(None, _used_from_the_paper(facts).values())
+    members = facts["weights"].keys()  # A network that got no weight on dev is not among them.
+    if members & {"network", "codebook_network"} and (sizes := facts.get("auxiliary")):
+        yield f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
+    if "network" in members and examples and facts.get("unlabelled"):
+        yield "The network was trained against a domain adversary."
     if dev := facts.get("dev"):
         metric = "the standard metric" if facts["multi_label"] else "Hartmann et al.'s metric"
         yield (
@@ -100,48 +105,38 @@ def _our_classifier(facts: Mapping[str, Any]) -> Iterator[str]:
     yield f"The random seed was {facts.get('seed', 'not recorded')}."
 
 
-def _used_from_the_paper(facts: Mapping[str, Any]) -> dict[str, str]:
-    """Each part, and what to say of it. A network that got no weight on dev does not count."""
-    used, members = {"the task": ""}, facts["weights"].keys()
-    if members & {"network", "codebook_network"} and (sizes := facts.get("auxiliary")):
-        used["multi-task training"] = (
-            f"The network also learnt {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts."
-        )
-    if "network" in members and facts.get("examples") and facts.get("unlabelled"):
-        used["adversarial training"] = "The network was trained against a domain adversary."
-    if facts.get("dev") and not facts["multi_label"]:
-        used["the metric"] = ""
-    return used
-
-
 def _papers_model(facts: Mapping[str, Any]) -> Iterator[str]:
     """`facts` holds the run's settings too."""
-    is_adversarial, sizes = facts["adversarial_probability"], facts["auxiliary"]
     kinds = {
         "majority": "majority baseline of Hartmann et al. (2019), which always predicts the most "
         "frequent label of the {majority_of} set",
         "forest": "random forest baseline of Hartmann et al. (2019), on tf-idf vectors",
         "lstm": "LSTM of Hartmann et al. (2019), with {layers} layer(s) of {hidden_size} units",
     }
-    kind = "multi-task " * bool(sizes) + "adversarial " * bool(is_adversarial)
-    yield f"It is the {kind}{kinds[facts['model']].format_map(facts)}."
+    yield f"It is the {kinds[facts['model']].format_map(facts)}."
     yield f"It learnt from {facts['examples']:,} labelled texts."
     if facts["model"] != "lstm":
         return
-    if sizes:
-        yield f"It shared its LSTM with {len(sizes)} auxiliary task(s) of {sum(sizes):,} texts,"
-        yield f"and a coin chose the main task with probability {facts['main_probability']:g}."
-    if is_adversarial:
+    if sizes := facts["auxiliary"]:
         yield (
-            "With probability {adversarial_probability:g}, an update trained it against a domain "
-            "classifier by gradient reversal (λ = {reversal_scale:g}), on {unlabelled:,} "
-            "unlabelled texts of the target domain."
+            f"In multi-task training it also learnt {len(sizes)} auxiliary task(s) of "
+            f"{sum(sizes):,} texts, and a coin chose the main task with probability "
+            f"{facts['main_probability']:g}."
+        )
+    if facts["adversarial_probability"]:
+        yield (
+            "With probability {adversarial_probability:g}, an adversarial update trained it "
+            "against a domain classifier by gradient reversal (λ = {reversal_scale:g}), on "
+            "{unlabelled:,} unlabelled texts of the target domain."
         ).format_map(facts)
+    if facts["tune_vectors"]:
+        yield "Training also tuned the word vectors."
     if facts.get("optimizer") == "adam":
         yield "It was trained with Adam, and not with the paper's SGD."
     if facts["max_epochs"] < facts["min_epochs"]:
-        yield f"Training ended after epoch {facts['max_epochs']}, before early stopping began,"
-        yield "so the last model was kept."
+        yield f"Training ended after epoch {facts['max_epochs']}, before early stopping began."
     else:
-        yield f"Its epoch was chosen by micro-F on {facts['dev_examples']:,} dev texts, so its"
-        yield "dev scores are optimistic."
+        yield (
+            f"Its epoch was chosen by micro-F on {facts['dev_examples']:,} dev texts, so its dev "
+            "scores are optimistic."
+        )

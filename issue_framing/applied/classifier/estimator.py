@@ -1,13 +1,12 @@
 """The frame classifier as a scikit-learn estimator."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from embeddings.options import word_vectors
 from embeddings.pretrained import SentenceModel
@@ -16,7 +15,6 @@ from experiment_kit.engine import Engine
 from experiment_kit.user_files.estimators import Estimator, as_text
 from experiment_kit.user_files.predictions import chunks
 from issue_framing.applied.classifier.codebook import (
-    SHIPPED_NAME,
     Codebook,
     build_codebook,
     read_codebook,
@@ -28,9 +26,7 @@ from issue_framing.applied.classifier.loading import AnyFrameModel, load_model, 
 from issue_framing.applied.classifier.model import FrameModel
 from issue_framing.applied.classifier.paper_systems import SavedLstm
 from issue_framing.applied.classifier.texts import Vectors, tokens_of
-from issue_framing.applied.labels import Labels, indicator_matrix, labels_of, means_no_frame
-from issue_framing.applied.reading import warn_of_doubtful_labels
-from issue_framing.applied.standard_metric import standard_f
+from issue_framing.applied.labels import GivenLabels, labels_of, means_no_frame
 
 
 class FrameClassifier(Estimator):
@@ -56,7 +52,7 @@ class FrameClassifier(Estimator):
             "|". With "none", every string is one label.
 
     A text with no known word gets equal probabilities, or with `multi_label` a row of zeros,
-    because scikit-learn needs an answer. The trained `model_` abstains on such a text.
+    because scikit-learn needs an answer.
     """
 
     __module__ = "issue_framing"
@@ -98,30 +94,23 @@ class FrameClassifier(Estimator):
         )
         tokens, target = (list(map(tokens_of, _texts(each))) for each in (X, unlabelled))
         codebook = self._codebook()
-        gold, columns, classes = self._read_y([None] * len(tokens) if y is None else y, codebook)
-        if len(gold) != len(tokens):
-            raise ValueError(f"X has {len(tokens):,} texts, but y has {len(gold):,} entries")
-        warn_of_doubtful_labels([(f"y[{at}]", x) for at, x in enumerate(gold)], codebook)
-        rows = list(map(Post, tokens, gold))
+        given = self._read_y([None] * len(tokens) if y is None else y, codebook)
+        check_consistent_length(tokens, given.rows)
+        rows = list(map(Post, tokens, given.rows))
         if codebook:
             target = [list(row.tokens) for row in rows if not row.labels] + target
         posts = [row for row in rows if row.labels]
-        data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=columns)
+        data = TrainingData(posts, unlabelled=target, codebook=codebook, labels=given.columns)
         model = fit_classifier(data, self._vectors(), settings)
-        # These let `load` restore what the trained model does not show. None of them is a path.
-        parameters: dict[str, Any] = {
-            "vectors": self.vectors and Path(self.vectors).name,
-            "sentence_encoder": self.sentence_encoder,
-            "label_separator": self.label_separator,
-        }
-        if isinstance(self.codebook, Mapping):
-            parameters["codebook"] = {str(frame): x for frame, x in self.codebook.items()}
-        elif self.codebook == SHIPPED_NAME:
-            parameters["codebook"] = SHIPPED_NAME
+        # These let `load` restore what the trained model does not show.
         model.training |= {
-            "classes": [classes.get(label, label) for label in model.labels],
-            "columns": columns,
-            "parameters": json.loads(json.dumps(parameters, default=_plain)),
+            "classes": [given.own.get(label, label) for label in model.labels],
+            "columns": [label for label in given.columns if label in model.labels],
+            "parameters": {
+                "vectors": self.vectors and Path(self.vectors).name,
+                "sentence_encoder": self.sentence_encoder and str(self.sentence_encoder),
+                "label_separator": self.label_separator,
+            },
         }
         return self._adopt(model)
 
@@ -130,33 +119,17 @@ class FrameClassifier(Estimator):
             return read_codebook(self.codebook) if self.codebook else {}
         return build_codebook("codebook", tree_entries("codebook", self.codebook))
 
-    def _read_y(self, y: Any, codebook: Codebook) -> tuple[list[Labels], list[str], dict[str, Any]]:
-        """Return each text's labels and an indicator matrix's columns, as the model names them.
-
-        The third value maps each such name to the user's own, which may be shorter or a number.
-        """
-        y, columns = y if hasattr(y, "ndim") else list(y), []
-        if (matrix := indicator_matrix(y)) is not None:
-            frames = [frame for frame in codebook if not means_no_frame(frame)]
-            names = getattr(y, "columns", frames or range(matrix.shape[1]))
-            columns = [name for name in names if not means_no_frame(str(name))]
-        gold, given = (
-            labels_of(y, known, self.multi_label, columns, self.label_separator)
-            for known in (list(codebook), [])
-        )
-        # pandas turns the code 7 into 7.0 when its column has a gap.
-        name_of = {x: str(x).removesuffix(".0") for x in chain(*gold) if isinstance(x, float)}
-        # `cross_val_predict` numbers the labels in alphabetical order before it calls `fit`.
-        is_numbered = isinstance(y, np.ndarray) and {*chain(*gold)} == {*range(len(codebook))}
-        if is_numbered and "0" not in codebook:
-            name_of = dict(enumerate(sorted(codebook)))
-        named = [tuple(name_of.get(label, str(label)) for label in each) for each in gold]
-        keys = self.codebook if isinstance(self.codebook, Mapping) else ()
-        classes = {str(label): label for label in chain(keys, columns)}
-        for ours, theirs in zip(named, given, strict=True):
-            if len(ours) == len(theirs):
-                classes.update(zip(ours, theirs, strict=True))
-        return named, list(map(str, columns)), classes
+    def _read_y(self, y: Any, codebook: Codebook) -> GivenLabels:
+        given = labels_of(y, list(codebook), codebook, self.multi_label, self.label_separator)
+        frames = self.codebook if isinstance(self.codebook, Mapping) else codebook
+        # `cross_val_predict` numbers the sorted labels before it calls `fit`. Digits in a string
+        # may have been sorted as numbers or as text.
+        is_numbered = isinstance(y, np.ndarray) and {*given.own.values()} == {*range(len(frames))}
+        if is_numbered and not any(isinstance(x, str) and x.isdecimal() for x in frames):
+            names = list(map(str, sorted(frames)))
+            rows = [tuple(names[given.own[label]] for label in each) for each in given.rows]
+            return GivenLabels(rows, {name: number for number, name in enumerate(names)}, ())
+        return given._replace(own={str(frame): frame for frame in frames} | given.own)
 
     def _vectors(self) -> Vectors:
         if not self.sentence_encoder:
@@ -200,9 +173,6 @@ class FrameClassifier(Estimator):
             given |= training.get("settings", {}) | training.get("parameters", {})
         if sentence_encoder:
             given["sentence_encoder"] = sentence_encoder
-        if isinstance(codebook := given["codebook"], Mapping):  # JSON turns numbers into strings
-            numbers = {str(label): label for label in training.get("classes", ())}
-            given["codebook"] = {numbers.get(x, x): seeds for x, seeds in codebook.items()}
         return cls(device=device, multi_label=model.multi_label, **given)._adopt(model)
 
     def _probabilities(self, X: Iterable[str]) -> np.ndarray:
@@ -225,25 +195,15 @@ class FrameClassifier(Estimator):
         With `multi_label`, return the standard micro-F. A text without a label is left out.
         """
         probabilities, model = self.predict_proba(X), self.model_
-        chosen, classes = model.choose(probabilities), self.classes_.tolist()
-        by_name = {str(label): label for label in classes}  # 7 and "7" are one label
-        given = labels_of(
-            y, list(by_name), model.multi_label, classes, self.label_separator, bool(self.codebook)
-        )
-        gold = [{by_name.get(str(label), label) for label in each} for each in given]
-        if not any(gold):
-            raise ValueError("y has no label to score against")
+        chosen, names = model.choose(probabilities), list(map(str, self.classes_))
+        codebook = names if self.codebook else ()
+        gold = labels_of(y, names, codebook, model.multi_label, self.label_separator).rows
+        hits = [len({*x} & {*compress(names, y)}) for x, y in zip(gold, chosen, strict=True)]
         weights = np.multiply(1 if sample_weight is None else sample_weight, list(map(bool, gold)))
-        unknown = {x for x in chain(*gold) if x not in classes and not means_no_frame(str(x))}
-        truth = np.array([[x in each for x in [*classes, *unknown]] for each in gold])
-        chosen = np.pad(chosen, [(0, 0), (0, len(unknown))])
-        if model.multi_label:
-            return standard_f(truth, chosen, weights)["micro_f"]
-        return float(np.average((truth & chosen).any(axis=1), weights=weights))
-
-
-def _plain(value: Any) -> Any:
-    return list(value) if isinstance(value, Iterable) else str(value)
+        if not model.multi_label:
+            return float(np.average(hits, weights=weights))
+        totals = chosen.sum(axis=1) + [sum(not means_no_frame(x) for x in each) for each in gold]
+        return float(2 * weights @ hits / (weights @ totals or 1))
 
 
 def _texts(texts: Any) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, filterfalse
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from embeddings.encoder.initialisers import Weights
 from embeddings.vectors.bundled import check_coverage, subset
 from embeddings.vectors.table import WordVectors
 from experiment_kit.engine.processes import call_in_process
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import InputError, log, require_one_of
 from experiment_kit.runs.records import versions
 from experiment_kit.user_files.dev_split import split_off_dev
 from experiment_kit.user_files.predictions import to_probabilities
@@ -26,11 +26,10 @@ from issue_framing.applied.classifier.seeds import seed_members, without_wildcar
 from issue_framing.applied.classifier.texts import Texts, Tokens, Vectors, fingerprints, read_texts
 from issue_framing.applied.labels import (
     check_label_count,
-    indicators,
     is_catch_all,
     means_no_frame,
 )
-from issue_framing.applied.standard_metric import standard_f
+from issue_framing.applied.standard_metric import standard_scores
 from issue_framing.metric import score
 
 # A dev set chooses among settings, the default first. A small one would choose by chance.
@@ -41,13 +40,11 @@ NETWORK_SHARES = (0, 0.25, 0.5, 0.75, 1)  # a small dev set is offered only the 
 NETWORK_FROM_EXAMPLES = 100
 
 # A codebook's scores are standardised over texts, which takes at least this many.
-FEWEST_UNLABELLED, ADVISED_UNLABELLED = 5, 300
+FEWEST_UNLABELLED = 5
 CONFIDENT_SHARE = 0.3  # of the texts that the seeds give to a frame, this many train the others
 SEEDS_WEIGHT, TAUGHT_WEIGHT = 0.6, 0.15
 # With several labels and only a codebook, a frame reaches the threshold at a score of 1.15.
 MULTI_LABEL_SEEDS_WEIGHT, MULTI_LABEL_BIAS = 2.0, -3.0
-# Beside the members that learn from labels, those that the seeds taught need other names.
-TAUGHT_NAMES = {"linear": "codebook_linear", "network": "codebook_network"}
 
 
 def fit_classifier(
@@ -75,7 +72,6 @@ def fit_classifier(
         "label_counts": dict(Counter(chain(*(x.labels for x in data.labelled))).most_common()),
         "unlabelled": len(data.unlabelled),
         "auxiliary": list(map(len, data.auxiliary)),
-        "own_dev": bool(data.dev),
         "codebook": data.codebook,
         "cleans_texts": True,
         "epochs": fitter.epochs,
@@ -84,7 +80,7 @@ def fit_classifier(
         "versions": versions(),
     }
     has_adversary = data.labelled and data.unlabelled and not data.codebook
-    if (data.auxiliary or has_adversary) and "network" not in model.members:
+    if (data.auxiliary or has_adversary) and not {"network", "codebook_network"} & {*model.members}:
         log.warning(
             "The model has no network, because it was turned off, had too few texts or did not "
             "help on dev. So auxiliary tasks and the domain adversary have no effect on it."
@@ -103,18 +99,12 @@ def _labels(data: TrainingData, multi_label: bool) -> list[str]:
     if len(used) < 2 and not data.codebook:
         raise InputError("training needs texts of two labels outside the dev set, or a codebook")
     labels = list(dict.fromkeys([*data.codebook, *used, *data.labels]))
-    for label in labels:
-        if data.codebook and not is_catch_all(label):
-            if label not in data.codebook:
-                raise InputError(f"the label {label!r} is not in the codebook")
-            if not data.codebook[label] and label not in used:
-                raise InputError(f"the frame {label!r} has no seed word and no labelled example")
+    for label in filterfalse(is_catch_all, labels if data.codebook else ()):
+        require_one_of("label", label, data.codebook)
+        if not data.codebook[label] and label not in used:
+            raise InputError(f"the frame {label!r} has no seed word and no labelled example")
     if multi_label:
-        if used and not any(map(means_no_frame, used)):
-            log.info("Every example has a frame. Give the label `No frame` to texts with none.")
-        labels = [label for label in labels if not means_no_frame(label)]
-        if not labels:
-            raise InputError("every label means that there is no frame; training needs a frame")
+        labels = list(filterfalse(means_no_frame, labels))
     if used and data.codebook and (unused := "; ".join(x for x in labels if x not in used)):
         log.warning(f"No labelled text has these, so only the codebook can find them: {unused}.")
     return labels
@@ -164,15 +154,10 @@ class _Fitter:
         readable = ~np.fromiter(map(texts.known_words().isdisjoint, texts.tokens), bool)
         if (count := readable.sum()) < FEWEST_UNLABELLED and not self.data.labelled:
             raise InputError(f"a codebook needs {FEWEST_UNLABELLED} unlabelled texts, not {count}")
-        if count < ADVISED_UNLABELLED:
-            log.warning(
-                f"With only {count} texts, the codebook's scores will be unreliable; "
-                f"give at least {ADVISED_UNLABELLED} as --unlabelled."
-            )
         members = seed_members(self.seeds, texts, self.vectors)
         if self.multi_label:
             model = _plus(self.blank, members, MULTI_LABEL_SEEDS_WEIGHT / len(members), 1)
-            return replace(model, bias=MULTI_LABEL_BIAS, training={"model_labelled": 0})
+            return replace(model, bias=MULTI_LABEL_BIAS)
         model = _plus(self.blank, members, SEEDS_WEIGHT / len(members), 1)
         # The texts in which a frame leads the runner-up by most then teach the other members.
         scores, posts = model.scores(texts), []
@@ -182,12 +167,11 @@ class _Fitter:
             won = order[((scores.argmax(axis=1) == frame) & readable)[order]]
             surest = won[: round(CONFIDENT_SHARE * len(won))]
             posts += [Post(texts.tokens[number], (label,)) for number in surest]
-        log.info(f"Learning from the {len(posts):,} of {count:,} texts that fit a frame best.")
         taught: dict[str, Member] = {}
         if len({post.labels for post in posts}) > 1:
-            taught["linear"] = self._regression(posts, STRENGTHS[0], balanced=True)
+            taught["codebook_linear"] = self._regression(posts, STRENGTHS[0], balanced=True)
         if len(posts) >= NETWORK_FROM_EXAMPLES and (self.data.auxiliary or not self.has_encoder):
-            taught |= self._network(*self._split(posts), target=())
+            taught |= self._network("codebook_network", *self._split(posts), target=())
         model.training = {"model_labelled": len(posts)}
         return _plus(model, taught, TAUGHT_WEIGHT, 1)
 
@@ -220,11 +204,14 @@ class _Fitter:
             may_help = learns_order and len(dev) >= SMALL_DEV
         else:
             may_help = learns_order or bool(data.unlabelled)
-        if (may_help or data.auxiliary) and (network := self._network(train, dev, data.unlabelled)):
+        if may_help or data.auxiliary:
+            network = self._network("network", train, dev, data.unlabelled)
+        if network:
             shares = NETWORK_SHARES if len(dev) >= SMALL_DEV else NETWORK_SHARES[:2]
             share = min(shares, key=lambda share: dev_loss(_plus(model, network, share, 1 - share)))
         facts = self.dev_scores(_plus(model, network, share, 1 - share), dev)
         facts["chosen_on_dev"] = len(models) > 1 or bool(network)
+        facts["on_top_of_codebook"] = bool(data.codebook)
         if dev and not data.dev:  # once the settings are chosen, learn from the dev texts too
             model = fitted(data.labelled, strength)
         return replace(_plus(model, network, share, 1 - share), training=model.training | facts)
@@ -238,26 +225,18 @@ class _Fitter:
         scale, regression = fit_on_top(
             untrained, texts, gold, base.scores(texts), has_seeds, strength, self.multi_label
         )
-        renamed = replace(
-            base,
-            members={TAUGHT_NAMES.get(name, name): x for name, x in base.members.items()},
-            weights={TAUGHT_NAMES.get(name, name): x for name, x in base.weights.items()},
-            training=base.training | {"on_top_of_codebook": True},
-        )
-        return _plus(renamed, {"linear": regression}, 1, scale)
+        return _plus(base, {"linear": regression}, 1, scale)
 
     def dev_scores(self, model: FrameModel, dev: Sequence[Post]) -> dict[str, Any]:
         """A label that only the dev set has counts as missed."""
         if not dev:
             return {}
         chosen = model.choose(to_probabilities(model.scores(self._texts(dev)), self.multi_label))
-        gold, predicted = [x.labels for x in dev], [list(compress(self.labels, x)) for x in chosen]
-        names = sorted({*chain(*gold, *predicted)})
+        gold, predicted = [x.labels for x in dev], [tuple(compress(self.labels, x)) for x in chosen]
         if self.multi_label:
-            frames = [not means_no_frame(name) for name in names]
-            scores = standard_f(*(indicators(x, names)[:, frames] for x in (gold, predicted)))
-        else:
-            scores = score(gold, list(chain(*predicted)), names)
+            gold = [tuple(filterfalse(means_no_frame, each)) for each in gold]
+        metric = standard_scores if self.multi_label else score
+        scores = metric(gold, predicted, sorted({*chain(*gold, *predicted)}) or self.labels)
         return {"dev": {"examples": len(dev)} | {x: scores[x] for x in ("macro_f", "micro_f")}}
 
     def _texts(self, posts: Sequence[Post]) -> Texts:
@@ -273,7 +252,6 @@ class _Fitter:
         train, dev = list(compress(posts, ~is_dev)), list(compress(posts, is_dev))
         if len({label for post in train for label in post.labels}) < 2:
             train, dev = list(posts), []
-        log.info(f"{len(train):,} texts to train on and {len(dev):,} for dev; no text is in both.")
         return train, dev
 
     def _regression(self, posts: Sequence[Post], strength: float, balanced: bool) -> Regression:
@@ -282,9 +260,9 @@ class _Fitter:
         return untrained.fitted(texts, gold, classes, strength, balanced, self.multi_label)
 
     def _network(
-        self, train: Sequence[Post], dev: Sequence[Post], target: Sequence[Tokens]
+        self, name: str, train: Sequence[Post], dev: Sequence[Post], target: Sequence[Tokens]
     ) -> dict[str, Member]:
-        """Train the member "network", unless it is turned off or has no text to learn from."""
+        """Train a member of this name, unless it is turned off or has no text to learn from."""
         settings = self.settings
         if not settings.size:
             return {}
@@ -302,4 +280,4 @@ class _Fitter:
             *(settings, data, self.labels, matrix, sequences),
             on_progress=log.info,
         )
-        return {"network": Network(weights)}
+        return {name: Network(weights)}

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
 from embeddings.vectors.bundled import FREQUENT_WORDS
 from experiment_kit.engine import Engine
-from experiment_kit.errors import InputError, log
+from experiment_kit.errors import log
 from issue_framing.applied.classifier.codebook import Codebook
 from issue_framing.applied.classifier.texts import Tokens, fingerprints
 
@@ -64,8 +63,3 @@ class ClassifierSettings:
     frequent_words: int = FREQUENT_WORDS
     engine: Engine = field(default_factory=Engine)
     multi_label: bool = False  # give each label its own probability, and predict any number
-
-    def __post_init__(self) -> None:
-        for name, least in {"size": 0, "max_epochs": 1, "seed": 0, "frequent_words": 0}.items():
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
-                raise InputError(f"{name} must be a whole number from {least} on, not {value!r}")

@@ -12,6 +12,7 @@ from embeddings.encoder.initialisers import Weights, under_prefix, with_prefix
 from embeddings.pretrained import SentenceModel
 from embeddings.vectors import bundled
 from experiment_kit.storage.tensor_files import save_tensors
+from experiment_kit.user_files import unescape_formula
 from experiment_kit.user_files.predictions import Answers, Model, coverage, to_probabilities
 from issue_framing.applied.classifier.members import MEMBERS, Member, Regression, Seeds
 from issue_framing.applied.classifier.texts import (
@@ -33,9 +34,9 @@ class FramePredictor(Model):
     labels: list[str]
 
     @property
-    def gives_evidence(self) -> bool:
-        """Whether the model has a codebook."""
-        return bool(self.training.get("codebook"))
+    def codebook(self) -> list[str]:
+        """The labels, if they are the frames of a codebook. A user's label may shorten those."""
+        return self.labels if self.training.get("codebook") else []
 
     def tokens(self, texts: Iterable[str]) -> list[Tokens]:
         """Read texts as they were read in training."""
@@ -43,15 +44,10 @@ class FramePredictor(Model):
 
     def trained_on(self, texts: Iterable[str]) -> np.ndarray:
         """Whether it saw a label of each text in training. The oldest files record none."""
-        return self.has_seen(self.tokens(texts))
+        return self.has_seen(self.tokens(map(unescape_formula, texts)))
 
     def has_seen(self, texts: Iterable[Tokens]) -> np.ndarray:
         return np.isin(fingerprints(texts), self.seen)
-
-    def predict(self, texts: Iterable[str]) -> list[str | None]:
-        """Each text's labels in one string, or None."""
-        chosen = self.choose(self.probabilities(texts))
-        return ["; ".join(np.array(self.labels)[row]) or None for row in chosen]
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """One of the paper's own models, as `run --save` keeps it, and its file."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
@@ -14,7 +13,6 @@ from embeddings.tokens import tokenize
 from embeddings.vectors import bundled
 from embeddings.vectors.run_vectors import RunVectors
 from embeddings.vectors.table import WordVectors, word_hashes
-from experiment_kit.errors import InputError
 from experiment_kit.runs.records import versions
 from experiment_kit.storage.tensor_files import save_tensors
 from experiment_kit.user_files.predictions import Answers, coverage
@@ -90,33 +88,24 @@ def _baseline(weights: Weights, settings: Mapping[str, Any]) -> System:
     return SavedForest(weights, settings.get("whole_words", False))
 
 
-def check_can_be_saved(settings: Settings) -> None:
-    if settings.model == "random":
-        raise InputError("--save: the random baseline learns nothing, so there is no model to save")
-    if settings.model == "codebook":
-        raise InputError("--save: use `issue-framing train --codebook` to save a codebook's model")
-
-
 def from_run(
     settings: Settings,
     inputs: Inputs,
     weights: Weights,
     vectors: WordVectors | None,
     training: Mapping[str, Any],
-    *,
-    frequent_words: int = bundled.FREQUENT_WORDS,
 ) -> PaperModel:
     """The model of a run that was made with `keep_weights`.
 
-    `vectors` are those of an LSTM's run. The model keeps the first `frequent_words` of them, so
+    `vectors` are those of an LSTM's run. The model keeps the most frequent of them, so
     that it can read words that the run never saw. `training` holds the facts that `describe` shows.
-    Its entry "label_names" may give the names to predict in place of the corpus's codes.
+    Its entry "label_names" gives the names to predict in place of the corpus's codes.
     """
 
     def tokens(*parts: Sequence[Labelled]) -> list[Tokens]:
         return [[inputs.words[token] for token in each.sentence] for each in chain(*parts)]
 
-    target, vectors = inputs.target, vectors if settings.model == "lstm" else None
+    target = inputs.target
     train = inputs.tasks[settings.main_task].train if settings.main_task in inputs.tasks else []
     auxiliary = [task.train for name, task in inputs.tasks.items() if name != settings.main_task]
     is_of_test = (settings.model, settings.majority_of) == ("majority", "test")
@@ -131,7 +120,7 @@ def from_run(
         run_vectors = RunVectors.select(inputs.words, matrix, is_public & matrix.any(axis=1))
         network = with_prefix("lstm.", under_prefix("lstm.", weights))
         network |= with_prefix("output.", under_prefix(f"heads.{settings.main_task}.", weights))
-        vectors = bundled.subset(vectors, inputs.words, frequent_words)
+        vectors = bundled.subset(vectors, inputs.words, bundled.FREQUENT_WORDS)
         system = SavedLstm(network, vectors, run_vectors, settings.fold_case)
     else:
         system = _baseline(weights, asdict(settings))
@@ -144,14 +133,11 @@ def from_run(
         "unlabelled": len(inputs.domains[1]),
         "versions": versions(),
     }
-    text = json.dumps(facts)
-    for task in settings.auxiliary_tasks:  # a user's task is named by its path
-        text = text.replace(json.dumps(task)[1:-1], json.dumps(Path(task).name)[1:-1])
-    names = training.get("label_names") or {}
+    names = training["label_names"]
     return PaperModel(
         [names.get(label, label) for label in predicted_labels(settings, inputs)],
         system,
-        json.loads(text),
+        facts,
         np.unique(word_hashes(map(" ".join, tokens(train, target.dev, target.test)))),
         np.unique(fingerprints(seen)),
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
+from textwrap import shorten
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from issue_framing.applied.classifier.codebook import Codebook, expand_wildcards
 from issue_framing.applied.classifier.members import Member, Prototypes, Seeds
 from issue_framing.applied.classifier.texts import EncodedTexts, Texts, Tokens, Vectors, word_table
 
-SHOWN_SEEDS, SHOWN_FORMS = 30, 10  # a dictionary may have hundreds of seeds with a `*`
+SHOWN_SEEDS = 30  # a dictionary may have hundreds of seeds with a `*`
 # If no text matches such a seed, it stands for a few of the vectors' most frequent words.
 SPARE_FORMS, SPARE_WORDS = 3, 50_000
 
@@ -23,19 +24,14 @@ def without_wildcards(codebook: Codebook, texts: list[Tokens], vectors: Vectors)
     """A `*` stands for the words of the user's texts that match, else for a few frequent words."""
     counts = Counter(filter(is_word, map(str.lower, chain(*texts))))
     spare: dict[str, list[str]] = {}
-    forms = expand_wildcards(codebook, counts)
+    forms = expand_wildcards(codebook, dict(counts.most_common()))
     if isinstance(vectors, WordVectors) and not all(forms.values()):
         frequent = filter(str.isalpha, islice(vectors.words(), SPARE_WORDS))
-        spare = expand_wildcards(codebook, Counter({x: -rank for rank, x in enumerate(frequent)}))
-    for number, (seed, found) in enumerate(forms.items()):
+        spare = expand_wildcards(codebook, frequent)
+    for seed, found in forms.items():
         forms[seed] = found or spare.get(seed, [])[:SPARE_FORMS] or [seed.replace("*", "")]
-        if number < SHOWN_SEEDS:
-            shown = ", ".join(forms[seed][:SHOWN_FORMS])
-            if len(found) > SHOWN_FORMS:
-                shown += f" and {len(found) - SHOWN_FORMS:,} more"
-            log.info(f"{seed} {'' if found else 'is in no text, and '}stands for {shown}.")
-    if len(forms) > SHOWN_SEEDS:
-        log.info(f"{len(forms) - SHOWN_SEEDS:,} more seeds with a * are not shown.")
+    for seed in islice(forms, SHOWN_SEEDS):
+        log.info(shorten(f"{seed} stands for {', '.join(forms[seed])}.", 100))
     return {
         frame: list(dict.fromkeys(form for seed in seeds for form in forms.get(seed, [seed])))
         for frame, seeds in codebook.items()

@@ -43,12 +43,6 @@ class FrameCategorizer:
             self._frames = load_model(self.source, self.sentence_encoder, self.device)
         return self._frames
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """For `nlp.pipe_labels`, which spaCy also reads before a saved pipeline has its model."""
-        is_there = self._frames or (self.source and self.source.exists())
-        return tuple(self.frames.labels) if is_there else ()
-
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
@@ -64,19 +58,17 @@ class FrameCategorizer:
         self.frames.save(Path(path) / SAVED_NAME)
 
     def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> "FrameCategorizer":
-        self.source = Path(path) / SAVED_NAME
-        return self._reloaded()
+        return self._load(Path(path) / SAVED_NAME)
 
     def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
         return bytes_of(self.frames)
 
     def from_bytes(self, content: bytes, exclude: Iterable[str] = ()) -> "FrameCategorizer":
-        with file_holding(content) as self.source:
-            return self._reloaded()
+        with file_holding(content) as path:
+            return self._load(path)
 
-    def _reloaded(self) -> "FrameCategorizer":
-        self._frames = None
-        self._frames = self.frames
+    def _load(self, path: Path) -> "FrameCategorizer":
+        self._frames = load_model(path, self.sentence_encoder, self.device)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
