@@ -115,12 +115,12 @@ def score(
         corpus = read_corpus(gold, [split])
         corpus = corpus.only(FRAMES) if set(FRAMES) <= set(corpus.labels) else corpus
         truth = KeyedRows(str(gold), [each.labels for each in getattr(corpus, split)])
-        labels = list(corpus.labels)
+        labels = always_averaged = corpus.labels
     else:
         refuse_given(["split"], "on a table")
         column = Column("label", LABEL_NAMES, label_column, "--label-column")
         [truth] = read_label_columns(gold, [column], reading)
-        labels = labels_in([truth])
+        labels, always_averaged = tuple(labels_in([truth])), ()
     if predictions.suffix == ".predictions":
         refuse_given(["prediction_column"], "on a .predictions file")
         [order] = split_labels([classes], known=labels)
@@ -131,10 +131,9 @@ def score(
         [guessed] = read_label_columns(predictions, [column], reading, labels, LEFT_OUT)
     if guessed.find(EVIDENCE) and not is_split_file:
         truth = replace(truth, answers=with_full_names(truth.answers, labels_in([guessed])))
-        labels = labels_in([truth])
 
-    # Like any others, the labels that macro-F averages over may be renamed.
-    files = [truth, guessed, KeyedRows("", [tuple(labels)])]
+    # As in the paper, macro-F averages over all of a corpus's labels, which --map may rename too.
+    files = [truth, guessed, KeyedRows("", [always_averaged])]
     truth, guessed, averaged = in_common_terms(files, FrameMap.read(renamings))
     for row, guess in enumerate(guessed.answers):
         if len(guess) > 1:
@@ -146,7 +145,7 @@ def score(
     if not (pairs := [(answer, guess) for answer, guess in pairs if guess != LEFT_OUT]):
         raise InputError(f"{predictions}: the model trained on all the labelled texts")
     answers, guesses = zip(*pairs, strict=True)
-    [labels] = averaged.answers
+    labels = tuple(dict.fromkeys([*averaged.answers[0], *sorted(chain(*answers))]))
     if strange := sorted(set(chain(*guesses)) - set(labels)):
         message = f"{predictions}: these labels never occur in {gold}: {'; '.join(strange[:20])}"
         if is_split_file and predictions.suffix != ".predictions":

@@ -1,6 +1,5 @@
 """Makes our component known to spaCy, which imports this whenever it makes any pipeline."""
 
-from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
@@ -15,9 +14,9 @@ def make_component(
     nlp: Language,
     name: str,
     model: str | None,
-    sentence_encoder: str | None = None,
-    device: str = "cpu",
+    sentence_encoder: str | None,
+    device: str,
 ) -> Any:
     from issue_framing.applied.classifier.spacy_component import FrameCategorizer
 
-    return FrameCategorizer(Path(model) if model else None, sentence_encoder, device)
+    return FrameCategorizer(model, sentence_encoder, device)

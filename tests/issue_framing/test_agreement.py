@@ -367,6 +367,8 @@ def test_predictions_for_texts_that_the_model_trained_on_do_not_count(cli, save)
     assert cli.json(*score(file, file))["micro_f"] == 4 / 6
     found = cli.json(*COMMAND, file, *columns(["gold", "prediction"]))
     assert (found["sentences"], found["kappa"]) == (4, 0)
+    file = save("framed", header, rows[:3])  # No text with the label B is left.
+    assert cli.json(*score(file, file), *first)["macro_f"] == 1
     file = save("framed", header, rows[:2])
     assert "trained on all the labelled texts" in cli.error(*score(file, file), *first)
 

@@ -384,7 +384,7 @@ def test_the_classes_are_the_labels_of_y_and_not_the_codebooks(posts, sample_vec
     assert cross_val_predict(estimator, texts, y, cv=2).tolist() == y
     shares = cross_val_predict(estimator, texts, y, cv=2, method="predict_proba")
     assert estimator.classes_[shares.argmax(axis=1)].tolist() == y
-    with pytest.raises(InputError, match="'0' is none of Economic matters"):
+    with pytest.raises(InputError, match="'0' is not in the codebook"):
         estimator.fit(texts[:2], [0, 1])
 
 

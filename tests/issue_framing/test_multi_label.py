@@ -110,5 +110,5 @@ def test_any_other_frame_needs_seeds_or_examples(examples, sample_vectors):
         estimator.fit(examples[0])
     estimator.fit(examples[0], [frames or "Weather" for frames in examples[1]])
     assert estimator.predict(["the rain"]).tolist() == ["Weather"]
-    with pytest.raises(InputError, match="'Monye' is none of Money, Crime, Weather"):
+    with pytest.raises(InputError, match="'Monye' is not in the codebook"):
         estimator.fit(["tax", "rain"], ["Monye", "Weather"])

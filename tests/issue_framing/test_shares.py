@@ -392,7 +392,7 @@ def test_versus_without_labels_bounds_nothing_and_needs_a_group(cli, summarize, 
     found = summarize(file, "--by", "g", "--versus", "a")
     assert found["groups"][1]["differences"]["Y"] == {"difference": -0.5, "interval": [-1, 1]}
     command = ("issue-framing", "summarize", file, "--versus", "c")
-    assert "must name one of a, b" in cli.error(*command, "--by", "g")
+    assert "one of its groups: a, b" in cli.error(*command, "--by", "g")
     assert "needs --by" in cli.error(*command)
 
 
@@ -603,9 +603,7 @@ def test_from_a_data_frame_of_texts_to_corrected_shares(cli, tests_folder, sampl
     posts["gold"] = posts["frame"].sample(40, random_state=1)
     posts.loc[3, "text"], posts.loc[4, "date"] = None, pandas.NaT
     options = {"by": "date", "period": "quarter", "gold_column": "gold", "versus": "2024-Q1"}
-    found = summarize_in_python(
-        posts.set_index("date"), classifier=FrameClassifier.load(model), **options
-    )
+    found = summarize_in_python(posts, classifier=FrameClassifier.load(model), **options)
     posts.to_csv(tmp_path / "posts.csv", index=False)
     cli("issue-framing", "predict", model, tmp_path / "posts.csv", "--out", tmp_path / "p.csv")
     expected = pandas.DataFrame(summarize_in_python(tmp_path / "p.csv", **options))

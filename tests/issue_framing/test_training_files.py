@@ -136,7 +136,7 @@ def test_cross_val_predict_keeps_each_code_with_its_seeds(sample_vectors):
     found = cross_val_predict(estimator, texts, y, cv=KFold(2), method="predict_proba")
     np.testing.assert_allclose(found[:8], estimator.fit(texts[8:], y[8:]).predict_proba(texts[:8]))
     estimator.set_params(codebook={"7": "tax, money", "13": "prison, police"})
-    with pytest.raises(ValueError, match="the label '0' is none of 7, 13"):
+    with pytest.raises(ValueError, match="'0' is not in the codebook"):
         cross_val_predict(estimator, texts, y, cv=KFold(2), method="predict_proba")
 
 

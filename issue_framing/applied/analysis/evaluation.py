@@ -32,6 +32,8 @@ def evaluate(
     weights = [group.size / counts[group] for group in compress(groups, is_new)]
     rows = list(compress(rows, is_new))
     gold = [renamed(row.labels) for row in rows]
+    if not any(gold):
+        raise InputError("no text has a frame, so there is nothing to score")
 
     probabilities = model.probabilities([row.text for row in rows])
     predicted = [  # the likeliest first

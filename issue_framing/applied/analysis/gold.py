@@ -139,7 +139,8 @@ def weighted_sample(
 
     # The draw is in random order, so stopping early does no harm. Passing over rows may.
     done = {places[x] for x in sample if is_drawn}
-    if lost := max(done) - min(places.values()) + 1 - len(done) if done else 0:
+    lost = max(done) - min(places.values()) + 1 - len(done) if done else 0
+    if lost:
         log.warning(
             f"{lost:,} drawn rows were left unfilled or deleted, so the intervals allow for any "
             "label in them. Label them, with 'No frame' where no frame fits."

@@ -9,7 +9,6 @@ import numpy as np
 
 from experiment_kit.errors import InputError, require_one_of
 from experiment_kit.user_files import Column, Sheet, is_missing, period_of, unescape_formula
-from experiment_kit.user_files.cells import quoted
 from experiment_kit.user_files.dates import PERIODS, YEAR, is_date
 from issue_framing.applied.labels import label_key, spellings
 from issue_framing.applied.model_output import PredictedRows
@@ -42,7 +41,7 @@ class Groups:
             return {group: named[0] for group in groups if group != named[0]}
         found = {(at, x) for group in groups for at, x in enumerate(group) if label_key(x) == key}
         if len(found) != 1:
-            raise InputError(f"--versus {quoted(versus)} must name one of {listed(groups)}")
+            raise InputError(f"--versus needs --by, and one of its groups: {listed(groups)}")
         [(at, value)] = found
         return {x: (*x[:at], value, *x[at + 1 :]) for x in groups if x[at] != value}
 

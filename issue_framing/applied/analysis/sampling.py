@@ -63,8 +63,7 @@ def draw_sheet(
     predicted = read_predicted(sheet, rows)
     ranked = RankedTexts(predicted)
     if seed is None:  # New predictions then give a new draw, and not the rows that were learnt.
-        content = sorted(as_text(row.cells) for row in rows)
-        seed = int(digest(content)[:7], 16)
+        seed = int(digest(sorted(as_text(row.cells) for row in rows))[:7], 16)
     ranks = np.random.default_rng(seed).permutation(len(ranked.rows)).tolist()
     if uncertain:
         ranks = _most_uncertain_first(ranks, ranked, predicted)

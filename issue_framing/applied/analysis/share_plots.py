@@ -103,7 +103,7 @@ def _plot_over_time(summary: Summary, frames: Sequence[str], date_column: int, p
         for name, colour in zip(names, COLOURS, strict=False):
             counted, share, low, high = np.array([lines[name].get(x, gap) for x in dates]).T[number]
             start = f"{wrapped(name)}: " if name else ""
-            axes.plot(dates, counted, ".:", color=colour, label=start + COUNTED)
+            axes.plot(dates, counted, "x:", color=colour, label=start + COUNTED)
             if summary.sample:
                 axes.plot(dates, share, ".-", color=colour, label=start + CORRECTED)
                 axes.fill_between(dates, low, high, alpha=0.2, color=colour)

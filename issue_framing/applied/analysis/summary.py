@@ -89,7 +89,7 @@ def summarize(
         gold=gold,
         gold_column=gold_column,
         versus=None if versus is None else as_text(_plain(versus)),
-        model=Path(model) if model else None,
+        model=model,
         predictor=classifier and classifier.model_,
         label_column=label_column,
         text_column=text_column,
@@ -111,7 +111,7 @@ def summarize_table(
     gold: Any,
     gold_column: str | None,
     versus: str | None,
-    model: Path | None,
+    model: Path | str | None,
     label_column: str | None,
     text_column: str | None,
     cluster: str | None,
@@ -125,8 +125,6 @@ def summarize_table(
         raise InputError(
             "--model and --cluster bear on intervals, which need --gold or --gold-column"
         )
-    if versus is not None and not grouping.by:
-        raise InputError("--versus names a group, so it needs --by")
 
     columns = grouping.columns()
     if not predictor:
@@ -222,8 +220,6 @@ def _open_table(
     if isinstance(table, str | os.PathLike):
         return reading.open(Path(table), columns)
     if _is_data_frame(table):
-        levels = [x for x in table.index.names if x is not None and x not in table.columns]
-        table = table.reset_index(levels)
         table = table.astype(object).where(table.notna(), None).to_dict("records")
     records = list(table)
     if not all(isinstance(record, Mapping) for record in records):

@@ -13,7 +13,7 @@ from embeddings.encoder.initialisers import Weights
 from embeddings.vectors.bundled import check_coverage, subset
 from embeddings.vectors.table import WordVectors
 from experiment_kit.engine.processes import call_in_process
-from experiment_kit.errors import InputError, log, require_one_of
+from experiment_kit.errors import InputError, log
 from experiment_kit.runs.records import versions
 from experiment_kit.user_files.dev_split import split_off_dev
 from experiment_kit.user_files.predictions import to_probabilities
@@ -100,14 +100,12 @@ def _labels(data: TrainingData, multi_label: bool) -> list[str]:
         raise InputError("training needs texts of two labels outside the dev set, or a codebook")
     labels = list(dict.fromkeys([*data.codebook, *used, *data.labels]))
     for label in filterfalse(is_catch_all, labels if data.codebook else ()):
-        require_one_of("label", label, data.codebook)
+        if label not in data.codebook:
+            frames = "; ".join(data.codebook)
+            raise InputError(f"the label {label!r} is not in the codebook, which has {frames}")
         if not data.codebook[label] and label not in used:
             raise InputError(f"the frame {label!r} has no seed word and no labelled example")
-    if multi_label:
-        labels = list(filterfalse(means_no_frame, labels))
-    if used and data.codebook and (unused := "; ".join(x for x in labels if x not in used)):
-        log.warning(f"No labelled text has these, so only the codebook can find them: {unused}.")
-    return labels
+    return list(filterfalse(means_no_frame, labels)) if multi_label else labels
 
 
 def _plus(model: FrameModel, members: dict[str, Member], weight: float, scale: float) -> FrameModel:

@@ -133,9 +133,8 @@ def from_run(
         "unlabelled": len(inputs.domains[1]),
         "versions": versions(),
     }
-    names = training["label_names"]
     return PaperModel(
-        [names.get(label, label) for label in predicted_labels(settings, inputs)],
+        [training["label_names"].get(label, label) for label in predicted_labels(settings, inputs)],
         system,
         facts,
         np.unique(word_hashes(map(" ".join, tokens(train, target.dev, target.test)))),

@@ -24,9 +24,7 @@ class FrameCategorizer:
     sentence_encoder: str | None = None
     device = "cpu"
 
-    def __init__(
-        self, source: Path | None, sentence_encoder: str | None = None, device: str = "cpu"
-    ) -> None:
+    def __init__(self, source: str | None, sentence_encoder: str | None, device: str) -> None:
         self.source, self.sentence_encoder, self.device = source, sentence_encoder, device
         self._frames: AnyFrameModel | None = None
 
