@@ -8,13 +8,19 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from string import Template
+
+import pytest
 
 
-def run_line(cli, line):
-    """Expand wildcards as a shell would, and return what the command printed."""
+def run_line(cli, line, variables):
+    """Expand variables and wildcards as a shell would, and return what the command printed."""
+    if assignment := re.fullmatch(r'(\w+)="?(.*?)"?', line):
+        variables.update([assignment.groups()])
+        return ""
     program, *words = (
         expanded
-        for word in shlex.split(line)
+        for word in shlex.split(Template(line).substitute(variables))
         for expanded in (sorted(Path().glob(word)) if "*" in word else [word])
     )
     if program != "cp":
@@ -29,26 +35,38 @@ def rows_of(name):
         return list(csv.DictReader(file))
 
 
-def test_the_page_runs_and_saves_the_model_that_is_better_on_dev(
-    cli, tests_folder, tmp_path, monkeypatch
-):
+def test_the_page_runs_as_written(cli, tests_folder, tmp_path, monkeypatch):
     (tmp_path / "experiment_kit").symlink_to(tests_folder.parent / "experiment_kit")
     monkeypatch.chdir(tmp_path)
     page, printed = (tests_folder.parent / "docs/own-domains.md").read_text("utf-8"), ""
+    variables = {}
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL):
         if language == "sh":
-            printed += "".join(run_line(cli, line) for line in code.splitlines())
+            printed += "".join(run_line(cli, line, variables) for line in code.splitlines())
         else:
-            printed += subprocess.check_output([sys.executable, "-c", code], text=True)
+            Path("mine.py").write_text(code)
+            subprocess.run([sys.executable, "mine.py"], check=True)
 
-    adversarial, lstm = map(float, re.search(r"On dev, (\S+) against (\S+):", printed).groups())
-    assert lstm > adversarial
-    assert "The model is the LSTM of" in printed
+    assert printed.count("domain probe") == 4
+    differences = re.findall(r"On (\w+), (\S+) against (\S+): (\S+) in (\S+)", printed)
+    assert [(x[0], x[4]) for x in differences] == [
+        ("dev", "micro-F"),
+        ("test", "micro-F"),
+        ("test", "macro-F"),
+    ]
+    for _, first, second, difference, _ in differences:
+        assert float(first) - float(second) == pytest.approx(float(difference), abs=0.0015)
     hits = [row["prediction"] in row["frame"].split("; ") for row in rows_of("labelled.csv")]
     assert (len(hits), sum(hits) > 30) == (60, True)
-    assert len(re.findall(r"\{'source': \S+, 'domain': 0\.\d+\} 0\.\d+", printed)) == 15
     assert "made-up word vectors" in cli.json("arct", "describe", "comp.model")["methods"]
     assert [row["prediction"] in ("0", "1") for row in rows_of("chosen.csv")] == [True] * 20
+    own = ("arct", "run", "r100fwcomp", "--model", "mine:Product", "--profile", "sample")
+    assert "mine:Product" in cli(*own, "--seeds", 1, "--max-epochs", 1).stdout
+
+
+def test_the_example_network_learns_the_target_domain(tests_folder):
+    command = [sys.executable, "docs/examples/adversarial_network.py"]
+    printed = subprocess.check_output(command, cwd=tests_folder.parent, text=True)
     assert float(re.search(r"Accuracy on the target domain: (\S+)", printed)[1]) > 0.8
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-README_ROW = re.compile(r"^\|.*\(`(\w+)`\) \| (\d+) \| ([\d.]+) \| ([\d.]+) \|", re.MULTILINE)
+README_ROW = re.compile(r"^\|.*\(`([\w-]+)`\) \| (\d+) \| ([\d.]+) \| ([\d.]+) \|", re.MULTILINE)
 README_COLUMNS = {
     "framing": ("test_micro_f", "test_macro_f"),
     "arct": ("test_accuracy", "published_protocol_test_accuracy"),
@@ -37,3 +37,21 @@ def test_the_readmes_scores_are_the_means_of_the_listed_runs(project, runs):
 def test_every_run_is_of_the_dynet_that_the_constraints_name(project, runs):
     constraints = (project / "constraints.txt").read_text("utf-8")
     assert {run["dynet"] for run in runs} == set(re.findall(r"(?i)dynet38==(\S+)", constraints))
+
+
+def test_the_published_page_is_what_the_records_make(project, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for program in ("issue-framing", "arct"):
+        cli(program, "tables", "--records", project / "docs/records.tar.xz")
+    for name in ("results.md", "runs.csv"):
+        made, published = (x / name for x in (tmp_path / "results", project / "docs"))
+        assert made.read_text("utf-8") == published.read_text("utf-8")
+
+
+def test_the_readmes_time_for_the_default_run_is_the_estimate(project, cli, cache, tmp_path):
+    flags = ("tables", "--dry-run", "--jobs", 2, "--out", tmp_path)
+    seconds = sum(cli.json(x, *flags)["estimated_seconds"] for x in ("issue-framing", "arct"))
+    stated = re.search(
+        r"about (\d+) minutes on 2 cores", (project / "README.md").read_text("utf-8")
+    )
+    assert int(stated[1]) == pytest.approx(seconds / 60, rel=0.15)

@@ -14,7 +14,7 @@ from arct_dynet.original import logs
 from experiment_kit.errors import RunError
 from experiment_kit.report.blocks import columns_of, read_blocks
 from experiment_kit.report.builder import TableBuilder
-from experiment_kit.runs import sweeps
+from experiment_kit.runs import machine
 from experiment_kit.runs.departures import Departure
 from experiment_kit.storage.data_folder import DataFolder
 from issue_framing.experiments import report as framing_report
@@ -50,20 +50,20 @@ def write_log(folder, file, rows):
 def test_without_the_real_data_the_sample_runs_and_marks_every_output(
     cli, mirror, tmp_path, monkeypatch
 ):
-    flags, real = ("--out", tmp_path, "--seeds", 1, "--max-epochs", 1), sweeps.call_in_process
+    flags, real = ("--out", tmp_path, "--seeds", 1, "--max-epochs", 1), machine.call_in_process
 
     def one_diverges(function, *arguments, **options):
         if getattr(arguments[2], "model", None) == "comp-rw":
             raise RunError("diverged: the loss is nan")
         return real(function, *arguments, **options)
 
-    monkeypatch.setattr(sweeps, "call_in_process", one_diverges)
+    monkeypatch.setattr(machine, "call_in_process", one_diverges)
     assert "runs the made-up SAMPLE" in cli("issue-framing", "tables", *flags).stderr
     summary = cli.json("arct", "tables", *flags, status=1)
     assert summary["failures"] == {"t100fwcomprw2 seed 1": "diverged: the loss is nan"}
     assert "t100fwcomprw2 seed 1 failed: diverged" in (tmp_path / "report.html").read_text("utf-8")
 
-    monkeypatch.setattr(sweeps, "call_in_process", real)
+    monkeypatch.setattr(machine, "call_in_process", real)
     assert "1/1 runs" in cli("arct", "tables", *flags).stderr
     assert " runs " not in cli("issue-framing", "tables", "--profile", "sample", *flags).stderr
 

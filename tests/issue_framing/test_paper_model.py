@@ -161,7 +161,7 @@ def test_a_model_keeps_the_treatment_of_its_run(saved, monkeypatch, cleans):
 def test_a_forest_keeps_the_pattern_of_its_run(saved):
     """The words differ only in their vowel signs, which scikit-learn's own pattern drops."""
     examples = tuple(
-        Example(f"{x} {n}", (y,)) for x, y in (("दिल", "1"), ("दाल", "7")) for n in "abc"
+        Example(f"{x} {n}{y}", (y,)) for x, y in (("दिल", "1"), ("दाल", "7")) for n in "abc"
     )
     model, _ = saved("whole words", replace(NEWS, train=examples))
     assert predictions(model, ["दिल", "दाल"]) == ["Economic", "Crime"]
