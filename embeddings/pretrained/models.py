@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from embeddings.pretrained import backend, folders
 from embeddings.pretrained.cache import FeatureCache, TextOrPair
+from embeddings.vectors.table import unit_rows
 from experiment_kit.errors import InputError, log
 from experiment_kit.storage.files import cache_folder, digest
 
@@ -167,12 +168,8 @@ class SentenceModel(Transformer):
         encoder = _loaded(self, backend.SentenceTransformer)
         starts = encoder.token_starts(texts)
         windows = [_windows(*each, encoder.window) for each in zip(texts, starts, strict=True)]
-        vectors = _unit(encoder.encode([window for each in windows for window in each]))
-        return _unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, windows[:-1])])))
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
+        vectors = unit_rows(encoder.encode([window for each in windows for window in each]))
+        return unit_rows(np.add.reduceat(vectors, np.cumsum([0, *map(len, windows[:-1])])))
 
 
 def _windows(text: str, token_starts: Sequence[int], window: int) -> list[str]:

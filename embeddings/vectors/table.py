@@ -38,6 +38,10 @@ def word_hashes(words: Iterable[str]) -> np.ndarray:
     return np.frombuffer(digests, "<u8")
 
 
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True).clip(min=1e-12)
+
+
 def _index(hashes: np.ndarray) -> np.ndarray:
     """Stack the sorted hashes on the numbers of their rows. A repeated word keeps its first."""
     distinct, rows = np.unique(hashes, return_index=True)

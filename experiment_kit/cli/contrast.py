@@ -7,7 +7,7 @@ import click
 
 from experiment_kit.cli import commands
 from experiment_kit.cli.commands import PATH
-from experiment_kit.cli.printing import emit, text_table
+from experiment_kit.cli.printing import emit, paragraph, text_table
 from experiment_kit.cli.table_options import pairing_options
 
 SHOWN_ITEMS = 10
@@ -62,6 +62,6 @@ def report_contrast(
         + f" (95% interval {low:+.3f} to {high:+.3f}, over {varied}).",
         f"They disagree on {len(rows):,} of {found['items']:,} items.",
         *([text_table(DISAGREEMENT, shown)] if rows else []),
-        *found["stand_ins"],
+        *map(paragraph, found["stand_ins"]),
     ]
     emit(found, as_json, "\n".join(lines))

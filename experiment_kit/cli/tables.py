@@ -45,8 +45,8 @@ def tables_options(**more: Decorator) -> Decorator:
         ),
         sweep_options(
             "How much to run, from least to most: sample (made-up data, a minute), quick (small "
-            "models, 3 seeds), authors (the papers' sizes, 3 seeds, an hour), standard (5 or 10 "
-            "seeds, hours) or paper (200 seeds, weeks). Default: authors if the ARCT authors' "
+            "models, 3 seeds), authors (the papers' sizes, 3 seeds, half an hour), standard (5 or "
+            "10 seeds, hours) or paper (200 seeds, weeks). Default: authors if the ARCT authors' "
             "files can be had, or else quick.",
             max_epochs=commands.max_epochs_option,
             **more,

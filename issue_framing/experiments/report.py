@@ -4,7 +4,9 @@ from functools import partial
 
 from experiment_kit.report.blocks import Block
 from experiment_kit.report.making import Paper
+from experiment_kit.runs.departures import Departure
 from experiment_kit.runs.options import Options
+from experiment_kit.runs.records import Record
 from issue_framing.experiments import catalogue
 from issue_framing.experiments.source import FramingSource
 from issue_framing.experiments.tables import datasets, published, systems
@@ -42,6 +44,11 @@ PARTS = {
 }
 
 
+def _single_task(record: Record) -> list[Departure]:
+    is_single = len(record["settings"]["auxiliary_tasks"]) == 1
+    return [Departure("one auxiliary task")] if is_single else []
+
+
 def paper(options: Options) -> Paper:
     source = FramingSource(options)
     return Paper(
@@ -55,4 +62,5 @@ def paper(options: Options) -> Paper:
         catalogue.CATALOGUE,
         partial(catalogue.with_chosen_coins, source),
         catalogue.planned(options.profile),
+        _single_task,
     )

@@ -12,7 +12,8 @@ import numpy as np
 from embeddings.encoder.conneau import bilstm_max
 from embeddings.encoder.initialisers import Weights, under_prefix
 from embeddings.vectors.bundled import is_word, shared_words
-from issue_framing.applied.classifier.texts import Texts, Tokens, unit_rows
+from embeddings.vectors.table import unit_rows
+from issue_framing.applied.classifier.texts import Texts, Tokens
 from issue_framing.applied.labels import indicators
 
 MAX_TERMS = 50_000

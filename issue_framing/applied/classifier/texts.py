@@ -11,7 +11,7 @@ import numpy as np
 from embeddings.pretrained import SentenceModel
 from embeddings.tokens import tokenize
 from embeddings.vectors.bundled import is_word
-from embeddings.vectors.table import MISSING, WordVectors, word_hashes
+from embeddings.vectors.table import MISSING, WordVectors, unit_rows, word_hashes
 from embeddings.vectors.vocabulary import Sentence
 from experiment_kit.user_files import unescape_formula
 from experiment_kit.user_files.cleaning import UNSPACED, clean, spaced
@@ -167,7 +167,3 @@ def word_table(words: Iterable[str], vectors: Vectors, cached: bool = True) -> W
 @lru_cache(maxsize=1)
 def _memory(encoder: SentenceModel) -> dict[str, np.ndarray]:
     return {}
-
-
-def unit_rows(matrix: np.ndarray) -> np.ndarray:
-    return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True).clip(min=1e-12)

@@ -8,7 +8,6 @@ import numpy as np
 
 from experiment_kit.report.builder import CLAIM_COLUMNS, TableBuilder, Weights
 from experiment_kit.report.cells import Cell, Row, Table, not_run
-from experiment_kit.runs.departures import Departure
 from experiment_kit.runs.records import Measure, Record
 from issue_framing.data.corpora import FRAME_NAMES, FRAMES
 from issue_framing.experiments.catalogue import (
@@ -47,11 +46,6 @@ def lead(some: list[str], others: list[str]) -> Callable[[Record], float]:
     return lambda record: mean_f(record, some) - mean_f(record, others)
 
 
-def _note_single_task(build: TableBuilder) -> None:
-    if any(len(x) == 1 for x in build.values("multitask", "settings.auxiliary_tasks")):
-        build.departures.append(Departure("one auxiliary task"))
-
-
 def claims(build: TableBuilder) -> Table:
     def row(text: str, weights: Weights, measure: Measure, paper: str | None = None) -> Row:
         return [text, *build.claim(text, weights, measure, paper)]
@@ -76,7 +70,6 @@ def claims(build: TableBuilder) -> Table:
             published.LEAD_OVER_FRAME_6,
         ),
     ]
-    _note_single_task(build)
     note = (
         "A claim holds if the gain is positive and Welch's test gives p < 0.05. The first four "
         "gains are in test micro-F, and the others in the F of single frames: 1 is economic, 5 "
@@ -97,7 +90,6 @@ def _against(build: TableBuilder, model: str, first: str, second: str) -> Row:
 def controls(build: TableBuilder) -> Table:
     plain = build.mean("lstm", MICRO_F)
     rows = [_against(build, model, control, model) for model, control in CONTROLS.items()]
-    _note_single_task(build)
     note = (
         "Both models update the main task less often than the LSTM does, so they may only overfit "
         "less. Each control has as few of those updates, and none of the model's other help: it "
@@ -143,7 +135,6 @@ def table_5(build: TableBuilder) -> Table:
     for name, figures in published.TABLE_5.items():
         scores = zip(published.SCORES, figures, strict=True)
         rows.append([TITLES[name], *(build.mean(name, f"test.{x}", y) for x, y in scores)])
-    _note_single_task(build)
     note = (
         "The majority baseline is counted from the test set's own labels, and not from the "
         "training set's, as only that gives the paper's figure: 234 of 760 labels are 0.3079."
