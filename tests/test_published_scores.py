@@ -48,6 +48,15 @@ def test_the_published_page_is_what_the_records_make(project, cli, tmp_path, mon
         assert made.read_text("utf-8") == published.read_text("utf-8")
 
 
+def test_a_report_never_mixes_published_runs_with_the_folders_own(project, cli, tmp_path):
+    tables = ("issue-framing", "tables", "--out", tmp_path, "--only")
+    cli(*tables, "framing-controls", "--records", project / "docs/records.tar.xz")
+    assert "## Test micro-F of each model" in (tmp_path / "results.md").read_text("utf-8")
+    cli(*tables, "framing-table-2", "--profile", "sample")
+    titles = re.findall("### (.*)", (tmp_path / "results.md").read_text("utf-8"))
+    assert titles == ["Table 2: frames in the forum test set"]
+
+
 def test_the_readmes_time_for_the_default_run_is_the_estimate(project, cli, cache, tmp_path):
     flags = ("tables", "--dry-run", "--jobs", 2, "--out", tmp_path)
     seconds = sum(cli.json(x, *flags)["estimated_seconds"] for x in ("issue-framing", "arct"))

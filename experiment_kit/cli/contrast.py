@@ -14,8 +14,8 @@ SHOWN_ITEMS = 10
 HELP = """Test whether one system beats another on the same items.
 
 FIRST and SECOND are each a folder that `run` wrote under results/experiments/, or a table from any
-other program. Such a table has a column of predictions, and each item's text or id. It may have
-several runs, which a column `seed` tells apart.
+other program. Such a table has a column of predictions, and each item's text or, for ARCT,
+its id. It may have several runs, which a column `seed` tells apart.
 """
 
 contrast_options = commands.stack(

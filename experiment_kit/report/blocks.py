@@ -29,6 +29,7 @@ class Block:
     versions: list[str] = field(default_factory=list)
     claims: list[Any] = field(default_factory=list)
     runs: list[dict[str, Any]] = field(default_factory=list)  # Its rows of runs.csv.
+    records: str = ""  # The value of --records, if it shows other runs than the folder's own.
 
     @property
     def rows(self) -> list[tuple[str, ...]]:

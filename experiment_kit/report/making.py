@@ -120,7 +120,8 @@ def from_records(paper: Paper, only: Sequence[str], path: Path) -> dict[str, Any
         raise InputError(f"{path}: holds no record of a run")
     results = selection.select(records, paper.catalogue, {}, basis := dict[str, str]())
     facts = {name: x for name, x in facts.items() if selection.fits(basis, x["checksums"])}
-    return write(replace(paper, planned=()), only, results, facts, {})
+    heading = replace(paper.heading, records=str(path))
+    return write(replace(paper, heading=heading, planned=()), only, results, facts, {})
 
 
 def write(
@@ -148,7 +149,7 @@ def write(
             write_text(out / f"tables/{name}.tex", latex.latex(block))
             write_csv(out / f"tables/{name}.csv", formats.csv_rows(table, block))
         block.save(out)
-    page.write_report(out)
+    page.write_report(out, paper.heading.records)
     return {
         "report": str(out / "report.html"),
         "runs": str(out / run_list.FILE_NAME),
@@ -174,6 +175,7 @@ def _block(
         departures="" if table.draw else " ".join(departures.values()),  # A picture has its own.
         inputs=[f"{file} {checksum[:12]}" for file, checksum in inputs],
         claims=build.claims,
+        records=paper.heading.records,
     )
     text = f"{table.title} {table.note} {block.columns}"
     block.terms = "\n".join(x for pattern, x in paper.terms.items() if re.search(pattern, text))

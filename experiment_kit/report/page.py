@@ -17,8 +17,9 @@ from experiment_kit.runs.study import duration
 from experiment_kit.storage.files import locked, write_text
 
 CLAIMS = (
-    "Each dot is our gain with its 95% interval, and each cross is the paper's gain. A claim holds "
-    "if the interval lies to the right of zero, unless it says that nothing changes."
+    "Each dot is our gain with its 95% interval, and each cross is the paper's gain. A claim of a "
+    "gain holds if the interval lies to the right of zero. A claim that nothing changes is met if "
+    "the interval includes zero."
 )
 VERDICTS = (
     "Ours agrees with the paper's figure if that figure, whether rounded or cut off, lies within "
@@ -34,10 +35,10 @@ ORIGIN = (
 )
 
 
-def write_report(out: Path) -> None:
-    """Bring report.html, results.md and runs.csv up to date with the blocks in the folder."""
+def write_report(out: Path, records: str) -> None:
+    """Make report.html, results.md and runs.csv from the folder's blocks of these `records`."""
     with locked(out / "sections" / ".lock"):
-        blocks = read_blocks(out)
+        blocks = [block for block in read_blocks(out) if block.records == records]
         runs = run_list.write_run_list(out, [row for block in blocks for row in block.runs])
         opening = []
         if any(block.claims for block in blocks):

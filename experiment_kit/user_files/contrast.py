@@ -100,9 +100,14 @@ def bootstrap(gold: np.ndarray, sides: Sequence[Sequence[np.ndarray]], metric: s
         drawn = random.multinomial(count, np.full(count, 1 / count), RESAMPLES)
         return np.vstack([np.ones(count), drawn])
 
+    def seed_weights(count: int) -> np.ndarray:
+        """A few seeds show their spread only roughly, so it is stretched as in Student's t."""
+        stretch = np.sqrt(count / random.chisquare(max(count - 1, 1), 1 + RESAMPLES))
+        return 1 + stretch * (times_drawn(count).T - 1)
+
     items = times_drawn(len(gold))
     by_seed = (np.array([scores(items, gold, seed, metric) for seed in side]) for side in sides)
-    return np.array([(times_drawn(len(each)).T * each).mean(axis=0) for each in by_seed])
+    return np.array([(seed_weights(len(each)) * each).mean(axis=0) for each in by_seed])
 
 
 def contrast(

@@ -102,6 +102,17 @@ def test_the_bootstrap_also_resamples_the_seeds():
     assert np.percentile(found[1:], [2.5, 97.5]) == pytest.approx(expected, abs=0.011)
 
 
+def test_three_seeds_of_one_system_seldom_seem_to_beat_three_others():
+    # With so many items, the seeds are the main source of variance.
+    random, gold, found = np.random.default_rng(0), np.ones((400, 1)), 0
+    for _ in range(60):
+        shares = random.normal(0.5, 0.15, (2, 3, 1, 1))
+        first, second = bootstrap(gold, np.linspace(0, 1, 400)[:, None] < shares, "micro-f")
+        low, high = np.percentile((first - second)[1:], [2.5, 97.5])
+        found += not low <= 0 <= high
+    assert found <= 3
+
+
 @given(st.lists(st.tuples(st.sets(st.integers(0, 3), min_size=1), st.integers(0, 3)), min_size=1))
 def test_both_scores_are_the_papers(items):
     gold, guesses = zip(*items, strict=True)

@@ -81,8 +81,8 @@ def _logged_tests(build: TableBuilder) -> dict[str, Summary]:
 
 def against_logs(build: TableBuilder) -> Table:
     their_logs = {
-        "published / the paper's": (PUBLISHED, _logged_tests(build)),
-        "held out / the earlier": (HELD_OUT, build.fact("arct earlier log") or {}),
+        "published protocol, and the paper's log": (PUBLISHED, _logged_tests(build)),
+        "held out, and the earlier log": (HELD_OUT, build.fact("arct earlier log") or {}),
     }
     rows: list[Row] = []
     for name in filter(build.records, all_run(build)):
@@ -99,7 +99,7 @@ def against_logs(build: TableBuilder) -> Table:
         "counts out of 444, so it stands beside our held-out scores. Its rows for half and "
         "unbalanced data and for compX are copies of other experiments' rows, and are left out."
     )
-    header = ["Experiment", "Our protocol / their log", "Ours", "The authors'", "p (Welch)"]
+    header = ["Experiment", "What is compared", "Ours", "The authors'", "p (Welch)"]
     title = "Our test accuracy beside the authors' logs"
     return Table(title, header, rows or [[not_run()] * len(header)], note)
 

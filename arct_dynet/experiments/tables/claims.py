@@ -13,7 +13,11 @@ from experiment_kit.runs.statistics import Summary, summary, weighted_sum
 
 RULE = "A claim holds if the gain is positive and Welch's test gives p < 0.05."
 TRAIN = "train_accuracy"
-NO_CHANGE = {UNCLEAR: "no clear change, as claimed", HOLDS: "it rises", REVERSED: "it falls"}
+NO_CHANGE = {
+    UNCLEAR: "no clear change, as claimed",
+    HOLDS: "no, it rises",
+    REVERSED: "no, it falls",
+}
 
 LOWER_RATE, OVERFITS = "A lower encoder rate does not help", "Tuning the word vectors overfits"
 # Each claim's alternatives to the paper's settings, by the suffix of their experiments' names.
@@ -130,9 +134,9 @@ def encoder_variation(build: TableBuilder) -> Table:
     note = (
         "In the paper all seeds of an experiment start from one pre-trained encoder, so its test "
         "leaves out the luck of pre-training. The spread between encoders is that of their means, "
-        "less what the seeds explain. The last row treats each encoder's mean as one observation, "
-        "which varies at least as much as its seeds imply. So few encoders give only a rough "
-        "estimate of their spread."
+        "less what the seeds explain, and is 0 if they explain it all. The last row treats each "
+        "encoder's mean as one observation, which varies at least as much as its seeds imply. So "
+        "few encoders give only a rough estimate of their spread."
     )
     title = "How COMP's test accuracy at d = 512 varies between encoders and between seeds"
     return Table(title, ["Figure", "Published protocol", "Held out"], rows, note)

@@ -61,8 +61,8 @@ def claims(build: TableBuilder) -> Table:
     next_hardest = min((frame for frame in FRAMES if frame != "6"), key=mean_f)
     rows += [
         row("Adversarial gains most on frames 5 and 7", gain, lead(["5", "7"], ["1", "13", "6"])),
-        row("Adversarial loses to LSTM on frame 1", loss, f_on("1")),
-        row("Adversarial loses to LSTM on frame 13", loss, f_on("13")),
+        row("LSTM beats Adversarial on frame 1", loss, f_on("1")),
+        row("LSTM beats Adversarial on frame 13", loss, f_on("13")),
         row(
             "Frame 6 is the hardest",
             dict.fromkeys(NETWORKS, 1 / len(NETWORKS)),
