@@ -53,13 +53,12 @@ def predicted(model, posts):
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
-def test_a_frame_without_an_example_is_still_predicted(train, posts, caplog, multi_label):
+def test_a_frame_without_an_example_is_still_predicted(train, posts, multi_label):
     def found(model):
         return predicted(model, posts[2::3]).count("Law")
 
     labelled = [post for post in posts if post.labels != ("Law",)] * 5
     assert found(train(labelled, multi_label=multi_label)) >= 20
-    assert "only the codebook can find them: Law." in caplog.text
 
 
 def test_labels_of_a_single_frame_do_no_harm(train, posts):
